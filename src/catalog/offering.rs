@@ -1,0 +1,76 @@
+//! A model at a vendor: what selection picks and an attempt calls.
+
+use std::rc::Rc;
+
+use super::{Price, Vendor};
+use crate::chat::{Effort, ModelKind};
+
+#[derive(Debug)]
+pub struct Model {
+    pub name: String,
+    pub kind: ModelKind,
+    pub power_rank: i32,
+    /// The usable ones only, by priority descending; none when the model is not active.
+    pub offerings: Vec<Rc<Offering>>,
+}
+
+#[derive(Debug)]
+pub struct Offering {
+    /// The catalog's name for the model, or `vendor/apiName` when it was named that way.
+    pub model: String,
+    pub kind: ModelKind,
+    pub power_rank: i32,
+    pub vendor: Rc<Vendor>,
+    pub api_name: String,
+    pub priority: i32,
+    /// The catalog's credentials attached to this offering, by id.
+    pub credentials: Vec<String>,
+    /// Offering > model > built-in table.
+    pub price: Option<Rc<Price>>,
+    /// Offering > model > built-in table.
+    pub capabilities: Capabilities,
+    /// For a decision or rerank model that a chat prompt plays: that prompt or route, or a chat model.
+    pub backing_prompt: Option<String>,
+}
+
+layered! {
+    /// What a model can do. Unset means unknown.
+    pub struct Capabilities {
+        pub max_input_tokens: Option<u64>,
+        pub max_output_tokens: Option<u64>,
+        /// The effort levels that it takes. Empty means none; when unknown, effort is sent as asked.
+        pub efforts: Option<Vec<Effort>>,
+        pub supports_prefill: Option<bool>,
+        /// Replaces the instruction that stands in for a prefill; `{{prefill}}` marks the place.
+        pub prefill_fallback_text: Option<String>,
+        /// The media that it reads, such as `image/*`.
+        pub mime_types: Option<Vec<String>>,
+        pub max_file_bytes: Option<u64>,
+        pub max_files: Option<u32>,
+        pub supports_structured_output: Option<bool>,
+        /// False for a model that rejects `temperature`, `topP` and `topK`.
+        pub supports_sampling: Option<bool>,
+        /// False for a model that rejects a required or named tool choice.
+        pub supports_forced_tools: Option<bool>,
+        /// False for a model whose thinking cannot be turned off.
+        pub thinking_switchable: Option<bool>,
+        /// The values of Anthropic's `thinking.type` that it takes.
+        pub thinking_types: Option<Vec<String>>,
+        /// When an OpenAI model must be called through Responses instead of Chat Completions.
+        pub needs_responses: Option<NeedsResponses>,
+        pub max_choice_options: Option<u32>,
+        pub max_score_levels: Option<u32>,
+        pub max_state_tokens: Option<u64>,
+        pub max_questions_per_call: Option<u32>,
+    }
+}
+
+words! {
+    pub enum NeedsResponses {
+        Never = "never",
+        /// For tools, unless reasoning is turned off.
+        ToolsWithReasoning = "tools_with_reasoning",
+        Tools = "tools",
+        Always = "always",
+    }
+}

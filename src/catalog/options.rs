@@ -1,0 +1,47 @@
+//! The three groups of settings that share one object wherever a user writes them.
+
+use super::{Millis, Settings};
+use crate::chat::Parameters;
+use crate::json::{Fields, Json, Problem, nullable};
+
+layered! {
+    /// How a provider is spoken to. These may also be set on a vendor: request > prompt > vendor > defaults.
+    pub struct ProviderSettings {
+        /// The longest silence on a connection; 0 disables. Default: 600000.
+        pub idle_timeout_ms: Option<Millis>,
+        /// Bounds the whole run, retries and waits included. Default: off.
+        pub deadline_ms: Option<Millis>,
+        /// Sends `max_tokens` instead of `max_completion_tokens`.
+        pub legacy_max_tokens: Option<bool>,
+        /// Lets a key travel over plain HTTP to another machine.
+        pub allow_insecure_http: Option<bool>,
+        pub expose_error_body: Option<bool>,
+        pub expose_malformed_args: Option<bool>,
+        /// Sent verbatim as the provider's thinking field. Null suppresses a lower level's.
+        #[serde(default, deserialize_with = "nullable")]
+        pub thinking: Option<Option<Json>>,
+        /// Turns thinking on or off, however the provider spells that. Null suppresses a lower level's.
+        #[serde(default, deserialize_with = "nullable")]
+        pub thinking_mode: Option<Option<ThinkingMode>>,
+    }
+}
+
+words! {
+    pub enum ThinkingMode { On = "on", Off = "off" }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub settings: Settings,
+    pub parameters: Parameters,
+    pub provider: ProviderSettings,
+}
+
+impl Options {
+    pub fn take(fields: &mut Fields) -> Result<Self, Problem> {
+        if fields.is_empty() {
+            return Ok(Self::default());
+        }
+        Ok(Self { settings: fields.take()?, parameters: fields.take()?, provider: fields.take()? })
+    }
+}

@@ -1,0 +1,35 @@
+//! Rate cards.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::chat::Money;
+
+/// US dollars per million tokens, unless a field says otherwise.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct Price {
+    pub input: Option<Money>,
+    pub output: Option<Money>,
+    /// Default: the input rate.
+    pub cache_read: Option<Money>,
+    /// Default: 1.25 times the input rate.
+    pub cache_write: Option<Money>,
+    /// For entries kept an hour or longer. Default: twice the input rate.
+    pub long_cache_write: Option<Money>,
+    /// Per million characters.
+    pub characters: Option<Money>,
+    /// Per minute of audio.
+    pub minute: Option<Money>,
+    /// Per image.
+    pub image: Option<Money>,
+    /// Per web search or rerank query.
+    pub search: Option<Money>,
+    /// Only in `tiers`: the tier applies to the whole call once its input exceeds this many tokens.
+    pub above_input_tokens: Option<u64>,
+    /// Long-context rates. What a tier leaves out comes from the base card.
+    pub tiers: Option<Vec<Price>>,
+    /// Rates by the `service_tier` that the provider reports.
+    pub service_tiers: Option<IndexMap<String, Price>>,
+}

@@ -1,0 +1,61 @@
+//! Prompts and routes as the engine uses them. A route is a prompt without a template.
+
+use std::rc::Rc;
+
+use super::Options;
+use crate::chat::{ModelKind, Parameters, Role};
+use crate::json::Json;
+
+words! {
+    #[derive(Default)]
+    pub enum PromptStatus { #[default] Active = "active", Pending = "pending", Disabled = "disabled" }
+}
+
+#[derive(Debug, Default)]
+pub struct Prompt {
+    pub name: String,
+    pub description: Option<String>,
+    pub status: PromptStatus,
+    /// None when it serves any kind.
+    pub kind: Option<ModelKind>,
+    /// Empty for a route.
+    pub templates: Vec<Template>,
+    pub children: Vec<Child>,
+    /// In the order written, unusable ones included. A route named among `models` is expanded in place.
+    pub bindings: Vec<Rc<Binding>>,
+    pub options: Options,
+}
+
+#[derive(Clone, Debug)]
+pub struct Template {
+    /// None for a lone template, whose role is `templateRole`.
+    pub role: Option<Role>,
+    pub source: String,
+    /// The file that it was written in, if any, and the line there on which it starts.
+    pub origin: Option<(String, usize)>,
+}
+
+/// Another prompt, rendered into a variable of its parent.
+#[derive(Clone, Debug)]
+pub struct Child {
+    pub placeholder: String,
+    pub prompt: String,
+    /// An object that overlays the root's data.
+    pub data: Option<Json>,
+}
+
+#[derive(Debug, Default)]
+pub struct Binding {
+    /// A catalog model, or `vendor/apiName`.
+    pub model: String,
+    pub vendor: Option<String>,
+    pub configuration: Option<String>,
+    pub priority: i32,
+    /// Its status is neither `active` nor `preview`.
+    pub disabled: bool,
+    /// The catalog's credentials attached to this binding, by id.
+    pub credentials: Vec<String>,
+    pub model_parameters: Parameters,
+    pub parallel_count: Option<u32>,
+    pub execution_group: i32,
+}

@@ -1,0 +1,35 @@
+//! Outgoing HTTP.
+
+use std::borrow::Cow;
+use std::task::{Context, Poll};
+
+use super::Answer;
+
+/// Holds a key, so it has no `Debug`.
+#[derive(Clone, Default)]
+pub struct HttpRequest {
+    pub method: &'static str,
+    pub url: String,
+    /// Names are in lower case.
+    pub headers: Vec<(Cow<'static, str>, String)>,
+    pub body: Vec<u8>,
+}
+
+pub trait Http {
+    /// Resolves when the headers arrive. Redirects are never followed. Dropping the task, or the
+    /// response before its end, closes the connection.
+    fn send(&self, request: HttpRequest) -> Answer<Box<dyn HttpResponse>>;
+}
+
+pub trait HttpResponse {
+    fn status(&self) -> u16;
+
+    fn header(&self, name: &str) -> Option<String>;
+
+    /// Appends the next network chunk to `into`. False means that the body has ended.
+    fn poll_chunk(&mut self, context: &mut Context, into: &mut Vec<u8>) -> Poll<Result<bool, String>>;
+
+    /// Says that nothing is gained by seeing chunks as they come, so a body known to be within
+    /// `max_bytes` may be delivered as one.
+    fn expect_whole(&mut self, _max_bytes: usize) {}
+}

@@ -1,0 +1,91 @@
+//! Keys. They can be neither serialized nor printed.
+
+use std::fmt;
+use std::rc::Rc;
+
+use serde::{Deserialize, Deserializer};
+
+use crate::json::Document;
+
+#[derive(Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema))]
+#[cfg_attr(feature = "declarations", ts(type = "string"), schemars(with = "String"))]
+pub struct Secret(Rc<str>);
+
+impl Secret {
+    pub fn new(value: &str) -> Self {
+        Self(value.trim().into())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+
+    pub fn if_filled(self) -> Option<Self> {
+        (!self.0.is_empty()).then_some(self)
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("[redacted]")
+    }
+}
+
+impl<'de> Deserialize<'de> for Secret {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(|value| Self::new(&value))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Credential {
+    Key(Secret),
+    /// An OAuth access token, sent as a bearer token wherever the vendor's keys go.
+    AccessToken(Secret),
+    Aws {
+        access_key_id: Secret,
+        secret_access_key: Secret,
+        session_token: Option<Secret>,
+    },
+    /// A Google service account, which is exchanged for an access token.
+    ServiceAccount {
+        email: String,
+        private_key: Secret,
+    },
+}
+
+impl Credential {
+    /// Reads a key, or JSON holding a service account, an AWS key pair or an `accessToken`.
+    pub fn read(secret: Secret) -> Option<Self> {
+        if !secret.expose().starts_with('{') {
+            return secret.if_filled().map(Self::Key);
+        }
+        let document = Document::parse(secret.expose()).ok()?;
+        let field = |name| Secret::new(&document.root().get(name).as_str()?).if_filled();
+        if let Some(private_key) = field("private_key") {
+            return Some(Self::ServiceAccount { email: field("client_email")?.expose().into(), private_key });
+        }
+        field("accessToken").map(Self::AccessToken).or_else(|| {
+            Some(Self::Aws {
+                access_key_id: field("accessKeyId")?,
+                secret_access_key: field("secretAccessKey")?,
+                session_token: field("sessionToken"),
+            })
+        })
+    }
+
+    /// Every part that must stay out of errors and logs.
+    pub fn secrets(&self) -> Vec<Secret> {
+        match self {
+            Self::Key(secret)
+            | Self::AccessToken(secret)
+            | Self::ServiceAccount { private_key: secret, .. } => {
+                vec![secret.clone()]
+            }
+            Self::Aws { access_key_id, secret_access_key, session_token } => {
+                [access_key_id, secret_access_key].into_iter().chain(session_token).cloned().collect()
+            }
+        }
+    }
+}

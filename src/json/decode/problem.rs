@@ -1,0 +1,104 @@
+//! What is wrong with a value, and where.
+
+use std::fmt;
+
+use crate::json::{Kind, Node, SyntaxError};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    Key(String),
+    Index(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub path: Vec<Step>,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn at(node: Node, message: impl Into<String>) -> Self {
+        Self { path: node.path(), message: message.into() }
+    }
+
+    /// Names only the kind of what was found: the value could be a key pasted in the wrong place.
+    pub fn expected(node: Node, expected: &str) -> Self {
+        let found = match node.kind() {
+            Kind::Absent => "nothing",
+            Kind::Null | Kind::Boolean | Kind::Number => node.raw(),
+            Kind::String => "text",
+            Kind::Array => "a list",
+            Kind::Object => "an object",
+        };
+        Self::at(node, format!("expected {expected}, found {found}"))
+    }
+
+    pub fn missing(object: Node, key: &str) -> Self {
+        Self::at(object, format!("`{key}` is required"))
+    }
+
+    /// The path as users write it: `routes.chat.models[1]`.
+    pub fn place(&self) -> String {
+        self.path.iter().fold(String::new(), |place, step| match step {
+            Step::Key(key) if place.is_empty() => key.clone(),
+            Step::Key(key) => format!("{place}.{key}"),
+            Step::Index(index) => format!("{place}[{index}]"),
+        })
+    }
+
+    /// Places a problem that serde raised, and that nothing deeper has placed.
+    pub(super) fn within(self, node: Node) -> Self {
+        if self.path.is_empty() { Self::at(node, self.message) } else { self }
+    }
+}
+
+/// `; did you mean `x`?` for the nearest of `known`, or nothing when none is near.
+pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    const LONGEST_COMPARED: usize = 100;
+    let plain = |name: &str| -> String {
+        let letters = name.chars().filter(|letter| !matches!(letter, '_' | '-'));
+        letters.take(LONGEST_COMPARED).map(|letter| letter.to_ascii_lowercase()).collect()
+    };
+    let given = plain(given);
+    let distance = |name: &str| {
+        let name = plain(name);
+        let edits = strsim::osa_distance(&given, &name);
+        let near = edits <= given.len().div_ceil(3) || (given.len() > 3 && name.starts_with(&given));
+        near.then_some(edits)
+    };
+    let nearest =
+        known.into_iter().filter_map(|name| Some((distance(name)?, name))).min_by_key(|near| near.0);
+    nearest.map_or_else(String::new, |(_, name)| format!("; did you mean `{name}`?"))
+}
+
+impl From<SyntaxError> for Problem {
+    fn from(error: SyntaxError) -> Self {
+        Self { path: Vec::new(), message: format!("invalid JSON: {error}") }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if !self.path.is_empty() {
+            write!(out, "{}: ", self.place())?;
+        }
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Problem {}
+
+impl serde::de::Error for Problem {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self { path: Vec::new(), message: message.to_string() }
+    }
+
+    fn missing_field(field: &'static str) -> Self {
+        Self::custom(format!("`{field}` is required"))
+    }
+
+    fn unknown_variant(given: &str, known: &'static [&'static str]) -> Self {
+        let hint = suggestion(given, known.iter().copied());
+        Self::custom(format!("`{given}` is not one of {}{hint}", known.join(", ")))
+    }
+}

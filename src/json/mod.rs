@@ -1,0 +1,18 @@
+//! JSON that stays as it was written.
+//!
+//! A body is scanned once into a [`Document`]. What is read from it ([`Json`], [`Text`]) shares the
+//! document's buffer and is still encoded, so writing it to another protocol is one copy, and long
+//! numbers keep their digits.
+
+mod decode;
+mod document;
+mod node;
+mod string;
+mod value;
+mod writer;
+
+pub use decode::{Fields, Problem, Step, decode, decode_str, nullable, suggestion};
+pub use document::{Document, Kind, SyntaxError};
+pub use node::Node;
+pub use value::{Json, Text, TextBuilder};
+pub use writer::{ToJson, Writer, encode};

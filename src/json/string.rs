@@ -1,0 +1,85 @@
+//! Scanning, escaping and unescaping the inside of string literals.
+
+use std::borrow::Cow;
+
+fn is_special(byte: u8) -> bool {
+    byte == b'"' || byte == b'\\' || byte < 0x20
+}
+
+/// The length of the run before the first quote, backslash or control character.
+#[inline]
+pub fn plain_run(bytes: &[u8]) -> usize {
+    let (blocks, tail) = bytes.as_chunks::<16>();
+    for (index, block) in blocks.iter().enumerate() {
+        let mask = special_mask(block);
+        if mask != 0 {
+            return index * 16 + mask.trailing_zeros() as usize;
+        }
+    }
+    blocks.len() * 16 + tail.iter().take_while(|byte| !is_special(**byte)).count()
+}
+
+#[cfg(target_feature = "simd128")]
+#[inline(always)]
+fn special_mask(block: &[u8; 16]) -> u16 {
+    use core::arch::wasm32::{u8x16_bitmask, u8x16_eq, u8x16_lt, u8x16_splat, v128_load, v128_or};
+    // SAFETY: the block is 16 readable bytes, and the load needs no alignment.
+    let bytes = unsafe { v128_load(block.as_ptr().cast()) };
+    let delimiters = v128_or(u8x16_eq(bytes, u8x16_splat(b'"')), u8x16_eq(bytes, u8x16_splat(b'\\')));
+    u8x16_bitmask(v128_or(delimiters, u8x16_lt(bytes, u8x16_splat(0x20))))
+}
+
+#[cfg(not(target_feature = "simd128"))]
+fn special_mask(block: &[u8; 16]) -> u16 {
+    block.iter().position(|byte| is_special(*byte)).map_or(0, |at| 1 << at)
+}
+
+pub fn escape_into(out: &mut String, mut text: &str) {
+    while let Some((plain, rest)) = text.split_at_checked(plain_run(text.as_bytes())) {
+        out.push_str(plain);
+        let mut rest = rest.chars();
+        match rest.next() {
+            None => return,
+            Some('"') => out.push_str("\\\""),
+            Some('\\') => out.push_str("\\\\"),
+            Some('\n') => out.push_str("\\n"),
+            Some('\r') => out.push_str("\\r"),
+            Some('\t') => out.push_str("\\t"),
+            Some(control) => out.push_str(&format!("\\u{:04x}", control as u32)),
+        }
+        text = rest.as_str();
+    }
+}
+
+/// Decodes the inside of a valid literal. Half a surrogate pair becomes U+FFFD, where
+/// `serde_json` would refuse the whole string.
+pub fn unescape(mut escaped: &str) -> Cow<'_, str> {
+    let mut out = String::new();
+    while let Some((plain, rest)) =
+        memchr::memchr(b'\\', escaped.as_bytes()).and_then(|at| escaped.split_at_checked(at))
+    {
+        out.reserve(escaped.len());
+        out.push_str(plain);
+        escaped = rest;
+        if escaped.starts_with("\\u") {
+            let units = std::iter::from_fn(|| {
+                let (digits, rest) = escaped.strip_prefix("\\u")?.split_at_checked(4).unwrap_or_default();
+                escaped = rest;
+                u16::from_str_radix(digits, 16).ok()
+            });
+            out.extend(char::decode_utf16(units).map(|unit| unit.unwrap_or(char::REPLACEMENT_CHARACTER)));
+            continue;
+        }
+        let mut rest = escaped.chars();
+        out.extend(rest.nth(1).map(|letter| match letter {
+            'n' => '\n',
+            'r' => '\r',
+            't' => '\t',
+            'b' => '\u{8}',
+            'f' => '\u{c}',
+            literal => literal,
+        }));
+        escaped = rest.as_str();
+    }
+    if out.is_empty() { Cow::Borrowed(escaped) } else { Cow::Owned(out + escaped) }
+}

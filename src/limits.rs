@@ -1,0 +1,25 @@
+//! Every limit on what the engine reads or produces. `docs/limits.md` states them for users.
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+pub const REQUEST_BYTES: usize = 32 * MIB;
+/// Request bytes that one gateway isolate holds at once before it sheds load.
+pub const BYTES_IN_FLIGHT: usize = 40 * MIB;
+pub const REPLY_BYTES: usize = 128 * MIB;
+/// What is read of a provider's error body.
+pub const ERROR_BODY_BYTES: usize = 64 * KIB;
+/// One stream event; an inline image is the largest that providers send.
+pub const EVENT_BYTES: usize = 16 * MIB;
+pub const JSON_DEPTH: usize = 128;
+pub const JSON_VALUES: usize = 1_000_000;
+pub const YAML_DEPTH: usize = 64;
+/// Values that aliases may add to one YAML document.
+pub const YAML_ALIASED_VALUES: usize = 1_000_000;
+pub const TEMPLATE_STEPS: u64 = 5_000_000;
+pub const TEMPLATE_OUTPUT_BYTES: usize = 32 * MIB;
+pub const PROMPT_DEPTH: usize = 32;
+/// Runs started by runs: arms, judges, repairs and prompt-backed models.
+pub const RUN_DEPTH: usize = 8;
+pub const SCHEMA_STEPS: u64 = 10_000_000;
+pub const PATTERN_BYTES: usize = 256 * KIB;

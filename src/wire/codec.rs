@@ -1,0 +1,68 @@
+//! What a protocol implements, toward providers and toward clients.
+
+use std::rc::Rc;
+
+use crate::catalog::{Offering, ProviderSettings};
+use crate::chat::{Conversation, Delta, Error, Parameters, Reply};
+use crate::json::{Document, Json, Writer};
+
+/// One chat call to one offering, as a provider codec needs it.
+pub struct Encoding<'a> {
+    pub offering: &'a Rc<Offering>,
+    /// Reasoning and signatures that this offering would reject are already gone.
+    pub conversation: &'a Conversation,
+    /// Final: effort is one that the offering takes.
+    pub parameters: &'a Parameters,
+    pub provider: &'a ProviderSettings,
+    /// A JSON Schema for the provider's native structured output.
+    pub schema: Option<&'a Json>,
+    pub stream: bool,
+}
+
+/// A request before it is addressed and signed.
+#[derive(Default)]
+pub struct Encoded {
+    /// Follows the vendor's base URL, query included.
+    pub path: String,
+    pub headers: Vec<(&'static str, String)>,
+    pub body: String,
+    /// What was asked for and could not be carried, by name.
+    pub dropped: Vec<String>,
+}
+
+pub trait ProviderCodec {
+    fn encode(&self, call: &Encoding) -> Result<Encoded, Error>;
+
+    /// Reads a whole reply. Signatures are stamped with `offering` as their issuer.
+    fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error>;
+
+    fn stream_decoder(&self, offering: &Rc<Offering>) -> Box<dyn StreamDecoder>;
+}
+
+pub trait DeltaSink {
+    fn delta(&mut self, delta: Delta);
+
+    /// One whole event as the provider wrote it, blank line included, after its deltas and only if it
+    /// passed inspection. It is what a client of the same protocol is sent.
+    fn frame(&mut self, _event: &str) {}
+}
+
+/// Gives the same deltas and frames wherever the bytes are split.
+pub trait StreamDecoder {
+    /// Takes one network chunk. What came before an error has still reached `sink`.
+    fn push(&mut self, bytes: &[u8], sink: &mut dyn DeltaSink) -> Result<(), Error>;
+
+    /// The protocol's last event has been read.
+    fn is_complete(&self) -> bool;
+
+    /// The body has ended. Fails, with class `network`, unless the reply was finished.
+    fn finish(&mut self, sink: &mut dyn DeltaSink) -> Result<(), Error>;
+}
+
+/// Writes deltas as a client protocol's events.
+pub trait StreamEncoder {
+    fn delta(&mut self, delta: &Delta, out: &mut Writer);
+
+    /// Writes the closing events of a reply that finished.
+    fn finish(&mut self, out: &mut Writer);
+}

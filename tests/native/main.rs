@@ -1,0 +1,21 @@
+//! Native tests, in one binary so that they link once.
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing,
+    clippy::string_slice
+)]
+
+mod catalog;
+mod engine;
+mod eval;
+mod gateway;
+mod json;
+mod kinds;
+mod output;
+mod prompt;
+mod providers;
+mod simulation;
+mod support;
+mod wire;
