@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use crate::catalog::{Offering, ProviderSettings};
-use crate::chat::{Conversation, Delta, Error, Parameters, Reply};
-use crate::json::{Document, Json, Writer};
+use crate::chat::{Conversation, Delta, Error, Media, Parameters, Reply};
+use crate::json::{Document, Json, Node, Writer};
 
 /// One chat call to one offering, as a provider codec needs it.
+#[derive(Clone, Copy)]
 pub struct Encoding<'a> {
     pub offering: &'a Rc<Offering>,
     /// Reasoning and signatures that this offering would reject are already gone.
@@ -37,6 +38,19 @@ pub trait ProviderCodec {
     fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error>;
 
     fn stream_decoder(&self, offering: &Rc<Offering>) -> Box<dyn StreamDecoder>;
+
+    /// Whether the protocol has a form for this media.
+    fn carries(&self, media: &Media) -> bool;
+
+    /// Turns an unstreamed chat request into one that counts its tokens. None if the protocol cannot.
+    fn count_request(&self, _chat: Encoded, _offering: &Offering) -> Option<Encoded> {
+        None
+    }
+
+    /// The input tokens in the reply to [`Self::count_request`].
+    fn read_count(&self, _body: Node) -> Option<u64> {
+        None
+    }
 }
 
 pub trait DeltaSink {

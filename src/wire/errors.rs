@@ -1,0 +1,203 @@
+//! Reading and classifying providers' errors, in any protocol's shape.
+
+use std::time::UNIX_EPOCH;
+
+use crate::chat::{Error, ErrorClass, Protocol};
+use crate::json::{Document, Kind, Node};
+
+const LONGEST_CODE: usize = 200;
+const DAY_MS: u64 = 24 * 60 * 60 * 1000;
+
+const CONTEXT_CODES: &[&str] = &["context_length_exceeded", "exceed_context_size_error"];
+const CONTEXT_PHRASES: &[&str] = &[
+    "context length",
+    "prompt is too long",
+    "input is too long",
+    "exceeds the context window",
+    "exceeds the available context size",
+    "exceeds the maximum number of tokens",
+    "maximum prompt length",
+];
+const CREDIT_CODES: &[&str] = &[
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "organization_spend_limit_exceeded",
+    "project_spend_limit_exceeded",
+    "organization_usage_limit_exceeded",
+    "enforced_spend_limit_reached",
+    "contract_spend_limit_reached",
+];
+const CREDIT_PHRASES: &[&str] =
+    &["credit balance", "billing", "payment", "quota exceeded", "specified api usage limits"];
+/// Keys that are rejected with a status other than 401.
+const KEY_CODES: &[&str] =
+    &["invalid_api_key", "UnrecognizedClientException", "InvalidSignatureException", "ExpiredTokenException"];
+const KEY_PHRASES: &[&str] =
+    &["invalid api key", "unauthorized", "api key not valid", "api key expired", "incorrect api key"];
+
+/// Anthropic's error types and their statuses.
+const ERROR_TYPES: &[(&str, u16)] = &[
+    ("invalid_request_error", 400),
+    ("authentication_error", 401),
+    ("billing_error", 402),
+    ("permission_error", 403),
+    ("not_found_error", 404),
+    ("request_too_large", 413),
+    ("rate_limit_error", 429),
+    ("api_error", 500),
+    ("timeout_error", 504),
+    ("overloaded_error", 529),
+];
+/// The statuses that other codes stand for when they arrive inside a 200 reply.
+const IMPLIED_STATUSES: &[(&str, u16)] = &[
+    ("rate_limit_exceeded", 429),
+    ("slow_down", 429),
+    ("server_error", 500),
+    ("server_is_overloaded", 503),
+    ("validationException", 400),
+    ("throttlingException", 429),
+    ("internalServerException", 500),
+    ("modelStreamErrorException", 502),
+    ("serviceUnavailableException", 503),
+];
+
+pub fn classify(status: Option<u16>, code: Option<&str>, message: &str) -> ErrorClass {
+    let message = message.to_ascii_lowercase();
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+    let coded = |codes: &[&str]| code.is_some_and(|code| is_among(code, codes));
+    match status.or_else(|| status_of(code?)).unwrap_or_default() {
+        _ if coded(CONTEXT_CODES) || says(CONTEXT_PHRASES) => ErrorClass::ContextLength,
+        status if status == 402 || coded(CREDIT_CODES) => ErrorClass::NoCredit,
+        400 | 403 if says(CREDIT_PHRASES) => ErrorClass::NoCredit,
+        status if status == 429 || says(&["rate limit", "too many requests"]) => ErrorClass::RateLimit,
+        status if status == 401 || coded(KEY_CODES) || says(KEY_PHRASES) => ErrorClass::Authentication,
+        404 => ErrorClass::Model,
+        _ if says(&["model"]) && says(&["not found", "does not exist", "not available"]) => ErrorClass::Model,
+        403 | 503 | 529 => ErrorClass::Unavailable,
+        500..=599 => ErrorClass::Server,
+        400 | 422 if says(&["required", "validation", "schema", "missing", "must be"]) => {
+            ErrorClass::VendorValidation
+        }
+        400 | 422 => ErrorClass::InvalidRequest,
+        _ => ErrorClass::Unknown,
+    }
+}
+
+/// Reads a reply whose status is not a success. The message may still hold a key that the provider echoed.
+pub fn read_error(status: u16, header: &dyn Fn(&str) -> Option<String>, body: &[u8], now_ms: u64) -> Error {
+    let document = Document::from_bytes(body.to_vec()).unwrap_or_default();
+    let aws_code = header("x-amzn-errortype");
+    let mut error =
+        describe(document.root(), Some(status), aws_code.as_deref().and_then(|code| code.split(':').next()));
+    error.retry_after_ms = retry_after(header, now_ms).or(error.retry_after_ms);
+    error.should_retry = header("x-should-retry").and_then(|word| word.trim().parse().ok());
+    error
+}
+
+/// The error that a 200 body or a stream event holds, if any. `certain` says that it is one.
+pub fn error_within(body: Node, certain: bool) -> Option<Error> {
+    let is_error = certain
+        || body.members().any(|(key, value)| match value.kind() {
+            Kind::Object => key.is("error") && value.members().next().is_some(),
+            Kind::String if key.is("error") => !value.is(""),
+            Kind::String => value.is("error") && (key.is("type") || key.is("object")),
+            _ => false,
+        });
+    is_error.then(|| describe(body, None, None))
+}
+
+/// The provider sent something that is not its protocol. `what` completes "the provider sent".
+pub fn malformed(what: &str) -> Error {
+    Error::new(ErrorClass::Server, format!("the provider sent {what}")).with_code("malformed_reply")
+}
+
+pub fn cut_stream() -> Error {
+    Error::new(ErrorClass::Network, "the provider's stream ended before its answer did")
+        .with_code("stream_cut")
+}
+
+/// The request needs something that `protocol` lacks, and would be answered differently without it.
+/// Another vendor may have it, so the run fails over.
+pub fn uncarried(what: &str, protocol: Protocol) -> Error {
+    let message =
+        format!("{what} cannot be sent over the {protocol} protocol; remove it, or use another model");
+    Error::new(ErrorClass::VendorValidation, message).with_code("unsupported_by_protocol")
+}
+
+/// Anthropic's error type for a status. OpenAI's clients take the same words.
+pub fn error_type(status: u16) -> &'static str {
+    let listed = ERROR_TYPES.iter().find(|(_, known)| *known == status);
+    listed.map_or(if status < 500 { "invalid_request_error" } else { "api_error" }, |(name, _)| name)
+}
+
+fn is_among(code: &str, codes: &[&str]) -> bool {
+    codes.iter().any(|known| known.eq_ignore_ascii_case(code))
+}
+
+fn status_of(code: &str) -> Option<u16> {
+    ERROR_TYPES
+        .iter()
+        .chain(IMPLIED_STATUSES)
+        .find(|(known, _)| known.eq_ignore_ascii_case(code))
+        .map(|(_, status)| *status)
+}
+
+fn describe(body: Node, status: Option<u16>, given_code: Option<&str>) -> Error {
+    let body = body.at(0).or(body);
+    let error = body.get("error").or(body.get("errors").at(0)).or(body);
+    let fields = if error.kind() == Kind::Object { error } else { body };
+    let detail = fields.get("message").get("detail").or(fields.get("detail"));
+    let texts = [error, fields.get("message"), fields.get("Message"), detail, detail.at(0).get("msg")];
+    let message = texts.into_iter().filter_map(Node::as_string).find(|text| !text.trim().is_empty());
+
+    let named = [
+        fields.get("details").get("error_code"),
+        fields.get("code"),
+        fields.get("type"),
+        fields.get("status"),
+    ];
+    let codes = named.into_iter().filter_map(Node::as_string).chain(given_code.map(str::to_owned));
+    let codes: Vec<_> =
+        codes.filter(|code| code != "error" && (1..=LONGEST_CODE).contains(&code.len())).collect();
+    let decisive = codes.iter().find(|code| is_among(code, CONTEXT_CODES) || is_among(code, CREDIT_CODES));
+    let code = decisive.or(codes.first()).cloned();
+
+    let numbered = named.into_iter().filter_map(|code| code.raw().trim_matches('"').parse().ok());
+    let implied = numbered.chain(codes.iter().filter_map(|code| status_of(code)));
+    let status = status.or_else(|| implied.into_iter().find(|status| (400..600).contains(status)));
+    let message = message.unwrap_or_else(|| match (status, &code) {
+        (Some(status), _) => format!("HTTP {status}"),
+        (None, code) => {
+            format!("the provider reported an error: {}", code.as_deref().unwrap_or("no details"))
+        }
+    });
+    let mut described = Error::new(classify(status, code.as_deref(), &message), message);
+    (described.status, described.code, described.retry_after_ms) = (status, code, delay_within(fields));
+    described
+}
+
+fn retry_after(header: &dyn Fn(&str) -> Option<String>, now_ms: u64) -> Option<u64> {
+    header("retry-after-ms").and_then(|ms| milliseconds(&ms, 1.0)).or_else(|| {
+        let value = header("retry-after")?;
+        milliseconds(&value, 1000.0).or_else(|| {
+            let date = httpdate::parse_http_date(value.trim()).ok()?.duration_since(UNIX_EPOCH).ok()?;
+            u64::try_from(date.as_millis()).ok()?.checked_sub(now_ms)
+        })
+    })
+}
+
+fn delay_within(error: Node) -> Option<u64> {
+    let details = error.get("details").items();
+    let mut quotas = details.clone().flat_map(|detail| detail.get("violations").items());
+    // Google suggests a delay of seconds even when the day's quota is spent.
+    if quotas.any(|quota| quota.get("quotaId").raw().contains("PerDay")) {
+        return Some(DAY_MS);
+    }
+    let mut delays = details.map(|detail| detail.get("retryDelay")).chain([error.get("retry_after")]);
+    delays.find_map(|delay| milliseconds(delay.raw().trim_matches(['"', 's']), 1000.0))
+}
+
+fn milliseconds(number: &str, unit_ms: f64) -> Option<u64> {
+    let number: f64 = number.trim().parse().ok()?;
+    (number.is_finite() && number >= 0.0).then(|| (number * unit_ms).ceil() as u64)
+}
