@@ -19,6 +19,11 @@ pub type Task<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
 /// What a replaceable part of the host answers: a value, or what went wrong in it.
 pub type Answer<T> = Task<'static, Result<T, String>>;
 
+/// A host's say in a decision. None leaves the engine's own; an error is logged and does the same.
+pub type Hook<Question, Decision> = Rc<dyn Fn(&Question) -> Result<Option<Decision>, String>>;
+
+pub type AsyncHook<Question, Output> = Rc<dyn Fn(&Question) -> Answer<Output>>;
+
 pub trait Clock {
     /// Milliseconds since the Unix epoch.
     fn now_ms(&self) -> u64;
