@@ -1,0 +1,52 @@
+# Every target installs what it needs, inside the checkout or the user's cache.
+#
+#   make build PROFILE=debug PARTS=core      a quick build of some parts: core tools worker types js www
+#   make test-file FILE=tests/library/run.test.mjs PARTS=core      one test file, on a quick build
+
+WITH := scripts/with-toolchain
+PROFILE ?= release
+PARTS ?=
+PORT ?= 8787
+WASM := --target wasm32-unknown-unknown --no-default-features
+NODE_TEST := $(WITH) node --test --test-timeout=900000
+
+.PHONY: run test test-file package bench lint format build dependencies
+.NOTPARALLEL:
+
+run: build
+	@$(WITH) node scripts/run.ts $(PORT)
+
+test: lint package
+	scripts/install-chromium
+	$(WITH) scripts/install-packages tests/package
+	$(WITH) cargo test --locked
+	$(NODE_TEST) "tests/**/*.test.mjs"
+
+test-file: PROFILE = debug
+test-file: build
+	$(NODE_TEST) $(FILE)
+
+package: build
+	$(WITH) npm pack --ignore-scripts --silent --pack-destination target
+
+bench: package
+	$(WITH) node bench/run.mjs
+
+lint: build
+	$(WITH) cargo fmt --check
+	$(WITH) cargo clippy --locked --all-targets --features declarations -- -D warnings
+	$(WITH) cargo clippy --locked $(WASM) --features library -- -D warnings
+	$(WITH) cargo clippy --locked $(WASM) --features library,tools,worker -- -D warnings
+	RUSTDOCFLAGS="-D warnings" $(WITH) cargo doc --locked --no-deps $(WASM) --features library,tools,worker
+	$(WITH) biome ci --error-on-warnings
+	$(WITH) tsc
+
+format: dependencies
+	$(WITH) cargo fmt
+	$(WITH) biome check --write
+
+build: dependencies
+	@$(WITH) node scripts/build.ts --profile $(PROFILE) $(PARTS)
+
+dependencies:
+	@$(WITH) scripts/install-packages .

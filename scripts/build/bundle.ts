@@ -1,0 +1,54 @@
+// Bundles js/ into dist/, in few files so that it imports quickly.
+
+import { existsSync, globSync, rmSync } from "node:fs";
+import { type BuildOptions, build } from "esbuild";
+import { write } from "./steps.ts";
+
+const shared: BuildOptions = { bundle: true, packages: "external", target: "es2022", logLevel: "warning" };
+const external = ["#core", "#tools", "cloudflare:*"];
+
+const commonJs: BuildOptions = {
+  ...shared,
+  external,
+  format: "cjs",
+  platform: "node",
+  outExtension: { ".js": ".cjs" },
+  supported: { "dynamic-import": false },
+};
+
+export async function bundle(): Promise<void> {
+  for (const stale of globSync("dist/*.{js,cjs}")) rmSync(stale);
+  const library = ["js/index.ts", "js/node.ts", "js/ai-sdk/index.ts"].filter(existsSync);
+  const entries = Object.fromEntries(library.map((path) => [path.split(/[/.]/)[1], path]));
+  await build({
+    ...shared,
+    external,
+    entryPoints: { ...entries, ...(existsSync("js/cli/main.ts") && { cli: "js/cli/main.ts" }) },
+    format: "esm",
+    platform: "neutral",
+    splitting: true,
+    outdir: "dist",
+  });
+  await build({ ...commonJs, entryPoints: entries, outdir: "dist" });
+  await build({
+    ...commonJs,
+    entryPoints: globSync("dist/wasm/*.node.js"),
+    outdir: "dist/wasm",
+    define: { "import.meta.url": "ownUrl" },
+    banner: { js: '"use strict";\nconst ownUrl = require("node:url").pathToFileURL(__filename);' },
+  });
+  if (existsSync("js/generated/worker") && existsSync("js/worker/index.ts")) await bundleWorker();
+}
+
+async function bundleWorker(): Promise<void> {
+  await build({
+    ...shared,
+    external,
+    entryPoints: ["js/worker/index.ts"],
+    format: "esm",
+    outdir: "dist/worker",
+    loader: { ".wasm": "copy" },
+    assetNames: "worker",
+  });
+  write("dist/worker/index.cjs", 'module.exports = require("./index.js");\n');
+}

@@ -1,0 +1,52 @@
+// Writes dist/wasm: a library build, its glue, and one small loader for each kind of host.
+// `imports` in package.json picks the loader.
+
+import { copyFileSync, readFileSync } from "node:fs";
+import { write } from "./steps.ts";
+
+function loaders(file: string, bytes: Buffer): Record<string, string> {
+  const url = `new URL("./${file}", import.meta.url)`;
+  return {
+    // Workers cannot compile wasm from bytes.
+    workerd: `import module from "./${file}";
+export const source = () => module;`,
+    node: `import { readFileSync } from "node:fs";
+export const source = () => new WebAssembly.Module(readFileSync(${url}));`,
+    // Bundlers for servers leave files behind.
+    inline: `import { Buffer } from "node:buffer";
+export const source = () => Buffer.from("${bytes.toString("base64")}", "base64");`,
+    browser: `export const source = () => fetch(${url});`,
+  };
+}
+
+function replaceOnce(text: string, pattern: string | RegExp, replacement: string): string {
+  if (text.split(pattern).length !== 2) throw new Error(`wasm-bindgen's glue no longer has one ${pattern}`);
+  return text.replace(pattern, replacement);
+}
+
+/**
+ * wasm-bindgen's glue serves one instance for ever. As the body of a function it serves a new one after
+ * a trap, and the `Supervisor` sees every way into the instance and every timer that it sets.
+ */
+function asFactory(glue: string): string {
+  let body = replaceOnce(glue, "wasm = instance.exports;", "wasm = guard(instance.exports);");
+  body = replaceOnce(body, /if \(typeof document !== 'undefined' && document\.currentScript[^}]*\}/, "");
+  return `export async function instantiate(source, { guard, setTimeout, clearTimeout }) {
+${body}
+await wasm_bindgen({ module_or_path: source });
+return wasm_bindgen;
+}
+`;
+}
+
+export function publishLibrary(build: string, folder: string): void {
+  const file = `${build}.wasm`;
+  const built = `${folder}/${build}_bg.wasm`;
+  write(`dist/wasm/${build}.js`, asFactory(readFileSync(`${folder}/${build}.js`, "utf8")));
+  copyFileSync(built, `dist/wasm/${file}`);
+  for (const [host, loader] of Object.entries(loaders(file, readFileSync(built)))) {
+    write(`dist/wasm/${build}.${host}.js`, `${loader}\nexport { instantiate } from "./${build}.js";\n`);
+  }
+  const declarations = readFileSync(`${folder}/${build}.d.ts`, "utf8");
+  write(`js/generated/${build}.d.ts`, `${declarations}\nexport type Exports = typeof wasm_bindgen;\n`);
+}

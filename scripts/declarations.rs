@@ -1,0 +1,53 @@
+//! Writes the TypeScript declarations and the catalog's JSON Schema into the folder that is named.
+
+use std::any::TypeId;
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+
+use fairlead::{catalog, chat, host};
+use ts_rs::{Config, TS, TypeVisitor};
+
+/// Declares each type that it visits, and every type that those name.
+struct Declarations {
+    config: Config,
+    seen: HashSet<TypeId>,
+    by_name: BTreeMap<String, String>,
+    clashes: Vec<String>,
+}
+
+impl TypeVisitor for Declarations {
+    fn visit<T: TS + 'static + ?Sized>(&mut self) {
+        if !self.seen.insert(TypeId::of::<T>()) {
+            return;
+        }
+        if T::output_path().is_some() {
+            let name = T::ident(&self.config);
+            let text = format!("{}export {}\n", T::docs().unwrap_or_default(), T::decl(&self.config));
+            if self.by_name.insert(name.clone(), text.clone()).is_some_and(|other| other != text) {
+                self.clashes.push(name);
+            }
+        }
+        T::visit_dependencies(self);
+        T::visit_generics(self);
+    }
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let folder = PathBuf::from(std::env::args().nth(1).ok_or("name the output folder")?);
+    let mut types = Declarations {
+        config: Config::new().with_large_int("number"),
+        seen: HashSet::new(),
+        by_name: BTreeMap::new(),
+        clashes: Vec::new(),
+    };
+    types.visit::<chat::Message>();
+    types.visit::<host::LogEntry>();
+    if !types.clashes.is_empty() {
+        return Err(format!("two types are each declared as {}", types.clashes.join(", ")).into());
+    }
+    std::fs::write(folder.join("types.ts"), types.by_name.into_values().collect::<Vec<_>>().join("\n"))?;
+
+    let schema = schemars::schema_for!(catalog::Settings);
+    std::fs::write(folder.join("catalog.schema.json"), serde_json::to_string_pretty(&schema)?)?;
+    Ok(())
+}
