@@ -9,6 +9,8 @@ use crate::chat::{Effort, ModelKind};
 pub struct Model {
     pub name: String,
     pub kind: ModelKind,
+    /// False for a `vendor/apiName` that nothing describes, which may then serve any kind.
+    pub kind_is_known: bool,
     pub power_rank: i32,
     /// The usable ones only, by priority descending; none when the model is not active.
     pub offerings: Vec<Rc<Offering>>,

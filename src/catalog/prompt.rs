@@ -2,6 +2,9 @@
 
 use std::rc::Rc;
 
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
 use super::Options;
 use crate::chat::{ModelKind, Parameters, Role};
 use crate::json::Json;
@@ -24,6 +27,24 @@ pub struct Prompt {
     /// In the order written, unusable ones included. A route named among `models` is expanded in place.
     pub bindings: Vec<Rc<Binding>>,
     pub options: Options,
+    /// It was written under `routes`.
+    pub is_route: bool,
+    pub origin: Option<Origin>,
+}
+
+/// Where a prompt was written. `loadCatalog` adds it, so that later errors can point at the file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(rename = "PromptOrigin"))]
+pub struct Origin {
+    pub file: String,
+    /// The line on which a value starts, by key: `template`, `messages[0]`, `outputSchema`.
+    pub lines: IndexMap<String, u32>,
+}
+
+impl Origin {
+    pub(super) fn of(&self, key: &str) -> Option<(String, usize)> {
+        self.lines.get(key).map(|line| (self.file.clone(), *line as usize))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -44,7 +65,7 @@ pub struct Child {
     pub data: Option<Json>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Binding {
     /// A catalog model, or `vendor/apiName`.
     pub model: String,
