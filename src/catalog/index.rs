@@ -160,7 +160,9 @@ impl Catalog {
 
     pub(super) fn unknown_vendor(&self, name: &str) -> String {
         if Vendor::preset(name).is_some() {
-            return format!("the catalog does not list the vendor `{name}`; add `{name}: {{}}` under `vendors`");
+            return format!(
+                "the catalog does not list the vendor `{name}`; add `{name}: {{}}` under `vendors`"
+            );
         }
         unknown("vendor", name, &mut self.vendors.keys())
     }

@@ -115,7 +115,11 @@ impl Catalog {
             };
             ensure(!route.bindings.is_empty(), entry, "this route lists no models; give it `models`")?;
             for key in ["vendor", "credentials"] {
-                ensure(!entry.get(key).is_set(), entry.get(key), "this needs a model, and `model` names a route")?;
+                ensure(
+                    !entry.get(key).is_set(),
+                    entry.get(key),
+                    "this needs a model, and `model` names a route",
+                )?;
             }
             let mut members: Vec<_> = route.bindings.iter().collect();
             members.sort_by_key(|member| Reverse(member.priority));
@@ -124,7 +128,11 @@ impl Catalog {
                 let configuration = binding.configuration.as_ref().or(member.configuration.as_ref());
                 let disabled = binding.disabled || member.disabled || route.status != PromptStatus::Active;
                 if taken_from_routes.insert((&member.model, &member.vendor, configuration, disabled)) {
-                    let mut merged = Binding { configuration: configuration.cloned(), disabled, ..in_place_of(binding, member) };
+                    let mut merged = Binding {
+                        configuration: configuration.cloned(),
+                        disabled,
+                        ..in_place_of(binding, member)
+                    };
                     merged.model_parameters.fill_from(&member.model_parameters);
                     resolved.push(Rc::new(merged));
                 }
@@ -134,7 +142,9 @@ impl Catalog {
     }
 
     fn check_binding_settings(&self, binding: &Binding, entry: Node) -> Result<(), Problem> {
-        if let Some(name) = binding.configuration.as_ref().filter(|name| !self.configurations.contains_key(*name)) {
+        if let Some(name) =
+            binding.configuration.as_ref().filter(|name| !self.configurations.contains_key(*name))
+        {
             let message = unknown("configuration", name, &mut self.configurations.keys());
             return Err(Problem::at(entry.get("configuration"), message));
         }
@@ -159,10 +169,12 @@ impl Catalog {
             && !self.switched_off.contains(&(model.name.clone(), wanted.clone()))
         {
             let offered: Vec<_> = vendors().map(|vendor| vendor.name.as_str()).collect();
-            let message = format!("`{}` has no offering at `{wanted}`; it has: {}", model.name, offered.join(", "));
+            let message =
+                format!("`{}` has no offering at `{wanted}`; it has: {}", model.name, offered.join(", "));
             return Err(Problem::at(entry.get("vendor"), message));
         }
-        let reached = vendors().filter(|vendor| binding.vendor.as_ref().is_none_or(|only| vendor.name == *only));
+        let reached =
+            vendors().filter(|vendor| binding.vendor.as_ref().is_none_or(|only| vendor.name == *only));
         attachments.extend(Attachment::all(entry.get("credentials"), reached));
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Reading stored credentials, and seeing that each goes only to vendors of its type.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 
 use super::{check_variable_name, ensure, entries};
@@ -79,7 +79,11 @@ fn epoch_ms(time: &str) -> Option<u64> {
 }
 
 impl Catalog {
-    pub(super) fn attach_credentials(&mut self, section: Node, attachments: Vec<Attachment>) -> Result<(), Problem> {
+    pub(super) fn attach_credentials(
+        &mut self,
+        section: Node,
+        attachments: Vec<Attachment>,
+    ) -> Result<(), Problem> {
         for Attachment { id, types } in &attachments {
             let credential = id.as_str().and_then(|id| self.credentials.get_mut(&*id));
             if let (Some(credential), [only]) = (credential, types.as_slice())
@@ -90,16 +94,20 @@ impl Catalog {
         }
         self.check_attachments(&attachments)?;
 
-        let mut types: IndexMap<&str, ()> = Vendor::preset_names().into_iter().map(|name| (name, ())).collect();
-        types.extend(self.vendors.values().map(|vendor| (vendor.credential_type.as_str(), ())));
-        types.extend(attachments.iter().flat_map(|attached| &attached.types).map(|name| (name.as_str(), ())));
+        let mut types = IndexSet::<String>::from_iter(Vendor::preset_names());
+        types.extend(self.vendors.values().map(|vendor| vendor.credential_type.clone()));
+        types.extend(attachments.into_iter().flat_map(|attached| attached.types));
         for (credential, (_, node)) in self.credentials.values().zip(section.members()) {
             let wanted = credential.credential_type.as_str();
-            let message = "`type` is required, since it is not attached to one vendor; give the vendor's name";
+            let message =
+                "`type` is required, since it is not attached to one vendor; give the vendor's name";
             ensure(!wanted.is_empty(), node, message)?;
-            if !types.contains_key(wanted) {
-                let hint = suggestion(wanted, types.keys().copied());
-                return Err(Problem::at(node.get("type"), format!("no vendor takes this type of credential{hint}")));
+            if !types.contains(wanted) {
+                let hint = suggestion(wanted, types.iter().map(String::as_str));
+                return Err(Problem::at(
+                    node.get("type"),
+                    format!("no vendor takes this type of credential{hint}"),
+                ));
             }
         }
         Ok(())

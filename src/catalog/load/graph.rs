@@ -39,7 +39,8 @@ pub(super) fn dependencies_first(graph: &[Vertex], what: &str) -> Result<Vec<usi
                 Some(Visit::Waiting) => trail.push((next, 0)),
                 Some(Visit::Open) => {
                     let cycle = trail.iter().map(|step| step.0).skip_while(|index| *index != next);
-                    let names: Vec<_> = cycle.chain([next]).filter_map(|at| Some(graph.get(at)?.name)).collect();
+                    let names: Vec<_> =
+                        cycle.chain([next]).filter_map(|at| Some(graph.get(at)?.name)).collect();
                     let message = format!("{what} form a cycle: {}; remove one link", names.join(" -> "));
                     return Err(Problem::at(place, message));
                 }

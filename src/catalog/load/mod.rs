@@ -63,7 +63,7 @@ impl Catalog {
         for ((_, spec), vendor) in vendors.members().zip(catalog.vendors.values()) {
             attachments.extend(Attachment::all(spec.get("credentials"), [&**vendor].into_iter()));
         }
-        catalog.add_models(models, &mut attachments)?;
+        catalog.add_models(models, vendors, &mut attachments)?;
         catalog.add_prompts(routes, prompts, models, &mut attachments)?;
         catalog.check_written_options(&catalog.defaults, defaults)?;
         catalog.attach_credentials(credentials, attachments)?;
@@ -87,16 +87,18 @@ fn read_vendors(section: Node, presets: Presets) -> Result<IndexMap<String, Rc<V
     let mut vendors = IndexMap::new();
     for (name, spec) in entries(section)? {
         if name.contains('/') {
-            return Err(Problem::at(spec, "a vendor's name cannot hold `/`, which ends it in `vendor/apiName`"));
+            return Err(Problem::at(
+                spec,
+                "a vendor's name cannot hold `/`, which ends it in `vendor/apiName`",
+            ));
         }
         let vendor = Vendor::read(&name, spec)?;
-        options::check_provider(&vendor.provider).map_err(|problem| inside(spec, problem))?;
         vendors.insert(name, Rc::new(vendor));
     }
     if presets == Presets::All {
         for name in Vendor::preset_names() {
-            if !vendors.contains_key(name) {
-                vendors.extend(Vendor::preset(name).map(|vendor| (name.to_owned(), Rc::new(vendor))));
+            if !vendors.contains_key(&name) {
+                vendors.extend(Vendor::preset(&name).map(|vendor| (name, Rc::new(vendor))));
             }
         }
     }
@@ -112,7 +114,10 @@ fn entries(section: Node<'_>) -> Result<Vec<(String, Node<'_>)>, Problem> {
         Some(name) if !name.is_empty() && name.trim() == name && !name.contains(char::is_control) => {
             Ok((name, value))
         }
-        _ => Err(Problem::at(key, "a name cannot be empty, hold a control character, or start or end in a space")),
+        _ => Err(Problem::at(
+            key,
+            "a name cannot be empty, hold a control character, or start or end in a space",
+        )),
     };
     section.members().map(entry).collect()
 }

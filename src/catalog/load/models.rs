@@ -96,10 +96,11 @@ impl Catalog {
     pub(super) fn add_models<'d>(
         &mut self,
         section: Node<'d>,
+        vendors: Node,
         attachments: &mut Vec<Attachment<'d>>,
     ) -> Result<(), Problem> {
         for (name, node) in entries(section)? {
-            let model = self.read_model(&name, node, attachments)?;
+            let model = self.read_model(&name, node, vendors, attachments)?;
             self.models.insert(name, Rc::new(model));
         }
         Ok(())
@@ -109,6 +110,7 @@ impl Catalog {
         &mut self,
         name: &str,
         node: Node<'d>,
+        vendors: Node,
         attachments: &mut Vec<Attachment<'d>>,
     ) -> Result<Model, Problem> {
         let mut fields = Fields::new(node)?;
@@ -116,7 +118,8 @@ impl Catalog {
         let ModelFields { kind, power_rank, .. } = fields.take()?;
         let base = Draft::finish(node, fields, OfferingFields::default())?;
         let is_active = base.serving.active != Some(false);
-        let mut drafts = items(listed)?.map(|item| Draft::read_offering(item, &base)).collect::<Result<Vec<_>, _>>()?;
+        let mut drafts =
+            items(listed)?.map(|item| Draft::read_offering(item, &base)).collect::<Result<Vec<_>, _>>()?;
         if drafts.is_empty() {
             drafts.push(base);
         }
@@ -128,7 +131,7 @@ impl Catalog {
                 continue;
             }
             let place = |key| offering_node.get(key).or(node.get(key)).or(offering_node);
-            let vendor = self.vendor_of(&serving, place("vendor"))?;
+            let vendor = self.vendor_of(&serving, vendors, place("vendor"))?;
             let api_name = serving.api_name.unwrap_or_else(|| name.into());
             check_api_name(&api_name).map_err(|why| Problem::at(place("apiName"), why))?;
             attachments.extend(Attachment::all(place("credentials"), [&*vendor].into_iter()));
@@ -138,7 +141,10 @@ impl Catalog {
 
             let written = Facts { kind, price: serving.price, capabilities };
             if serving.backing_prompt.is_none() {
-                self.described.entry([&vendor.name, "/", &api_name].concat()).or_default().fill_from(&written);
+                self.described
+                    .entry([&vendor.name, "/", &api_name].concat())
+                    .or_default()
+                    .fill_from(&written);
             }
             let facts = self.complete(written, &vendor, &api_name);
             known_kind = known_kind.or(facts.kind);
@@ -160,25 +166,34 @@ impl Catalog {
             }
         }
         let kind = known_kind.unwrap_or_default();
-        let mut offerings: Vec<_> = offerings.into_iter().map(|offering| Rc::new(Offering { kind, ..offering })).collect();
+        let mut offerings: Vec<_> =
+            offerings.into_iter().map(|offering| Rc::new(Offering { kind, ..offering })).collect();
         offerings.sort_by_key(|offering| Reverse(offering.priority));
-        Ok(Model { name: name.into(), kind, kind_is_known: true, power_rank: power_rank.unwrap_or(0), offerings })
+        Ok(Model {
+            name: name.into(),
+            kind,
+            kind_is_known: true,
+            power_rank: power_rank.unwrap_or(0),
+            offerings,
+        })
     }
 
-    fn vendor_of(&self, serving: &Serving, place: Node) -> Result<Rc<Vendor>, Problem> {
+    fn vendor_of(&self, serving: &Serving, vendors: Node, place: Node) -> Result<Rc<Vendor>, Problem> {
         let driver = serving.driver.as_deref();
         let Some(name) = &serving.vendor else {
             let own = driver.or(serving.backing_prompt.as_ref().map(|_| PROMPT_VENDOR));
-            let message = "nothing serves this model; give it a `vendor`, `offerings`, a `driver` or a `backingPrompt`";
+            let message =
+                "nothing serves this model; give it a `vendor`, `offerings`, a `driver` or a `backingPrompt`";
             let name = own.ok_or_else(|| Problem::at(place, message))?;
             let spec = Document::parse(Writer::default().object().field("driver", name).end_object().take())?;
-            return Vendor::read(name, spec.root()).map(Rc::new).map_err(|problem| inside(place, problem));
+            let vendor = Vendor::read(name, spec.root()).map_err(|problem| inside(place, problem))?;
+            return Ok(Rc::new(Vendor { driver: serving.driver.clone(), ..vendor }));
         };
         let vendor = self.vendors.get(name).ok_or_else(|| Problem::at(place, self.unknown_vendor(name)))?;
         if driver.is_none() && serving.backing_prompt.is_none() {
             return Ok(vendor.clone());
         }
         let driver = driver.map(str::to_owned).or_else(|| vendor.driver.clone());
-        Ok(Rc::new(Vendor { driver, keyless: true, ..Vendor::clone(vendor) }))
+        Ok(Rc::new(Vendor { driver, keyless: true, ..Vendor::read(name, vendors.get(name))? }))
     }
 }

@@ -42,14 +42,19 @@ impl Catalog {
         }
         self.check_budget(settings.budget.as_deref()).map_err(|why| at("budget", why))?;
         for (index, name) in settings.refusal_fallbacks.iter().flatten().enumerate() {
-            self.check_route_or_model(name).map_err(|why| deeper(at("refusalFallbacks", why), Step::Index(index)))?;
+            self.check_route_or_model(name)
+                .map_err(|why| deeper(at("refusalFallbacks", why), Step::Index(index)))?;
         }
         for (primary, allowed) in settings.allowed_fallbacks.iter().flatten() {
             let mut names = [primary].into_iter().chain(allowed);
             let checked = names.try_for_each(|name| self.check_route_or_model(name));
             checked.map_err(|why| deeper(at("allowedFallbacks", why), Step::Key(primary.clone())))?;
         }
-        settings.default_pricing.as_deref().map_or(Ok(()), check_price).map_err(|why| at("defaultPricing", why))?;
+        settings
+            .default_pricing
+            .as_deref()
+            .map_or(Ok(()), check_price)
+            .map_err(|why| at("defaultPricing", why))?;
         self.check_vendor_options(&options.parameters)?;
         check_provider(&options.provider)
     }
@@ -57,7 +62,9 @@ impl Catalog {
     /// The checks for what the catalog itself says, where a setting's companion cannot come from a request.
     pub(super) fn check_written_options(&self, options: &Options, node: Node) -> Result<(), Problem> {
         let checked = self.check_options(options).and_then(|()| check_ranges(&options.parameters));
-        checked.and_then(|()| check_companions(options, &self.defaults)).map_err(|problem| inside(node, problem))
+        checked
+            .and_then(|()| check_companions(options, &self.defaults))
+            .map_err(|problem| inside(node, problem))
     }
 
     pub(super) fn check_vendor_options(&self, parameters: &Parameters) -> Result<(), Problem> {
@@ -74,7 +81,11 @@ impl Catalog {
     }
 
     pub(super) fn check_prompt_name(&self, name: &str) -> Result<(), String> {
-        if self.prompts.contains_key(name) { Ok(()) } else { Err(unknown("prompt", name, &mut self.prompts.keys())) }
+        if self.prompts.contains_key(name) {
+            Ok(())
+        } else {
+            Err(unknown("prompt", name, &mut self.prompts.keys()))
+        }
     }
 
     fn check_route_or_model(&self, name: &str) -> Result<(), String> {
@@ -82,7 +93,7 @@ impl Catalog {
     }
 }
 
-pub(super) fn check_provider(provider: &ProviderSettings) -> Result<(), Problem> {
+fn check_provider(provider: &ProviderSettings) -> Result<(), Problem> {
     let both = matches!((&provider.thinking, provider.thinking_mode), (Some(Some(_)), Some(Some(_))));
     require(!both, "thinkingMode", "give `thinking` or `thinkingMode`, not both")
 }
@@ -90,7 +101,11 @@ pub(super) fn check_provider(provider: &ProviderSettings) -> Result<(), Problem>
 pub(super) fn check_ranges(parameters: &Parameters) -> Result<(), Problem> {
     require(parameters.temperature.is_none_or(|value| value >= 0.0), "temperature", "expected 0 or more")?;
     for (key, share) in [("topP", parameters.top_p), ("minP", parameters.min_p)] {
-        require(share.is_none_or(|share| (0.0..=1.0).contains(&share)), key, "expected a number from 0 to 1")?;
+        require(
+            share.is_none_or(|share| (0.0..=1.0).contains(&share)),
+            key,
+            "expected a number from 0 to 1",
+        )?;
     }
     Ok(())
 }
@@ -99,7 +114,10 @@ fn check_companions(options: &Options, defaults: &Options) -> Result<(), Problem
     let (own, lower) = (&options.settings, &defaults.settings);
     let most_arms = own.max_parallel_arms.or(lower.max_parallel_arms).unwrap_or(DEFAULT_PARALLEL_ARMS);
     if own.parallel_count.is_some_and(|count| count > most_arms) {
-        return Err(at("parallelCount", format!("more than {most_arms} arms; lower it, or raise `maxParallelArms`")));
+        return Err(at(
+            "parallelCount",
+            format!("more than {most_arms} arms; lower it, or raise `maxParallelArms`"),
+        ));
     }
     let has_parameter = own.parallel_config_param.is_some() || lower.parallel_config_param.is_some();
     require(
@@ -107,7 +125,8 @@ fn check_companions(options: &Options, defaults: &Options) -> Result<(), Problem
         "parallelMode",
         "`config_param` needs `parallelConfigParam`, the parameter that holds the count",
     )?;
-    let has_format = [options, defaults].iter().any(|level| level.parameters.model_specific_response_format.is_some());
+    let has_format =
+        [options, defaults].iter().any(|level| level.parameters.model_specific_response_format.is_some());
     require(
         options.parameters.response_format != Some(ResponseFormat::ModelSpecific) || has_format,
         "responseFormat",
@@ -138,10 +157,14 @@ pub(super) fn check_price(price: &Price) -> Result<(), &'static str> {
         let mut lower = None;
         for tier in card.tiers.iter().flatten() {
             if tier.above_input_tokens <= lower {
-                return Err("each entry of `tiers` needs an `aboveInputTokens`, higher than the one before it");
+                return Err(
+                    "each entry of `tiers` needs an `aboveInputTokens`, higher than the one before it",
+                );
             }
             if tier.tiers.is_some() || tier.service_tiers.is_some() {
-                return Err("an entry of `tiers` holds only rates; put its `tiers` under `serviceTiers` instead");
+                return Err(
+                    "an entry of `tiers` holds only rates; put its `tiers` under `serviceTiers` instead",
+                );
             }
             lower = tier.above_input_tokens;
         }

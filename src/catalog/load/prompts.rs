@@ -82,7 +82,8 @@ fn read<'d>(name: String, node: Node<'d>, mut fields: Fields<'d>) -> Result<(Pro
 }
 
 fn read_templates(lone: Node, messages: Node, origin: Option<&Origin>) -> Result<Vec<Template>, Problem> {
-    let template = |role, source, key: &str| Template { role, source, origin: origin.and_then(|origin| origin.of(key)) };
+    let template =
+        |role, source, key: &str| Template { role, source, origin: origin.and_then(|origin| origin.of(key)) };
     let message = "expected text; in YAML, put a template that starts with `{{` in quotes";
     ensure(lone.kind() != Kind::Object, lone, message)?;
     let mut templates = Vec::from_iter(lone.optional()?.map(|source| template(None, source, "template")));
@@ -129,7 +130,8 @@ impl Catalog {
         let [name] = fields.nodes(&["name"]);
         let (prompt, places) = read(name.optional()?.unwrap_or_else(|| UNNAMED.into()), spec, fields)?;
         self.check_names(&prompt, &places)?;
-        let listed = Listed { owner: None, kind: prompt.kind, bindings: &prompt.bindings, entries: &places.models };
+        let listed =
+            Listed { owner: None, kind: prompt.kind, bindings: &prompt.bindings, entries: &places.models };
         Ok(Prompt { bindings: self.resolve_for_request(&listed)?, ..prompt })
     }
 
@@ -145,7 +147,11 @@ impl Catalog {
             for (name, node) in entries(section)? {
                 ensure(!self.prompts.contains_key(&name), node, "a route has this name too; rename one")?;
                 for text in ["template", "messages", "children"].map(|key| node.get(key)) {
-                    ensure(!(is_route && text.is_set()), text, "a route has no template; move it under `prompts`")?;
+                    ensure(
+                        !(is_route && text.is_set()),
+                        text,
+                        "a route has no template; move it under `prompts`",
+                    )?;
                 }
                 let (prompt, places) = read(name.clone(), node, Fields::new(node)?)?;
                 self.prompts.insert(name, Rc::new(Prompt { is_route, ..prompt }));
@@ -158,12 +164,20 @@ impl Catalog {
         dependencies_first(&self.composition_graph(&all_places), "these prompts' children")?;
         let graph = self.selection_graph(&all_places, models)?;
         for index in dependencies_first(&graph, "the models that these choose")? {
-            let (Some((name, prompt)), Some(places)) = (self.prompts.get_index(index), all_places.get(index)) else {
+            let (Some((name, prompt)), Some(places)) = (self.prompts.get_index(index), all_places.get(index))
+            else {
                 continue;
             };
-            let listed = Listed { owner: Some(name), kind: prompt.kind, bindings: &prompt.bindings, entries: &places.models };
+            let listed = Listed {
+                owner: Some(name),
+                kind: prompt.kind,
+                bindings: &prompt.bindings,
+                entries: &places.models,
+            };
             let bindings = self.resolve(&listed, attachments)?;
-            if let Some(prompt) = self.prompts.get_index_mut(index).and_then(|(_, prompt)| Rc::get_mut(prompt)) {
+            if let Some(prompt) =
+                self.prompts.get_index_mut(index).and_then(|(_, prompt)| Rc::get_mut(prompt))
+            {
                 prompt.bindings = bindings;
             }
         }
@@ -180,11 +194,17 @@ impl Catalog {
     fn composition_graph<'d>(&self, all_places: &[Places<'d>]) -> Vec<Vertex<'_, 'd>> {
         let edge = |place: &Node<'d>| Some((self.prompts.get_index_of(&*place.as_str()?)?, *place));
         let prompts = self.prompts.keys().zip(all_places);
-        prompts.map(|(name, places)| Vertex { name, edges: places.children.iter().filter_map(edge).collect() }).collect()
+        prompts
+            .map(|(name, places)| Vertex { name, edges: places.children.iter().filter_map(edge).collect() })
+            .collect()
     }
 
     /// Everything that is followed to find a model. The prompts come first, then the models.
-    fn selection_graph<'d>(&self, all_places: &[Places<'d>], models: Node<'d>) -> Result<Vec<Vertex<'_, 'd>>, Problem> {
+    fn selection_graph<'d>(
+        &self,
+        all_places: &[Places<'d>],
+        models: Node<'d>,
+    ) -> Result<Vec<Vertex<'_, 'd>>, Problem> {
         let to_prompt = |place: Node<'d>| Some((self.prompts.get_index_of(&*place.as_str()?)?, place));
         let to_route_or_model = |place: Node<'d>, owner| {
             let name = place.as_str()?;
@@ -204,7 +224,9 @@ impl Catalog {
         }
         for (name, (_, node)) in self.models.keys().zip(models.members()) {
             let mut edges = Vec::new();
-            for place in [node].into_iter().chain(node.get("offerings").items()).map(|it| it.get("backingPrompt")) {
+            for place in
+                [node].into_iter().chain(node.get("offerings").items()).map(|it| it.get("backingPrompt"))
+            {
                 if let Some(backing) = place.as_str() {
                     self.check_backing(&backing).map_err(|why| Problem::at(place, why))?;
                     edges.extend(to_prompt(place));
@@ -219,7 +241,9 @@ impl Catalog {
         match self.prompts.get(name).map(|prompt| prompt.kind.unwrap_or_default()) {
             Some(ModelKind::Chat) => Ok(()),
             Some(kind) => Err(format!("`{name}` is of kind `{kind}`, and `chat` is needed here")),
-            None if name.contains('/') || self.models.contains_key(name) => self.check_kind(name, Some(ModelKind::Chat)),
+            None if name.contains('/') || self.models.contains_key(name) => {
+                self.check_kind(name, Some(ModelKind::Chat))
+            }
             None => self.check_prompt_name(name),
         }
     }

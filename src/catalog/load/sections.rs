@@ -79,7 +79,8 @@ pub(super) fn read_configurations(section: Node) -> Result<IndexMap<String, Conf
     let mut configurations = IndexMap::new();
     for (name, node) in &entries {
         let ConfigurationSpec { parent, parameters } = node.optional()?.unwrap_or_default();
-        configurations.insert(name.clone(), Configuration { parent, parameters: parameters.unwrap_or_default() });
+        configurations
+            .insert(name.clone(), Configuration { parent, parameters: parameters.unwrap_or_default() });
     }
     let mut graph = Vec::new();
     for (name, node) in &entries {
@@ -130,8 +131,10 @@ pub(super) fn read_gateway(node: Node) -> Result<GatewaySettings, Problem> {
     for (origin, place) in spec.cors_origins.iter().flatten().zip(node.get("corsOrigins").items()) {
         // Browsers send an origin in lower case and without a slash, and it is compared as text.
         let origin = origin.trim().trim_end_matches('/').to_ascii_lowercase();
-        let is_origin = origin.split_once("://").is_some_and(|(_, host)| !host.contains(['/', '*', '?', ' ']));
-        let message = "expected `*`, or an origin without a path or wildcard, such as `https://app.example.com`";
+        let is_origin =
+            origin.split_once("://").is_some_and(|(_, host)| !host.contains(['/', '*', '?', ' ']));
+        let message =
+            "expected `*`, or an origin without a path or wildcard, such as `https://app.example.com`";
         ensure(is_origin || origin == "*", place, message)?;
         cors_origins.push(origin);
     }
@@ -162,11 +165,13 @@ impl Catalog {
             let message = "a client cannot use the admin key; give it a variable of its own";
             ensure(client.key_env != "FAIRLEAD_ADMIN_KEY", key_env, message)?;
             if let Some(owner) = owners.insert(client.key_env.clone(), name.clone()) {
-                let message = format!("the client `{owner}` has the same key; give each a variable of its own");
+                let message =
+                    format!("the client `{owner}` has the same key; give each a variable of its own");
                 return Err(Problem::at(key_env, message));
             }
             check_positive(node.get("requestsPerMinute"))?;
-            self.check_budget(client.budget.as_deref()).map_err(|why| Problem::at(node.get("budget"), why))?;
+            self.check_budget(client.budget.as_deref())
+                .map_err(|why| Problem::at(node.get("budget"), why))?;
             for (route, place) in client.routes.iter().flatten().zip(node.get("routes").items()) {
                 if !self.prompts.contains_key(route) {
                     self.model(route).map_err(|why| Problem::at(place, why))?;
