@@ -2,6 +2,8 @@
 
 mod builtin;
 mod error;
+#[cfg(feature = "tools")]
+pub mod files;
 mod index;
 mod load;
 mod offering;
@@ -14,6 +16,8 @@ mod vendor;
 
 pub use error::*;
 pub use index::*;
+#[cfg(feature = "declarations")]
+pub use load::shape::*;
 pub use offering::*;
 pub use options::*;
 pub use price::*;

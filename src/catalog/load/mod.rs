@@ -18,6 +18,8 @@ mod models;
 mod options;
 mod prompts;
 mod sections;
+#[cfg(feature = "declarations")]
+pub(super) mod shape;
 
 use std::rc::Rc;
 

@@ -21,7 +21,7 @@ spec! {
         pub kind: Option<ModelKind>,
         /// Higher is stronger. Default: 0.
         pub power_rank: Option<i32>,
-        #[expect(dead_code, reason = "a note for whoever reads the catalog")]
+        #[cfg_attr(not(feature = "declarations"), expect(dead_code, reason = "a note for readers"))]
         pub description: Option<String>,
     }
 }

@@ -1,0 +1,72 @@
+//! A file's text, and errors that quote it.
+
+use serde::Deserialize;
+
+use super::tree::Place;
+use crate::catalog::CatalogError;
+use crate::json::Problem;
+use crate::limits;
+
+const EXCERPT_CHARACTERS: usize = 240;
+/// Top-level sections of catalogs and suites that keys are written in.
+const SECTIONS_WITH_KEYS: [&str; 6] = ["vendors", "credentials", "clients", "gateway", "providers", "env"];
+const WORDS_NEAR_KEYS: [&str; 10] =
+    ["key", "secret", "token", "passw", "auth", "bearer", "credent", "header", "value", "://"];
+/// No word is this long, and the random part of a key is.
+const OPAQUE_RUN: usize = 20;
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct SourceFile {
+    /// The path, as errors should show it.
+    pub name: String,
+    pub text: String,
+}
+
+impl SourceFile {
+    /// Without what editors add unseen: a byte-order mark, carriage returns, and spaces that end a line.
+    pub(super) fn cleaned(&self) -> Result<Self, CatalogError> {
+        if self.text.len() > limits::REQUEST_BYTES {
+            let message = format!("the file is larger than {} MB; split it", limits::REQUEST_BYTES >> 20);
+            return Err(CatalogError { message, file: Some(self.name.clone()), ..CatalogError::default() });
+        }
+        let text = self.text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let lines: Vec<_> = text.split(['\n', '\r']).map(|line| line.trim_end_matches([' ', '\t'])).collect();
+        Ok(Self { name: self.name.clone(), text: lines.join("\n") })
+    }
+
+    pub(super) fn error_at(&self, place: Place, problem: Problem) -> CatalogError {
+        CatalogError {
+            file: Some(self.name.clone()),
+            line: Some(place.line),
+            column: Some(place.column),
+            excerpt: self.excerpt(place),
+            ..problem.into()
+        }
+    }
+
+    fn excerpt(&self, place: Place) -> Option<String> {
+        let above = || self.text.split('\n').take(place.line as usize);
+        let line = above().last().filter(|line| !line.is_empty())?;
+        let section = above().filter(|line| line.starts_with(|first| !" \t#-".contains(first))).last();
+        if could_hold_key(section.unwrap_or("{"), line) {
+            return None;
+        }
+        let column = (place.column as usize).saturating_sub(1);
+        let skipped = column.saturating_sub(EXCERPT_CHARACTERS / 2);
+        let shown: String = line.chars().skip(skipped).take(EXCERPT_CHARACTERS).collect();
+        let (number, indent) = (place.line.to_string(), " ".repeat(column - skipped));
+        Some(format!("  {number} | {}\n  {} | {indent}^", shown.replace('\t', " "), " ".repeat(number.len())))
+    }
+}
+
+/// Errs toward hiding. `section` is the nearest line that is not indented; in JSON it tells nothing.
+fn could_hold_key(section: &str, line: &str) -> bool {
+    let section = section.trim_start_matches(['"', '\'']).to_ascii_lowercase();
+    let words = line.to_ascii_lowercase().replace("tokens", "");
+    let is_opaque =
+        |run: &str| run.len() >= OPAQUE_RUN && run.contains(|letter: char| letter.is_ascii_digit());
+    section.starts_with(['{', '[', 'x'])
+        || SECTIONS_WITH_KEYS.iter().any(|name| section.starts_with(name))
+        || WORDS_NEAR_KEYS.iter().any(|word| words.contains(word))
+        || line.split(|letter: char| !letter.is_ascii_alphanumeric()).any(is_opaque)
+}
