@@ -7,7 +7,7 @@ use super::forward::Forwarding;
 use super::protocols::client_codec;
 use super::{Encoded, StreamEncoder};
 use crate::catalog::ThinkingMode;
-use crate::chat::{Conversation, Error, Parameters, Protocol, Reply};
+use crate::chat::{Content, Conversation, Error, Message, Parameters, Part, Protocol, Reply};
 use crate::json::{Document, Json, Kind, Node, Problem, Writer};
 
 /// What a protocol implements toward its clients.
@@ -55,6 +55,34 @@ pub struct Translation {
     pub service_tier: Option<String>,
 }
 
+impl Translation {
+    /// Notes something that no other protocol can carry. The first one is reported.
+    pub fn refuse(&mut self, what: &str) {
+        self.uncarried.get_or_insert_with(|| what.into());
+    }
+
+    /// Keeps a block that only `protocol` knows.
+    pub fn native(&mut self, block: Node, protocol: Protocol) -> Part {
+        self.refuse(&format!("content of type {:.60}", block.get("type").raw()));
+        Content::Native { protocol, block: block.as_json().unwrap_or_default() }.into()
+    }
+
+    /// Notes a tool that is not a function. One that the provider runs adds input without limit.
+    pub fn foreign_tool(&mut self, kind: &str, runs_at_provider: bool) {
+        self.refuse(&format!("the tool type `{kind:.60}`"));
+        if runs_at_provider {
+            self.unbounded = Some(format!("`{kind:.60}` runs at the provider"));
+        }
+    }
+
+    /// Applies a request's own `cache_control`, which marks wherever the conversation ends.
+    pub fn mark_last_part(messages: &mut [Message], marker: Node) {
+        if let Some(last) = messages.last_mut().and_then(|message| message.content.last_mut()) {
+            last.cache = last.cache.max(super::shared::read_cache_control(marker));
+        }
+    }
+}
+
 /// The names of fields that were left out. Each is listed once, and the list stays short.
 #[derive(Clone, Default)]
 pub struct Dropped(pub Vec<String>);
@@ -90,6 +118,14 @@ pub struct Stamp {
     pub id: String,
     pub model: String,
     pub now_ms: u64,
+}
+
+impl Stamp {
+    /// This stamp under the provider's own id and name for the model.
+    pub fn overlaid(&self, id: &Option<String>, model: &Option<String>) -> Self {
+        let (id, model) = (id.as_ref().unwrap_or(&self.id), model.as_ref().unwrap_or(&self.model));
+        Self { id: id.clone(), model: model.clone(), now_ms: self.now_ms }
+    }
 }
 
 /// The client's headers that select features of its protocol. No other is passed on.
@@ -147,6 +183,10 @@ impl ClientRequest {
 
     pub fn body(&self) -> Node<'_> {
         self.document.root()
+    }
+
+    pub fn has_tools(&self) -> bool {
+        self.body().get("tools").at(0).exists()
     }
 
     pub fn conversation(&self) -> Result<Rc<Conversation>, Error> {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::catalog::{Offering, ProviderSettings};
-use crate::chat::{Conversation, Delta, Error, Media, Parameters, Reply};
+use crate::chat::{Content, Conversation, Delta, Error, Media, Parameters, Reply, ReplyBuilder};
 use crate::json::{Document, Json, Node, Writer};
 
 /// One chat call to one offering, as a provider codec needs it.
@@ -79,4 +79,36 @@ pub trait StreamEncoder {
 
     /// Writes the closing events of a reply that finished.
     fn finish(&mut self, out: &mut Writer);
+}
+
+impl DeltaSink for ReplyBuilder {
+    fn delta(&mut self, delta: Delta) {
+        self.push(delta);
+    }
+}
+
+/// A whole reply as a stream would have delivered it.
+pub fn deltas_of(reply: Reply) -> Vec<Delta> {
+    let mut deltas =
+        vec![Delta::Start { id: reply.id, model: reply.model }, Delta::Metering(Box::new(reply.metering))];
+    let mut calls = 0..;
+    for part in reply.parts {
+        match &part.content {
+            Content::Text { text } if text.is_empty() => {}
+            Content::Text { text } => deltas.push(Delta::Text(text.clone())),
+            Content::Reasoning { text } if !text.is_empty() => deltas.push(Delta::Reasoning(text.clone())),
+            Content::ToolCall(call) => {
+                let index = calls.next().unwrap_or_default();
+                deltas.push(Delta::ToolCall { index, id: call.id.clone(), name: call.name.clone() });
+                deltas.push(Delta::ToolArguments { index, text: super::shared::arguments_text(call) });
+            }
+            _ => {
+                deltas.push(Delta::Part(part));
+                continue;
+            }
+        }
+        deltas.extend(part.signature.map(Delta::Signature));
+    }
+    deltas.push(Delta::Finish(Box::new(reply.finish)));
+    deltas
 }

@@ -130,6 +130,16 @@ pub fn error_type(status: u16) -> &'static str {
     listed.map_or(if status < 500 { "invalid_request_error" } else { "api_error" }, |(name, _)| name)
 }
 
+/// The status that an error would have had, had the stream not already begun.
+pub fn stream_status(error: &Error) -> u16 {
+    match error.class {
+        ErrorClass::RateLimit => 429,
+        ErrorClass::Unavailable => 529,
+        _ if error.bound.is_some() => 504,
+        _ => 502,
+    }
+}
+
 fn is_among(code: &str, codes: &[&str]) -> bool {
     codes.iter().any(|known| known.eq_ignore_ascii_case(code))
 }

@@ -1,18 +1,27 @@
 //! One codec per protocol, without I/O, used toward providers and clients alike.
 
+mod address;
+pub mod anthropic;
 pub mod auth;
 pub mod bedrock;
 mod client;
 mod codec;
 pub mod errors;
+mod exchange;
 pub mod forward;
 pub mod gemini;
+mod input;
+pub mod openai;
+mod protocols;
 pub mod responses;
+pub mod scripted;
 pub mod shared;
 pub mod signatures;
 pub mod sse;
 
+pub use address::{address, insecure_warning};
 pub use client::*;
 pub use codec::*;
 pub use errors::{classify, read_error};
-mod protocols;
+pub use exchange::*;
+pub use input::{ChatInput, Exposure};

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use sha2::{Digest, Sha256};
 
 use crate::catalog::Offering;
-use crate::chat::{Content, Conversation, Media, Message, Part, Source, ToolCall};
+use crate::chat::{CacheTtl, Content, Conversation, Media, Message, Part, Source, ToolCall};
 use crate::json::{Json, Kind, Node, Problem, Text, ToJson, Writer};
 
 const DEFAULT_MAX_TOKENS: u64 = 8192;
@@ -110,4 +110,23 @@ pub fn list(value: Node<'_>) -> Result<impl Iterator<Item = Node<'_>> + Clone, P
     } else {
         Ok(value.items())
     }
+}
+
+pub fn required_list<'d>(
+    object: Node<'d>,
+    key: &str,
+) -> Result<impl Iterator<Item = Node<'d>> + Clone, Problem> {
+    list(object.get(key).if_set().ok_or_else(|| Problem::missing(object, key))?)
+}
+
+/// Reads Anthropic's cache marker, which clients also send in OpenAI's protocol.
+pub fn read_cache_control(marker: Node) -> Option<CacheTtl> {
+    marker
+        .if_set()
+        .map(|marker| if marker.get("ttl").is("1h") { CacheTtl::OneHour } else { CacheTtl::FiveMinutes })
+}
+
+pub fn write_cache_control(ttl: CacheTtl, out: &mut Writer) {
+    out.key("cache_control").object().field("type", "ephemeral");
+    out.optional("ttl", (ttl == CacheTtl::OneHour).then_some(ttl.as_str())).end_object();
 }

@@ -1,0 +1,123 @@
+//! Gives an encoded request its URL and its credential.
+
+use std::borrow::Cow;
+
+use super::{Encoded, auth};
+use crate::catalog::{Auth, ProviderSettings, Vendor, fill_variables, host_of, is_loopback};
+use crate::chat::{Error, ErrorClass, Protocol};
+use crate::host::{Credential, Host, HttpRequest};
+
+/// The body is JSON unless `encoded` has a `content-type`. A body of bytes may be put in afterwards,
+/// except under AWS keys, which sign it.
+pub fn address(
+    vendor: &Vendor,
+    encoded: Encoded,
+    credential: Option<&Credential>,
+    provider: &ProviderSettings,
+    host: &Host,
+) -> Result<HttpRequest, Error> {
+    // Another vendor may be set up correctly, so these fail over.
+    let unusable = |why: &str| {
+        Error::new(ErrorClass::Authentication, format!("vendor `{}`: {why}", vendor.name))
+            .with_code("vendor_setup")
+    };
+    let variable = |name: &str| host.environment.variable(name);
+    let for_key = vendor.key_base_url.as_ref().filter(|_| matches!(credential, Some(Credential::Key(_))));
+    let base =
+        fill_variables(for_key.unwrap_or(&vendor.base_url), &variable).map_err(|why| unusable(&why))?;
+    let url = join(&vertex_host(base), &encoded.path);
+    if credential.is_none() && !vendor.keyless {
+        let names = if vendor.api_key_env.is_empty() {
+            "its `apiKeyEnv`".into()
+        } else {
+            vendor.api_key_env.join(" or ")
+        };
+        return Err(Error::new(
+            ErrorClass::NoCredentials,
+            format!("vendor `{}` has no key; set {names}", vendor.name),
+        ));
+    }
+    if credential.is_some() && is_exposed(&url) && provider.allow_insecure_http != Some(true) {
+        let why = "its key would cross the network unencrypted; use https, or set `allowInsecureHttp`";
+        return Err(unusable(why).with_code("insecure_http"));
+    }
+
+    let mut request =
+        HttpRequest { method: "POST", url, headers: Vec::with_capacity(6), body: encoded.body.into_bytes() };
+    set_header(&mut request, "content-type".into(), "application/json".into());
+    if vendor.protocol == Protocol::Anthropic
+        && host_of(&request.url).is_some_and(|host| host == "api.anthropic.com")
+    {
+        set_header(&mut request, "anthropic-dangerous-direct-browser-access".into(), "true".into());
+    }
+    encoded.headers.into_iter().for_each(|(name, value)| set_header(&mut request, name.into(), value));
+    vendor
+        .headers
+        .iter()
+        .for_each(|(name, value)| set_header(&mut request, name.clone().into(), value.clone()));
+    // A runtime that rejects a header quotes it in its error, key and all.
+    let is_sendable = |secret: &str| secret.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    match credential {
+        None => {}
+        Some(Credential::ServiceAccount { .. }) => {
+            return Err(unusable("it does not take a service account"));
+        }
+        Some(given) if !given.secrets().iter().all(|secret| is_sendable(secret.expose())) => {
+            return Err(unusable("its key holds a line break or a character outside ASCII; copy it again"));
+        }
+        Some(Credential::Key(key)) if vendor.auth != Auth::Bearer => {
+            set_header(&mut request, vendor.auth.as_str().into(), key.expose().into());
+        }
+        Some(Credential::Key(token) | Credential::AccessToken(token)) => {
+            set_header(&mut request, "authorization".into(), ["Bearer ", token.expose()].concat());
+        }
+        Some(keys @ Credential::Aws { .. }) => {
+            let named = vendor.region.as_deref().or_else(|| auth::aws_region(&request.url));
+            let region = fill_variables(named.unwrap_or("${AWS_REGION|AWS_DEFAULT_REGION}"), &variable);
+            let region = region.map_err(|why| unusable(&why))?.into_owned();
+            auth::sign_v4(&mut request, keys, &region, "bedrock", host.clock.now_ms());
+        }
+    }
+    Ok(request)
+}
+
+/// What to warn of, once, when a key is sent to `vendor` under `allowInsecureHttp`.
+pub fn insecure_warning(vendor: &Vendor) -> Option<String> {
+    is_exposed(&vendor.base_url)
+        .then(|| format!("the key of vendor `{}` crosses the network unencrypted", vendor.name))
+}
+
+fn is_exposed(url: &str) -> bool {
+    !url.starts_with("https://") && !is_loopback(url)
+}
+
+/// A base URL's query, such as Azure's `api-version`, stays at the end.
+fn join(base: &str, path: &str) -> String {
+    match base.split_once('?') {
+        Some((base, query)) => {
+            [base.trim_end_matches('/'), path, if path.contains('?') { "&" } else { "?" }, query].concat()
+        }
+        None => [base, path].concat(),
+    }
+}
+
+/// Vertex AI's locations that are not regions have hosts of another form.
+fn vertex_host(base: Cow<str>) -> Cow<str> {
+    let parts = base.strip_prefix("https://").and_then(|rest| rest.split_once("-aiplatform.googleapis.com/"));
+    match parts {
+        Some(("global", path)) => format!("https://aiplatform.googleapis.com/{path}").into(),
+        Some((area @ ("us" | "eu"), path)) => {
+            format!("https://aiplatform.{area}.rep.googleapis.com/{path}").into()
+        }
+        _ => base,
+    }
+}
+
+/// Beta lists add up; any other header is replaced.
+fn set_header(request: &mut HttpRequest, name: Cow<'static, str>, value: String) {
+    match request.headers.iter_mut().find(|(known, _)| *known == name) {
+        Some((_, list)) if name.ends_with("-beta") => *list = [list.as_str(), ",", &value].concat(),
+        Some((_, earlier)) => *earlier = value,
+        None => request.headers.push((name, value)),
+    }
+}

@@ -1,0 +1,273 @@
+//! Reads a client's request.
+
+use super::ATTACHED;
+use crate::catalog::ThinkingMode;
+use crate::chat::{
+    Content, Conversation, Effort, EffortSetting, Media, MediaKind, Message, Parameters, Part, Protocol,
+    ResponseFormat, Role, Signature, Source, StopSequences, Tool, ToolCall, ToolChoice,
+};
+use crate::json::{Node, Problem, Text};
+use crate::wire::shared::{list, read_cache_control, required_list, required_string, required_text};
+use crate::wire::{Head, Translation, signatures};
+
+const KNOWN: &[&str] = &[
+    "model",
+    "max_tokens",
+    "messages",
+    "system",
+    "stream",
+    "temperature",
+    "top_p",
+    "top_k",
+    "stop_sequences",
+    "tools",
+    "tool_choice",
+    "thinking",
+    "output_config",
+    "output_format",
+    "metadata",
+    "cache_control",
+];
+/// Fields that refer to context which only the provider holds.
+const HELD: [&str; 3] = ["container", "thread", "resumption"];
+/// The families of Anthropic's own tools that the client runs, so that they cost nothing more.
+const CLIENT_TOOLS: [&str; 5] = ["bash_", "text_editor_", "computer_", "memory_", "browser_"];
+
+fn output_format(body: Node) -> Node {
+    body.get("output_config").get("format").or(body.get("output_format"))
+}
+
+pub fn effort_of(holder: Node) -> Result<Option<Effort>, Problem> {
+    holder.get("output_config").get("effort").optional()
+}
+
+/// System messages, which can change the effort and add tools mid-conversation.
+fn system_messages(body: Node<'_>) -> impl Iterator<Item = Node<'_>> + Clone {
+    body.get("messages").items().filter(|message| message.get("role").is("system"))
+}
+
+fn added_tools(message: Node<'_>) -> impl Iterator<Item = Node<'_>> + Clone {
+    message.get("content").items().map(|block| block.get("tool")).map(|tool| tool.get("definition").or(tool))
+}
+
+pub fn read_head(body: Node) -> Result<Head, Problem> {
+    required_list(body, "messages").map(drop)?;
+    let fallbacks = body.get("fallbacks");
+    let mut effort = effort_of(body)?;
+    let mut tools: Vec<_> = body.get("tools").items().collect();
+    for message in system_messages(body) {
+        effort = effort.max(effort_of(message)?);
+        tools.extend(added_tools(message));
+    }
+    let parameters = Parameters {
+        temperature: body.get("temperature").optional()?,
+        top_p: body.get("top_p").optional()?,
+        top_k: body.get("top_k").optional()?,
+        max_tokens: body.get("max_tokens").optional()?,
+        effort: effort.map(EffortSetting),
+        response_format: output_format(body).is_set().then_some(ResponseFormat::Json),
+        stop_sequences: body.get("stop_sequences").optional()?.map(StopSequences),
+        metadata: body.get("metadata").if_set().and_then(Node::as_json),
+        ..Parameters::default()
+    };
+    let named = fallbacks.items().chain(tools).map(|entry| entry.get("model"));
+    let provider_fallbacks =
+        named.chain(fallbacks.items()).chain([fallbacks]).filter_map(Node::as_string).collect();
+    Ok(Head { parameters, choices: None, provider_fallbacks })
+}
+
+pub fn translate(body: Node) -> Result<Translation, Problem> {
+    let mut reading = Reading(Translation::default());
+    let system = Message { role: Role::System, content: reading.blocks(body.get("system"))? };
+    let mut messages: Vec<_> = Some(system).filter(|system| !system.content.is_empty()).into_iter().collect();
+    for message in body.get("messages").items() {
+        let role = message
+            .get("role")
+            .as_str()
+            .and_then(|role| Role::parse(&role))
+            .filter(|role| *role != Role::Tool);
+        let role = role.ok_or_else(|| Problem::at(message, "`role` must be user, assistant or system"))?;
+        messages.push(Message { role, content: reading.blocks(message.get("content"))? });
+        reading.0.dropped.unknown(message, "messages[].", &["role", "content"]);
+    }
+    let tools = list(body.get("tools"))?
+        .filter_map(|tool| reading.tool(tool).transpose())
+        .collect::<Result<_, _>>()?;
+    let Reading(mut translation) = reading;
+    Translation::mark_last_part(&mut messages, body.get("cache_control"));
+    let choice = body.get("tool_choice");
+    let tool_choice = match choice.get("type").as_str().as_deref() {
+        None if !choice.is_set() => None,
+        Some("auto") => Some(ToolChoice::Auto),
+        Some("none") => Some(ToolChoice::None),
+        Some("any") => Some(ToolChoice::Required),
+        Some("tool") => Some(ToolChoice::Name(required_string(choice, "name")?)),
+        _ => return Err(Problem::at(choice, "`type` must be auto, any, tool or none")),
+    };
+    let parallel_tool_calls =
+        (choice.get("disable_parallel_tool_use").as_bool() == Some(true)).then_some(false);
+    translation.conversation = Conversation { messages, tools, tool_choice, parallel_tool_calls }.into();
+
+    translation.dropped.unknown(body, "", KNOWN);
+    translation.dropped.unknown(body.get("output_config"), "output_config.", &["effort", "format"]);
+    translation.dropped.unknown(body.get("thinking"), "thinking.", &["type"]);
+    if let Some(key) = HELD.into_iter().find(|key| body.get(key).is_set()) {
+        translation.held_context = true;
+        translation.refuse(&format!("`{key}`"));
+    }
+    if body.get("mcp_servers").at(0).exists() {
+        translation.foreign_tool("mcp_servers", true);
+    }
+    if system_messages(body).flat_map(added_tools).any(|tool| {
+        tool.get("name").is_set()
+            && !tool.get("input_schema").is_set()
+            && !tool.get("type").is("tool_reference")
+    }) {
+        translation.foreign_tool("tool_addition", true);
+    }
+    let compacts = body
+        .get("context_management")
+        .get("edits")
+        .items()
+        .any(|edit| edit.get("type").raw().contains("compact"));
+    if compacts || body.get("compaction").is_set() {
+        translation.unbounded = Some("compaction is billed beyond the token limit".into());
+    }
+    translation.schema = output_format(body).get("schema").if_set().and_then(Node::as_json);
+    translation.thinking = body
+        .get("thinking")
+        .get("type")
+        .as_str()
+        .map(|kind| if kind == "disabled" { ThinkingMode::Off } else { ThinkingMode::On });
+    let speed = body.get("speed");
+    translation.service_tier = if speed.is("fast") { speed } else { body.get("service_tier") }.as_string();
+    Ok(translation)
+}
+
+struct Reading(Translation);
+
+impl Reading {
+    fn blocks(&mut self, content: Node) -> Result<Vec<Part>, Problem> {
+        if let Some(text) = content.as_text() {
+            return Ok(vec![Part::text(text)]);
+        }
+        let mut parts = Vec::new();
+        for block in list(content)? {
+            self.block(block, &mut parts)?;
+            if let Some((ttl, last)) = read_cache_control(block.get("cache_control")).zip(parts.last_mut()) {
+                last.cache = Some(ttl);
+            }
+        }
+        Ok(parts)
+    }
+
+    fn block(&mut self, block: Node, parts: &mut Vec<Part>) -> Result<(), Problem> {
+        let kind = block.get("type").as_str().ok_or_else(|| Problem::missing(block, "type"))?;
+        let mut signature = None;
+        let (content, known): (_, &[&str]) = match kind.as_ref() {
+            "text" => (
+                Content::Text { text: required_text(block, "text")? },
+                &["type", "cache_control", "text", "parsed_output"],
+            ),
+            "thinking" => {
+                signature = signatures::read(block.get("signature"));
+                (
+                    Content::Reasoning { text: required_text(block, "thinking")? },
+                    &["type", "thinking", "signature"],
+                )
+            }
+            "redacted_thinking" => {
+                if let Some(sealed) =
+                    block.get("data").as_str().as_deref().and_then(|data| data.strip_prefix(ATTACHED))
+                {
+                    parts
+                        .last_mut()
+                        .into_iter()
+                        .for_each(|signed| signed.signature = Some(Signature::unseal(sealed.into())));
+                    return Ok(());
+                }
+                signature = signatures::read(block.get("data"));
+                (Content::RedactedReasoning, &["type", "data"])
+            }
+            "tool_use" => {
+                let (id, name) = (required_string(block, "id")?, required_string(block, "name")?);
+                let input = block.get("input").if_set().and_then(Node::as_json);
+                let arguments = input.unwrap_or_else(|| ToolCall::arguments_from(&Text::default()));
+                (
+                    Content::ToolCall(ToolCall { id, name, arguments }),
+                    &["type", "cache_control", "id", "name", "input", "caller"],
+                )
+            }
+            "tool_result" => {
+                let result = Content::ToolResult {
+                    tool_call_id: required_string(block, "tool_use_id")?,
+                    content: self.blocks(block.get("content"))?,
+                    is_error: block.get("is_error").as_bool() == Some(true),
+                };
+                (result, &["type", "cache_control", "tool_use_id", "content", "is_error"])
+            }
+            "image" | "document" => return self.media(block, parts),
+            // Only marks where one model took over from another.
+            "fallback" => return Ok(()),
+            _ => {
+                // Media inside a block that we cannot read would escape a budget's count.
+                self.0.held_context |= block.raw().contains("\"source\"") || kind.contains("tool_result");
+                parts.push(self.0.native(block, Protocol::Anthropic));
+                return Ok(());
+            }
+        };
+        self.0.dropped.unknown(block, "content[].", known);
+        parts.push(Part { content, signature, cache: None });
+        Ok(())
+    }
+
+    fn media(&mut self, block: Node, parts: &mut Vec<Part>) -> Result<(), Problem> {
+        self.0.dropped.unknown(block, "content[].", &["type", "cache_control", "source", "title"]);
+        let kind = if block.get("type").is("image") { MediaKind::Image } else { MediaKind::File };
+        let (source, name) = (block.get("source"), block.get("title").as_string());
+        let heading = || name.as_ref().map(|title| Part::text(format!("{title}\n")));
+        let (source, mime_type) = match source.get("type").as_str().as_deref() {
+            Some("base64") => {
+                (Source::Data(required_text(source, "data")?), Some(required_string(source, "media_type")?))
+            }
+            Some("url") => (
+                Source::Url(required_text(source, "url")?),
+                (kind == MediaKind::File).then(|| "application/pdf".into()),
+            ),
+            Some("file") => (Source::FileId(required_string(source, "file_id")?), None),
+            Some("text" | "content") => {
+                parts.extend(
+                    heading().into_iter().chain(self.blocks(source.get("data").or(source.get("content")))?),
+                );
+                return Ok(());
+            }
+            _ => return Err(Problem::at(block, "`source.type` must be base64, url, file, text or content")),
+        };
+        parts.push(Content::Media(Media { kind, source, mime_type, name, detail: None }).into());
+        Ok(())
+    }
+
+    fn tool(&mut self, tool: Node) -> Result<Option<Tool>, Problem> {
+        if let Some(kind) = tool.get("type").as_str().filter(|kind| kind != "custom") {
+            self.0.foreign_tool(&kind, !CLIENT_TOOLS.iter().any(|family| kind.starts_with(family)));
+            return Ok(None);
+        }
+        let known = [
+            "type",
+            "name",
+            "description",
+            "input_schema",
+            "strict",
+            "cache_control",
+            "eager_input_streaming",
+        ];
+        self.0.dropped.unknown(tool, "tools[].", &known);
+        Ok(Some(Tool {
+            name: required_string(tool, "name")?,
+            description: tool.get("description").as_text(),
+            parameters: tool.get("input_schema").if_set().and_then(Node::as_json),
+            strict: tool.get("strict").as_bool(),
+            cache: read_cache_control(tool.get("cache_control")),
+        }))
+    }
+}

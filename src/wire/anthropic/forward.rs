@@ -1,0 +1,147 @@
+//! Passes a client's request to a provider of the same protocol.
+
+use super::client_request::effort_of;
+use super::request::{self, LEAST_THINKING_BUDGET, VERSION, VERSION_HEADER};
+use super::{ATTACHED, PATH};
+use crate::catalog::{ProviderSettings, ThinkingMode};
+use crate::chat::{Conversation, Effort};
+use crate::json::Node;
+use crate::wire::forward::{Edits, Forwarding, Item, edit_list};
+use crate::wire::shared::{default_max_tokens, portable_tool_id};
+use crate::wire::signatures::Trust;
+use crate::wire::{Dropped, Encoded, Encoding};
+
+pub fn encode(call: &Forwarding) -> Encoded {
+    let Forwarding { request, offering, parameters, .. } = *call;
+    let (body, sent) = (request.body(), &request.parameters);
+    let max_tokens = parameters.max_tokens.unwrap_or_else(|| default_max_tokens(offering));
+    let (mut edits, mut config, mut dropped) = (Edits::default(), Edits::default(), Dropped::default());
+    edits.update("model", Some(&request.model), Some(&offering.api_name));
+    edits.update("max_tokens", sent.max_tokens, Some(max_tokens));
+    edits.update("stream", Some(request.stream), Some(call.stream));
+    edits.update("stop_sequences", request::stop_sequences(sent), request::stop_sequences(parameters));
+    if sent.metadata.is_none() {
+        edits.update("metadata", None, request::metadata(parameters, &mut dropped));
+    }
+    let headers = edit_sampling(call, &mut edits, &mut dropped);
+    edit_thinking(call, max_tokens, &mut edits, &mut dropped);
+    request::report_unsupported(parameters, &mut dropped);
+
+    let ceiling = (sent.effort != parameters.effort).then(|| request::effort(parameters));
+    if let Some(ceiling) = ceiling {
+        let own = effort_of(body).ok().flatten();
+        let wanted = if own.is_some() { own.min(ceiling) } else { ceiling };
+        config.update("effort", own.map(Effort::as_str), wanted.map(Effort::as_str));
+    }
+    if sent.response_format.is_none() {
+        config.update(
+            "format",
+            None,
+            request::output_format(offering, parameters, call.schema, &mut dropped),
+        );
+    }
+    edits.nest(body, "output_config", &config);
+    if let Some(messages) =
+        edit_list(body.get("messages"), &mut |message| edit_message(message, call.trust, ceiling))
+    {
+        edits.put("messages", Some(messages));
+    }
+    Encoded { path: PATH.into(), headers, body: edits.apply(body), dropped: dropped.0 }
+}
+
+/// The client's version stands, so a route's sampling parameters are left out where it rejects them.
+fn edit_sampling(call: &Forwarding, edits: &mut Edits, dropped: &mut Dropped) -> Vec<(&'static str, String)> {
+    let (body, sent, wanted) = (call.request.body(), &call.request.parameters, call.parameters);
+    edits.update("temperature", sent.temperature, wanted.temperature);
+    edits.update("top_p", sent.top_p, wanted.top_p);
+    edits.update("top_k", sent.top_k, wanted.top_k);
+    let mut headers = call.request.headers.clone();
+    match headers.iter().find(|(name, _)| *name == VERSION_HEADER) {
+        None => headers.push((VERSION_HEADER, request::version_for(wanted).into())),
+        Some((_, version)) if version.as_str() >= VERSION => {
+            for key in ["temperature", "top_p", "top_k"].into_iter().filter(|key| !body.get(key).is_set()) {
+                edits.drop_reported(body, key, dropped);
+            }
+        }
+        Some(_) => {}
+    }
+    headers
+}
+
+/// The client's `thinking` stands, unless the model that the route chose is known to spell it differently.
+fn edit_thinking(call: &Forwarding, max_tokens: u64, edits: &mut Edits, dropped: &mut Dropped) {
+    let body = call.request.body();
+    let (own, types) = (body.get("thinking"), &call.offering.capabilities.thinking_types);
+    let kind = own.get("type");
+    let fits = types.as_ref().is_none_or(|types| types.iter().any(|known| kind.is(known)));
+    let is_plain = ["enabled", "adaptive", "disabled", "between_tools"].iter().any(|known| kind.is(known));
+    let is_over_limit = call.request.parameters.max_tokens != Some(max_tokens)
+        && own
+            .get("budget_tokens")
+            .as_u64()
+            .is_some_and(|budget| budget >= max_tokens.max(LEAST_THINKING_BUDGET));
+    if own.is_set() && (fits || !is_plain) && !is_over_limit {
+        return;
+    }
+    let is_off = kind.is("disabled") || kind.is("between_tools");
+    let mode = Some(Some(if is_off { ThinkingMode::Off } else { ThinkingMode::On }));
+    let respelled = ProviderSettings { thinking_mode: mode, ..ProviderSettings::default() };
+    let provider = if own.is_set() { &respelled } else { call.provider };
+    let Forwarding { offering, parameters, stream, .. } = *call;
+    let asked = Encoding {
+        offering,
+        conversation: &Conversation::default(),
+        parameters,
+        provider,
+        schema: None,
+        stream,
+    };
+    let wanted = request::thinking_field(&asked, max_tokens, dropped);
+    if own.is_set() {
+        dropped.add("thinking.type");
+    }
+    edits.update("thinking", own.if_set().and_then(Node::as_json), wanted);
+}
+
+/// `ceiling` is set when the effort granted is not the one asked for.
+fn edit_message(message: Node, trust: &Trust, ceiling: Option<Option<Effort>>) -> Item {
+    let mut edits = Edits::default();
+    if let Some(content) = edit_list(message.get("content"), &mut |block| edit_block(block, trust)) {
+        if content.raw() == "[]" {
+            return Item::Remove;
+        }
+        edits.put("content", Some(content));
+    }
+    if let Some(ceiling) = ceiling {
+        let (mut config, own) = (Edits::default(), effort_of(message).ok().flatten());
+        config.update("effort", own.map(Effort::as_str), own.min(ceiling).map(Effort::as_str));
+        edits.nest(message, "output_config", &config);
+    }
+    Item::edited(&edits, message)
+}
+
+fn edit_block(block: Node, trust: &Trust) -> Item {
+    let mut edits = Edits::default();
+    match block.get("type").as_str().as_deref() {
+        Some(kind @ ("thinking" | "redacted_thinking")) => {
+            let key = if kind == "thinking" { "signature" } else { "data" };
+            let sent = block.get(key);
+            let is_attachment = sent.as_str().is_some_and(|data| data.starts_with(ATTACHED));
+            let Some(token) = trust.admit(sent).filter(|_| !is_attachment) else { return Item::Remove };
+            if sent.is_set() && token.as_json().raw() != sent.raw() {
+                edits.set(key, token);
+            }
+        }
+        // An id that another protocol's model issued may hold characters that this one rejects.
+        Some(kind @ ("tool_use" | "tool_result")) => {
+            let key = if kind == "tool_use" { "id" } else { "tool_use_id" };
+            let is_foreign =
+                |id: &str| !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+            if let Some(id) = block.get(key).as_str().filter(|id| is_foreign(id)) {
+                edits.set(key, &*portable_tool_id(&id));
+            }
+        }
+        _ => {}
+    }
+    Item::edited(&edits, block)
+}

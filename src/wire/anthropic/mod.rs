@@ -1,0 +1,105 @@
+//! Anthropic Messages.
+
+mod client_reply;
+mod client_request;
+mod forward;
+mod messages;
+mod reply;
+mod request;
+mod schema;
+mod stream;
+
+use std::rc::Rc;
+
+pub use request::thinking_field;
+pub use schema::strict_schema;
+
+use super::forward::{Forwarding, only_members};
+use super::{
+    ClientCodec, ClientRequest, Encoded, Encoding, Head, ProviderCodec, Stamp, StreamDecoder, StreamEncoder,
+    Translation, errors, sse,
+};
+use crate::catalog::Offering;
+use crate::chat::{Error, Media, Reply};
+use crate::json::{Document, Node, Problem, Writer};
+
+const PATH: &str = "/messages";
+/// Starts the data of a `redacted_thinking` block that only carries the signature of the block before it.
+const ATTACHED: &str = "fl1-attached~";
+
+pub struct Messages;
+
+impl ProviderCodec for Messages {
+    fn encode(&self, call: &Encoding) -> Result<Encoded, Error> {
+        request::encode(call)
+    }
+
+    fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error> {
+        reply::decode(body.root(), offering)
+    }
+
+    fn stream_decoder(&self, offering: &Rc<Offering>) -> Box<dyn StreamDecoder> {
+        sse::decoder(stream::Reader::new(offering))
+    }
+
+    fn carries(&self, media: &Media) -> bool {
+        messages::carries(media)
+    }
+
+    fn count_request(&self, chat: Encoded, _offering: &Offering) -> Option<Encoded> {
+        const COUNTED: &[&str] = &[
+            "model",
+            "messages",
+            "system",
+            "tools",
+            "tool_choice",
+            "thinking",
+            "output_config",
+            "output_format",
+            "cache_control",
+            "compaction",
+            "context_management",
+            "mcp_servers",
+            "speed",
+        ];
+        let body = only_members(Document::parse_to_depth(chat.body, 1).ok()?.root(), COUNTED);
+        Some(Encoded { path: format!("{PATH}/count_tokens"), body, ..chat })
+    }
+
+    fn read_count(&self, body: Node) -> Option<u64> {
+        body.get("input_tokens").as_u64()
+    }
+}
+
+impl ClientCodec for Messages {
+    fn read_head(&self, body: Node) -> Result<Head, Problem> {
+        client_request::read_head(body)
+    }
+
+    fn translate(&self, body: Node) -> Result<Translation, Problem> {
+        client_request::translate(body)
+    }
+
+    fn forward(&self, call: &Forwarding) -> Result<Encoded, Error> {
+        Ok(forward::encode(call))
+    }
+
+    fn write_reply(&self, _request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> String {
+        client_reply::write_reply(reply, stamp)
+    }
+
+    fn stream_encoder(&self, _request: &ClientRequest, stamp: &Stamp) -> Box<dyn StreamEncoder> {
+        Box::new(client_reply::Events::new(stamp))
+    }
+
+    fn write_error(&self, error: &Error, status: u16) -> String {
+        let mut out = Writer::default();
+        out.object().field("type", "error").key("error").object().field("type", errors::error_type(status));
+        out.field("message", &error.message).optional("code", error.code.as_ref());
+        out.field("class", error.class.as_str()).end_object().end_object().take()
+    }
+
+    fn write_stream_error(&self, error: &Error, out: &mut Writer) {
+        sse::end_event(sse::event(out, "error").raw(&self.write_error(error, errors::stream_status(error))));
+    }
+}

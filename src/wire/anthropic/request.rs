@@ -1,0 +1,165 @@
+//! Writes a request for a provider.
+
+use super::{PATH, messages, strict_schema};
+use crate::catalog::{Offering, ThinkingMode};
+use crate::chat::{Conversation, Effort, Error, Parameters, ResponseFormat, ToolChoice};
+use crate::json::{Json, Writer};
+use crate::wire::shared::{NO_PARAMETERS, default_max_tokens, request_capacity, write_cache_control};
+use crate::wire::{Dropped, Encoded, Encoding};
+
+pub const VERSION_HEADER: &str = "anthropic-version";
+/// What the official SDK sends. From this version on, sampling parameters are rejected on every model.
+pub const VERSION: &str = "2026-10-21";
+const SAMPLING_VERSION: &str = "2023-06-01";
+pub const LEAST_THINKING_BUDGET: u64 = 1024;
+
+pub fn encode(call: &Encoding) -> Result<Encoded, Error> {
+    let Encoding { offering, conversation, parameters, .. } = *call;
+    let max_tokens = parameters.max_tokens.unwrap_or_else(|| default_max_tokens(offering));
+    let mut dropped = Dropped::default();
+    let mut out = Writer::with_capacity(request_capacity(conversation));
+    out.object().field("model", &offering.api_name).field("max_tokens", max_tokens);
+    messages::write(conversation, &mut out, &mut dropped)?;
+    write_tools(conversation, &mut out);
+    out.optional("temperature", parameters.temperature).optional("top_p", parameters.top_p);
+    out.optional("top_k", parameters.top_k).optional("stop_sequences", stop_sequences(parameters));
+    out.optional("thinking", thinking_field(call, max_tokens, &mut dropped));
+    let (effort, format) =
+        (effort(parameters), output_format(offering, parameters, call.schema, &mut dropped));
+    if effort.is_some() || format.is_some() {
+        out.key("output_config").object().optional("effort", effort.map(Effort::as_str));
+        out.optional("format", format).end_object();
+    }
+    out.optional("metadata", metadata(parameters, &mut dropped))
+        .optional("stream", call.stream.then_some(true));
+    report_unsupported(parameters, &mut dropped);
+    let headers = vec![(VERSION_HEADER, version_for(parameters).into())];
+    Ok(Encoded { path: PATH.into(), headers, body: out.end_object().take(), dropped: dropped.0 })
+}
+
+pub fn version_for(parameters: &Parameters) -> &'static str {
+    let samples =
+        parameters.temperature.is_some() || parameters.top_p.is_some() || parameters.top_k.is_some();
+    if samples { SAMPLING_VERSION } else { VERSION }
+}
+
+pub fn stop_sequences(parameters: &Parameters) -> Option<&[String]> {
+    parameters.stop_sequences.as_ref().map(|stop| stop.0.as_slice()).filter(|stop| !stop.is_empty())
+}
+
+/// Effort `none` is not a level here: it turns thinking off.
+pub fn effort(parameters: &Parameters) -> Option<Effort> {
+    parameters.effort.filter(|effort| effort.0 != Effort::None).map(|effort| effort.0.max(Effort::Low))
+}
+
+pub fn metadata(parameters: &Parameters, dropped: &mut Dropped) -> Option<Json> {
+    let metadata = parameters.metadata.as_ref()?.document().ok()?;
+    dropped.unknown(metadata.root(), "metadata.", &["user_id"]);
+    let user = metadata.root().get("user_id").if_set()?;
+    Some(Writer::default().object().field("user_id", user).end_object().take_json())
+}
+
+pub fn report_unsupported(parameters: &Parameters, dropped: &mut Dropped) {
+    let is_nonzero = |value: Option<f64>| value.is_some_and(|value| value != 0.0);
+    let asked = [
+        ("min_p", is_nonzero(parameters.min_p)),
+        ("frequency_penalty", is_nonzero(parameters.frequency_penalty)),
+        ("presence_penalty", is_nonzero(parameters.presence_penalty)),
+        ("seed", parameters.seed.is_some()),
+        ("logprobs", parameters.logprobs == Some(true)),
+        ("top_logprobs", parameters.top_logprobs.is_some()),
+    ];
+    asked.into_iter().filter(|(_, is_asked)| *is_asked).for_each(|(name, _)| dropped.add(name));
+}
+
+pub fn output_format(
+    offering: &Offering,
+    parameters: &Parameters,
+    schema: Option<&Json>,
+    dropped: &mut Dropped,
+) -> Option<Json> {
+    if parameters.response_format == Some(ResponseFormat::ModelSpecific) {
+        return parameters.model_specific_response_format.clone();
+    }
+    let usable = schema.filter(|_| offering.capabilities.supports_structured_output != Some(false));
+    let Some(strict) = usable.and_then(strict_schema) else {
+        if schema.is_some() || parameters.response_format == Some(ResponseFormat::Json) {
+            dropped.add(if schema.is_some() { "schema" } else { "response_format" });
+        }
+        return None;
+    };
+    Some(
+        Writer::default()
+            .object()
+            .field("type", "json_schema")
+            .field("schema", strict)
+            .end_object()
+            .take_json(),
+    )
+}
+
+/// The `thinking` object for a Claude model. Reports `thinking` if the model cannot do as asked.
+pub fn thinking_field(call: &Encoding, max_tokens: u64, dropped: &mut Dropped) -> Option<Json> {
+    if let Some(Some(raw)) = &call.provider.thinking {
+        return Some(raw.clone());
+    }
+    let effort = call.parameters.effort.map(|effort| effort.0);
+    let mode = call
+        .provider
+        .thinking_mode
+        .flatten()
+        .or((effort == Some(Effort::None)).then_some(ThinkingMode::Off))?;
+    let is_forced = call.conversation.tool_choice.as_ref().is_some_and(ToolChoice::is_forced);
+    let types = call.offering.capabilities.thinking_types.as_ref();
+    let takes = |kind: &str| types.is_none_or(|types| types.iter().any(|known| known == kind));
+    let mut out = Writer::default();
+    match mode {
+        ThinkingMode::Off if takes("disabled") => out.raw(r#"{"type":"disabled"}"#),
+        ThinkingMode::On if takes("adaptive") => out.raw(r#"{"type":"adaptive"}"#),
+        ThinkingMode::On if takes("enabled") && max_tokens > LEAST_THINKING_BUDGET && !is_forced => {
+            let wanted = match effort.unwrap_or(Effort::Medium) {
+                Effort::None | Effort::Minimal | Effort::Low => 2048,
+                Effort::Medium => 8192,
+                Effort::High => 16384,
+                Effort::XHigh | Effort::Max => 32768,
+            };
+            let budget = wanted.min(max_tokens / 2).max(LEAST_THINKING_BUDGET);
+            out.object().field("type", "enabled").field("budget_tokens", budget).end_object()
+        }
+        _ => {
+            dropped.add("thinking");
+            return None;
+        }
+    };
+    Some(out.take_json())
+}
+
+fn write_tools(conversation: &Conversation, out: &mut Writer) {
+    if conversation.tools.is_empty() {
+        return;
+    }
+    out.key("tools").array();
+    for tool in &conversation.tools {
+        let schema = tool.parameters.as_ref().filter(|schema| schema.raw() != "{}");
+        let strict = schema.filter(|_| tool.strict == Some(true)).and_then(strict_schema);
+        out.object().field("name", &tool.name).optional("description", tool.description.as_ref());
+        out.key("input_schema").raw(strict.as_ref().or(schema).map_or(NO_PARAMETERS, Json::raw));
+        out.optional("strict", strict.map(|_| true));
+        tool.cache.into_iter().for_each(|ttl| write_cache_control(ttl, out));
+        out.end_object();
+    }
+    out.end_array();
+    let is_serial = conversation.parallel_tool_calls == Some(false);
+    let Some(choice) = conversation.tool_choice.as_ref().or(is_serial.then_some(&ToolChoice::Auto)) else {
+        return;
+    };
+    out.key("tool_choice").object();
+    match choice {
+        ToolChoice::Auto => out.field("type", "auto"),
+        ToolChoice::None => out.field("type", "none"),
+        ToolChoice::Required => out.field("type", "any"),
+        ToolChoice::Name(name) => out.field("type", "tool").field("name", name),
+    };
+    out.optional("disable_parallel_tool_use", (is_serial && *choice != ToolChoice::None).then_some(true))
+        .end_object();
+}

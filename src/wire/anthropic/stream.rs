@@ -1,0 +1,201 @@
+//! Reads a provider's stream.
+
+use std::rc::Rc;
+
+use super::reply::{Meter, read_block, read_finish};
+use crate::catalog::Offering;
+use crate::chat::{Content, Delta, Error, Finish, Part, Protocol, ToolCall};
+use crate::json::{Json, Node, Text, TextBuilder};
+use crate::wire::errors::{cut_stream, malformed};
+use crate::wire::forward::Edits;
+use crate::wire::shared::filled;
+use crate::wire::sse::{EventReader, Flow};
+use crate::wire::{DeltaSink, signatures};
+
+const MOST_OPEN_BLOCKS: usize = 256;
+
+pub struct Reader {
+    offering: Rc<Offering>,
+    meter: Meter,
+    /// The blocks other than text that have started and not stopped, by the provider's index.
+    open: Vec<(Option<u64>, Block)>,
+    calls: usize,
+    finish: Option<Finish>,
+}
+
+enum Block {
+    Thinking {
+        has_text: bool,
+        signature: TextBuilder,
+    },
+    /// `input` is what the block started with, which stands unless arguments follow.
+    Call {
+        index: usize,
+        input: Option<Json>,
+    },
+    Native {
+        block: Json,
+        input: TextBuilder,
+        edits: Edits<'static>,
+    },
+}
+
+impl EventReader for Reader {
+    fn event(&mut self, name: &str, data: Node, sink: &mut dyn DeltaSink) -> Result<Flow, Error> {
+        let index = || data.get("index").as_u64();
+        match data.get("type").as_str().as_deref().unwrap_or(name) {
+            "content_block_delta" => self.extend(data, sink)?,
+            "content_block_start" => self.start(index(), data.get("content_block"), sink)?,
+            "content_block_stop" => {
+                if let Some(at) = self.open.iter().position(|(open, _)| *open == index()) {
+                    let (_, block) = self.open.remove(at);
+                    self.stop(block, sink);
+                }
+            }
+            "message_start" => {
+                let message = data.get("message");
+                sink.delta(Delta::Start {
+                    id: message.get("id").as_string(),
+                    model: message.get("model").as_string(),
+                });
+                sink.delta(Delta::Metering(Box::new(self.meter.read(message.get("usage"), None))));
+            }
+            "message_delta" => {
+                let is_finishing = self.finish.is_none() && data.get("delta").get("stop_reason").is_set();
+                if is_finishing {
+                    std::mem::take(&mut self.open).into_iter().for_each(|(_, block)| self.stop(block, sink));
+                    self.finish = Some(read_finish(data.get("delta"), self.calls > 0));
+                }
+                // Usage first, so that whoever abandons a refused reply at its finish has its cost.
+                sink.delta(Delta::Metering(Box::new(
+                    self.meter.read(data.get("usage"), self.finish.as_ref()),
+                )));
+                if let Some(finish) = self.finish.clone().filter(|_| is_finishing) {
+                    sink.delta(Delta::Finish(Box::new(finish)));
+                }
+            }
+            "message_stop" => return self.finish.as_ref().map(|_| Flow::Last).ok_or_else(cut_stream),
+            _ => {}
+        }
+        Ok(Flow::Forward)
+    }
+
+    fn end(&mut self, _marked: bool, sink: &mut dyn DeltaSink) -> Result<(), Error> {
+        self.finish.as_ref().ok_or_else(cut_stream)?;
+        sink.frame("event: message_stop\ndata: {\"type\":\"message_stop\"}\n\n");
+        Ok(())
+    }
+}
+
+impl Reader {
+    pub fn new(offering: &Rc<Offering>) -> Self {
+        Self { offering: offering.clone(), meter: Meter::default(), open: Vec::new(), calls: 0, finish: None }
+    }
+
+    fn start(&mut self, at: Option<u64>, block: Node, sink: &mut dyn DeltaSink) -> Result<(), Error> {
+        self.meter.note_block(block);
+        let part = read_block(block, &self.offering)?;
+        let block = match part.content {
+            Content::Text { text } => {
+                Some(text)
+                    .filter(|text| !text.is_empty())
+                    .into_iter()
+                    .for_each(|text| sink.delta(Delta::Text(text)));
+                return Ok(());
+            }
+            Content::Reasoning { text } => {
+                let (has_text, mut signature) = (!text.is_empty(), TextBuilder::default());
+                part.signature.iter().for_each(|opening| signature.push(&opening.value));
+                if has_text {
+                    sink.delta(Delta::Reasoning(text));
+                }
+                Block::Thinking { has_text, signature }
+            }
+            Content::ToolCall(ToolCall { id, name, arguments }) => {
+                let index = self.calls;
+                self.calls += 1;
+                sink.delta(Delta::ToolCall { index, id, name });
+                Block::Call { index, input: Some(arguments) }
+            }
+            Content::Native { block, .. } => {
+                Block::Native { block, input: TextBuilder::default(), edits: Edits::default() }
+            }
+            _ => {
+                sink.delta(Delta::Part(part));
+                return Ok(());
+            }
+        };
+        self.open.push((at, block));
+        if self.open.len() > MOST_OPEN_BLOCKS { Err(malformed("blocks that never stop")) } else { Ok(()) }
+    }
+
+    fn extend(&mut self, event: Node, sink: &mut dyn DeltaSink) -> Result<(), Error> {
+        let delta = event.get("delta");
+        let kind = delta.get("type").as_str().unwrap_or_default();
+        if kind == "text_delta" {
+            filled(delta.get("text")).into_iter().for_each(|text| sink.delta(Delta::Text(text)));
+            return Ok(());
+        }
+        let at = event.get("index").as_u64();
+        let block = self.open.iter_mut().rfind(|(open, _)| *open == at).map(|(_, block)| block);
+        match (kind.as_ref(), block) {
+            ("thinking_delta", Some(Block::Thinking { has_text, .. })) => {
+                if let Some(text) = filled(delta.get("thinking")) {
+                    *has_text = true;
+                    sink.delta(Delta::Reasoning(text));
+                }
+            }
+            ("signature_delta", Some(Block::Thinking { signature, .. })) => {
+                filled(delta.get("signature")).iter().for_each(|piece| signature.push(piece));
+            }
+            ("input_json_delta", Some(Block::Call { index, input })) => {
+                if let Some(text) = filled(delta.get("partial_json")) {
+                    *input = None;
+                    sink.delta(Delta::ToolArguments { index: *index, text });
+                }
+            }
+            ("input_json_delta", Some(Block::Native { input, .. })) => {
+                filled(delta.get("partial_json")).iter().for_each(|piece| input.push(piece));
+            }
+            ("compaction_delta", Some(Block::Native { edits, .. })) => {
+                for key in ["content", "encrypted_content"] {
+                    edits.put(key, delta.get(key).as_json());
+                }
+            }
+            ("thinking_delta" | "signature_delta" | "input_json_delta", _) => {
+                return Err(malformed("a delta for a block that is not open"));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn stop(&self, block: Block, sink: &mut dyn DeltaSink) {
+        let delta = match block {
+            Block::Thinking { signature, .. } if signature.is_empty() => return,
+            Block::Thinking { has_text, signature } => {
+                let signature = signatures::stamp(signature.finish(), &self.offering, Protocol::Anthropic);
+                if has_text {
+                    Delta::Signature(signature)
+                } else {
+                    Delta::Part(Part {
+                        signature: Some(signature),
+                        ..Content::Reasoning { text: Text::default() }.into()
+                    })
+                }
+            }
+            Block::Call { input: None, .. } => return,
+            Block::Call { index, input: Some(input) } => {
+                Delta::ToolArguments { index, text: input.raw().into() }
+            }
+            Block::Native { block, input, mut edits } => {
+                if !input.is_empty() {
+                    edits.set("input", ToolCall::arguments_from(&input.finish()));
+                }
+                let block = block.document().map_or(block, |started| edits.json(started.root()));
+                Delta::Part(Content::Native { protocol: Protocol::Anthropic, block }.into())
+            }
+        };
+        sink.delta(delta);
+    }
+}

@@ -1,0 +1,297 @@
+//! One chat call to one offering, with the retries that only change how it is spelled.
+
+mod body;
+mod credit;
+mod plan;
+mod thinking;
+mod unstreamed;
+
+use std::rc::Rc;
+
+pub use credit::Credit;
+use thinking::Thinking;
+pub use thinking::{DialectMemory, ThinkingStatus, thinking_switchable};
+
+use super::errors::error_within;
+use super::forward::Forwarding;
+use super::protocols::provider_codec;
+use super::signatures::Trust;
+use super::{ChatInput, ClientRequest, Dropped, Encoded, Encoding, StreamDecoder, openai};
+use crate::catalog::{Offering, ProviderSettings, ThinkingMode};
+use crate::chat::{Conversation, Error, ErrorClass, Media, Metering, Parameters, Protocol, Reply};
+use crate::json::{Document, Json};
+
+pub struct ChatCall {
+    pub offering: Rc<Offering>,
+    pub input: ChatInput,
+    /// Final. For a proxied request: the client's, filled from the route's and clamped.
+    pub parameters: Parameters,
+    pub provider: ProviderSettings,
+    pub schema: Option<Json>,
+    pub stream: bool,
+    /// The model is the one first selected, so signatures without an issuer are presumed its own.
+    pub is_primary: bool,
+    pub is_primary_vendor: bool,
+    pub credit: Credit,
+}
+
+/// What a caller should know about a call that succeeded.
+#[derive(Debug, Default)]
+pub struct Notes {
+    pub temperature_dropped: bool,
+    pub thinking_status: Option<ThinkingStatus>,
+    /// What was asked for and not sent, by name.
+    pub dropped: Vec<String>,
+    /// Each is to be logged once.
+    pub warnings: Vec<String>,
+}
+
+pub struct ChatExchange {
+    call: ChatCall,
+    protocol: Protocol,
+    thinking: Thinking,
+    /// Why `temperature` was left out.
+    temperature_dropped: Option<&'static str>,
+    /// The provider rejected the conversation's signatures.
+    without_reasoning: bool,
+    credit_retried: bool,
+    dropped: Dropped,
+    /// What the last request left out, besides.
+    dropped_by_codec: Vec<String>,
+}
+
+/// Whether the offering's protocol has a form for this media.
+pub fn carries(offering: &Offering, media: &Media) -> bool {
+    provider_codec(offering.vendor.protocol).carries(media)
+}
+
+impl ChatExchange {
+    pub fn new(mut call: ChatCall, memory: Rc<DialectMemory>) -> Result<Self, Error> {
+        let protocol = plan::protocol(&call);
+        if protocol != Protocol::Anthropic {
+            call.credit = Credit::Off;
+        }
+        let mut dropped = Dropped::default();
+        plan::adopt_input(&mut call, protocol, &mut dropped)?;
+        let thinking = Thinking::plan(&call, protocol, memory)?;
+        let mut exchange = Self {
+            call,
+            protocol,
+            thinking,
+            temperature_dropped: None,
+            without_reasoning: false,
+            credit_retried: false,
+            dropped,
+            dropped_by_codec: Vec::new(),
+        };
+        if exchange.call.offering.capabilities.supports_sampling == Some(false) {
+            exchange.drop_sampling(&|_| true, "the model takes no sampling parameters");
+        }
+        Ok(exchange)
+    }
+
+    /// The client speaks the provider's protocol, and gets the provider's own body or frames.
+    pub fn forwards(&self) -> bool {
+        self.forwarded().is_some()
+    }
+
+    pub fn protocol(&self) -> Protocol {
+        self.protocol
+    }
+
+    /// The output limit that is sent, if any.
+    pub fn max_tokens(&self) -> Option<u64> {
+        let required = || super::shared::default_max_tokens(&self.call.offering);
+        self.call.parameters.max_tokens.or_else(|| (self.protocol == Protocol::Anthropic).then(required))
+    }
+
+    /// The next try's request.
+    pub fn encode(&mut self) -> Result<Encoded, Error> {
+        let mut encoded = self.encode_plain(self.call.stream)?;
+        self.call.credit.attach(&self.call.offering, &mut encoded);
+        Ok(encoded)
+    }
+
+    /// The request that counts this call's input tokens, or None if the provider cannot count.
+    pub fn encode_count(&mut self) -> Result<Option<Encoded>, Error> {
+        let chat = self.encode_plain(false)?;
+        Ok(provider_codec(self.protocol).count_request(chat, &self.call.offering))
+    }
+
+    pub fn decode_count(&self, body: &Document) -> Result<u64, Error> {
+        provider_codec(self.protocol).read_count(body.root()).ok_or_else(|| {
+            error_within(body.root(), false)
+                .unwrap_or_else(|| super::errors::malformed("a reply with no token count"))
+        })
+    }
+
+    /// Whether to encode and send again, because `error` rejected only how the request was spelled.
+    pub fn adapt(&mut self, error: &Error) -> bool {
+        let is_rejection = matches!(
+            error.class,
+            ErrorClass::InvalidRequest | ErrorClass::VendorValidation | ErrorClass::Model
+        );
+        if !is_rejection || !matches!(error.status, Some(400 | 422)) {
+            return false;
+        }
+        let message = error.message.to_ascii_lowercase();
+        if matches!(self.call.credit, Credit::Redeem { .. }) {
+            return self.call.credit.recover(&message, &self.call.input, &mut self.credit_retried);
+        }
+        if ["temperature", "top_p", "top_k"].iter().any(|name| message.contains(name)) {
+            return self
+                .sampling_objection(&message)
+                .is_some_and(|why| self.drop_sampling(&|name| message.contains(name), why));
+        }
+        self.drop_reasoning(&message) || self.thinking.advance(&message)
+    }
+
+    pub fn decode(&self, body: &Document) -> Result<Reply, Error> {
+        unstreamed::decode(self.protocol, body, &self.call.offering)
+    }
+
+    pub fn stream_decoder(&self) -> Box<dyn StreamDecoder> {
+        let offering = &self.call.offering;
+        let events = match (self.forwarded(), self.protocol) {
+            (Some(request), Protocol::OpenAiChat) => {
+                openai::stream_decoder(offering, openai::wants_usage(request))
+            }
+            _ => provider_codec(self.protocol).stream_decoder(offering),
+        };
+        Box::new(unstreamed::Tolerant::new(
+            events,
+            self.protocol,
+            offering.clone(),
+            self.forwarded().cloned(),
+        ))
+    }
+
+    /// Called after a success.
+    pub fn conclude(&mut self, metering: &Metering, saw_reasoning: bool) -> Notes {
+        let mut dropped = std::mem::take(&mut self.dropped);
+        self.dropped_by_codec.iter().for_each(|name| dropped.add(name));
+        let reasoning_tokens = metering.usage.and_then(|usage| usage.reasoning_tokens);
+        let was_sent = !dropped.0.iter().any(|name| name == "thinking");
+        let thinking_status =
+            self.thinking.conclude(&self.call.offering, was_sent, reasoning_tokens, saw_reasoning);
+        let thinking_warning = thinking_status.and_then(|status| match status {
+            ThinkingStatus::Ignored => {
+                Some("thinking was turned off, but the model reasoned anyway".to_owned())
+            }
+            ThinkingStatus::Unsupported => Some("the model cannot switch thinking as asked".to_owned()),
+            ThinkingStatus::Applied | ThinkingStatus::Unknown => None,
+        });
+        let temperature_warning =
+            self.temperature_dropped.map(|why| format!("`temperature` was left out, because {why}"));
+        let warnings = temperature_warning.into_iter().chain(thinking_warning);
+        Notes {
+            temperature_dropped: self.temperature_dropped.is_some(),
+            thinking_status,
+            dropped: dropped.0,
+            warnings: warnings.map(|warning| format!("{}: {warning}", self.call.offering.model)).collect(),
+        }
+    }
+
+    fn forwarded(&self) -> Option<&Rc<ClientRequest>> {
+        self.call.input.request().filter(|request| request.protocol == self.protocol)
+    }
+
+    fn conversation(&self) -> Result<Rc<Conversation>, Error> {
+        match &self.call.input {
+            ChatInput::Neutral(conversation) => Ok(conversation.clone()),
+            ChatInput::Proxied(request) => request.conversation(),
+        }
+    }
+
+    fn encode_plain(&mut self, stream: bool) -> Result<Encoded, Error> {
+        let call = &self.call;
+        let (mut parameters, mut provider) = (call.parameters.clone(), call.provider.clone());
+        parameters.max_tokens = self.max_tokens();
+        self.thinking.apply(&mut parameters, &mut provider);
+        let (parameters, provider, schema) = (&parameters, &provider, call.schema.as_ref());
+        let refused = call.credit.refused();
+        let offering = refused.unwrap_or(&call.offering);
+        let trust = &Trust {
+            offering: Some(offering.clone()).filter(|_| !self.without_reasoning),
+            protocol: self.protocol,
+            client: call.input.request().map(|request| request.protocol),
+            is_primary: call.is_primary || refused.is_some(),
+            is_primary_vendor: call.is_primary_vendor,
+        };
+        let mut encoded = match self.forwarded() {
+            Some(request) => request.forward(&Forwarding {
+                request,
+                offering,
+                parameters,
+                provider,
+                schema,
+                stream,
+                trust,
+            })?,
+            None => {
+                let conversation = &trust.filter(&self.conversation()?);
+                provider_codec(self.protocol).encode(&Encoding {
+                    offering,
+                    conversation,
+                    parameters,
+                    provider,
+                    schema,
+                    stream,
+                })?
+            }
+        };
+        plan::check_schema_was_carried(call, self.protocol, &encoded)?;
+        body::add_extra_fields(call, self.protocol, &mut encoded)?;
+        self.dropped_by_codec.clone_from(&encoded.dropped);
+        Ok(encoded)
+    }
+
+    /// Why the provider takes no value at all. None for a value that is merely out of range.
+    fn sampling_objection(&self, message: &str) -> Option<&'static str> {
+        const PHRASES: [&str; 6] =
+            ["unsupported", "not support", "deprecat", "must be omitted", "not allowed", "not permitted"];
+        let only_default = message.split_once("only").is_some_and(|(_, rest)| rest.contains("default"));
+        let thinks = self.thinking.mode() == Some(ThinkingMode::On)
+            || matches!(self.call.provider.thinking, Some(Some(_)))
+            || self.forwarded().is_some_and(|request| request.body().get("thinking").is_set());
+        if thinks && message.contains("thinking") {
+            return Some("the model does not take it while thinking");
+        }
+        (only_default || PHRASES.iter().any(|phrase| message.contains(phrase)))
+            .then_some("the model rejected it")
+    }
+
+    /// False if none of those `named` was set.
+    fn drop_sampling(&mut self, named: &dyn Fn(&str) -> bool, why: &'static str) -> bool {
+        let parameters = &mut self.call.parameters;
+        let taken = [
+            ("temperature", parameters.temperature.take_if(|_| named("temperature")).is_some()),
+            ("top_p", parameters.top_p.take_if(|_| named("top_p")).is_some()),
+            ("top_k", parameters.top_k.take_if(|_| named("top_k")).is_some()),
+        ];
+        for (name, _) in taken.iter().filter(|(_, was_set)| *was_set) {
+            self.dropped.add(name);
+            self.temperature_dropped = self.temperature_dropped.or((*name == "temperature").then_some(why));
+        }
+        taken.iter().any(|(_, was_set)| *was_set)
+    }
+
+    /// A signature without an issuer may be a fallback's from an earlier turn, which only its rejection shows.
+    fn drop_reasoning(&mut self, message: &str) -> bool {
+        let is_signed = |conversation: Rc<Conversation>| {
+            conversation
+                .messages
+                .iter()
+                .flat_map(|message| &message.content)
+                .any(|part| part.signature.is_some())
+        };
+        let drops = !self.without_reasoning
+            && ["signature", "encrypted", "redacted_thinking"].iter().any(|word| message.contains(word))
+            && self.conversation().is_ok_and(is_signed);
+        if drops {
+            self.without_reasoning = true;
+            self.dropped.add("reasoning");
+        }
+        drops
+    }
+}

@@ -1,0 +1,141 @@
+//! Picks a call's protocol, and refuses what that protocol would answer differently.
+
+use super::ChatCall;
+use super::body::{SHARED_BY_OPENAI, is_openai};
+use crate::catalog::{NeedsResponses, ThinkingMode};
+use crate::chat::{
+    Content, Conversation, Effort, Error, ErrorClass, Media, Part, Protocol, Source, ToolChoice,
+};
+use crate::json::suggestion;
+use crate::wire::errors::uncarried;
+use crate::wire::{ChatInput, ClientRequest, Dropped, Encoded};
+
+pub fn protocol(call: &ChatCall) -> Protocol {
+    let (vendor, capabilities) = (&call.offering.vendor, &call.offering.capabilities);
+    if vendor.protocol != Protocol::OpenAiChat || vendor.dialect.responses != Some(true) {
+        return vendor.protocol;
+    }
+    let is_off = call.parameters.effort.is_some_and(|effort| effort.0 == Effort::None)
+        || call.provider.thinking_mode == Some(Some(ThinkingMode::Off));
+    let is_needed = match capabilities.needs_responses.unwrap_or(NeedsResponses::Never) {
+        NeedsResponses::Never => false,
+        NeedsResponses::ToolsWithReasoning => call.input.has_tools() && !is_off,
+        NeedsResponses::Tools => call.input.has_tools(),
+        NeedsResponses::Always => true,
+    };
+    let is_spoken = call.input.request().is_some_and(|request| request.protocol == Protocol::OpenAiResponses);
+    if is_needed || is_spoken { Protocol::OpenAiResponses } else { Protocol::OpenAiChat }
+}
+
+/// Checks the input, and moves what a translated request says about thinking and output into `call`.
+pub fn adopt_input(call: &mut ChatCall, protocol: Protocol, dropped: &mut Dropped) -> Result<(), Error> {
+    let conversation = match call.input.clone() {
+        ChatInput::Proxied(request) if request.protocol == protocol => {
+            if request.body().get("thinking").is_set() {
+                (call.provider.thinking, call.provider.thinking_mode) = (None, None);
+            }
+            return Ok(());
+        }
+        ChatInput::Proxied(request) => {
+            adopt_translation(call, &request, protocol, dropped)?;
+            request.conversation()?
+        }
+        ChatInput::Neutral(conversation) => conversation,
+    };
+    check_tool_choice(&conversation)?;
+    if is_forced(&conversation) && call.offering.capabilities.supports_forced_tools == Some(false) {
+        let message =
+            format!("{} cannot be made to call a tool; set the tool choice to `auto`", call.offering.model);
+        return Err(Error::new(ErrorClass::Model, message).with_code("unsupported_by_model"));
+    }
+    Ok(())
+}
+
+pub fn is_forced(conversation: &Conversation) -> bool {
+    !conversation.tools.is_empty() && conversation.tool_choice.as_ref().is_some_and(ToolChoice::is_forced)
+}
+
+fn adopt_translation(
+    call: &mut ChatCall,
+    request: &ClientRequest,
+    protocol: Protocol,
+    dropped: &mut Dropped,
+) -> Result<(), Error> {
+    let translation = request.translation()?;
+    let stays_at_openai = is_openai(request.protocol) && is_openai(protocol);
+    if let Some(what) = &translation.uncarried {
+        return Err(uncarried(what, protocol));
+    }
+    if !stays_at_openai
+        && translation.conversation.messages.iter().any(|message| names_upload(&message.content))
+    {
+        return Err(uncarried("a file that was uploaded to another provider", protocol));
+    }
+    if translation.schema.is_some() {
+        call.schema.clone_from(&translation.schema);
+    }
+    // Each protocol means something else by it, and OpenAI takes it only for stored replies.
+    if !stays_at_openai && request.parameters.metadata.is_some() && call.parameters.metadata.take().is_some()
+    {
+        dropped.add("metadata");
+    }
+
+    let is_claude = call.offering.capabilities.thinking_types.is_some();
+    let verbatim = request
+        .body()
+        .get("thinking")
+        .if_set()
+        .filter(|_| is_claude && request.protocol == Protocol::Anthropic);
+    // To an OpenAI client, asking for effort is asking for reasoning, which Claude needs turned on.
+    let asks_effort = is_openai(request.protocol)
+        && request.parameters.effort.is_some_and(|effort| effort.0 >= Effort::Low);
+    let is_unset = call.provider.thinking_mode.is_none() && call.provider.thinking.is_none();
+    let implied = (is_claude && asks_effort && is_unset).then_some(ThinkingMode::On);
+    if let Some(mode) = translation.thinking.or(implied) {
+        call.provider.thinking = verbatim.map(|thinking| thinking.as_json());
+        call.provider.thinking_mode = Some(Some(mode)).filter(|_| verbatim.is_none());
+    }
+    let is_carried = |name: &str| {
+        (verbatim.is_some() && name.starts_with("thinking."))
+            || (stays_at_openai && SHARED_BY_OPENAI.contains(&name))
+    };
+    translation.dropped.0.iter().filter(|name| !is_carried(name)).for_each(|name| dropped.add(name));
+    Ok(())
+}
+
+fn names_upload(parts: &[Part]) -> bool {
+    parts.iter().any(|part| match &part.content {
+        Content::Media(Media { source, .. }) => matches!(source, Source::FileId(_)),
+        Content::ToolResult { content, .. } => names_upload(content),
+        _ => false,
+    })
+}
+
+fn check_tool_choice(conversation: &Conversation) -> Result<(), Error> {
+    let Some(ToolChoice::Name(name)) = &conversation.tool_choice else { return Ok(()) };
+    let mut names = conversation.tools.iter().map(|tool| tool.name.as_str());
+    if name.trim().is_empty() {
+        return Err(Error::invalid("the tool choice needs the name of a tool"));
+    }
+    let hint = || suggestion(name, conversation.tools.iter().map(|tool| tool.name.as_str()));
+    if !conversation.tools.is_empty() && !names.any(|known| known == name) {
+        return Err(Error::invalid(format!(
+            "the tool choice names `{name}`, which is not among the tools{}",
+            hint()
+        )));
+    }
+    Ok(())
+}
+
+/// The engine checks answers against a prompt's schema, but nothing would check a client's.
+pub fn check_schema_was_carried(call: &ChatCall, protocol: Protocol, encoded: &Encoded) -> Result<(), Error> {
+    let is_clients = || {
+        call.input
+            .request()
+            .is_some_and(|request| request.translation().is_ok_and(|read| read.schema.is_some()))
+    };
+    if encoded.dropped.iter().any(|name| name == "schema") && is_clients() {
+        return Err(uncarried(&format!("this output schema, for {},", call.offering.model), protocol));
+    }
+    Ok(())
+}

@@ -1,0 +1,227 @@
+//! Writes a reply for a client.
+//!
+//! The protocol has no place for signatures, so they travel in OpenRouter's `reasoning_details`. A
+//! stream sends that list once, at its end, because the official SDK keeps only a field's last value.
+
+use super::messages::write_call;
+use super::usage::write_usage;
+use crate::chat::{Content, Delta, Error, Finish, Part, Reply, ReplyBuilder, StopReason, Usage};
+use crate::json::{Text, TextBuilder, Writer};
+use crate::wire::errors::error_type;
+use crate::wire::shared::MediaUrl;
+use crate::wire::{Stamp, StreamEncoder, sse};
+
+pub fn write_error(error: &Error, status: u16) -> String {
+    let mut out = Writer::default();
+    out.object().key("error").object().field("message", &error.message).field("type", error_type(status));
+    out.key("param").raw("null").field("code", error.code.as_deref().unwrap_or(error.class.as_str()));
+    out.field("class", error.class.as_str()).end_object().end_object().take()
+}
+
+pub fn write_reply(reply: &Reply, stamp: &Stamp) -> String {
+    let mut out = Writer::default();
+    write_heading("chat.completion", &stamp.overlaid(&reply.id, &reply.model), &mut out);
+    out.key("choices").array().object().field("index", 0).key("message").object().field("role", "assistant");
+    let mut calls = reply
+        .parts
+        .iter()
+        .filter_map(Part::as_tool_call)
+        .filter(|_| reply.finish.refusal.is_none())
+        .peekable();
+    let text = Part::join_text(&reply.parts);
+    let is_null = text.is_empty() && (calls.peek().is_some() || reply.finish.refusal.is_some());
+    out.field("content", (!is_null).then_some(text)).field("refusal", explanation(&reply.finish));
+    let mut reasoning = TextBuilder::default();
+    for part in &reply.parts {
+        if let Content::Reasoning { text } = &part.content {
+            reasoning.push(text);
+        }
+    }
+    out.optional("reasoning_content", (!reasoning.is_empty()).then(|| reasoning.finish()));
+    write_extras(&reply.parts, &mut out);
+    if calls.peek().is_some() {
+        out.key("tool_calls").array();
+        for call in calls {
+            write_call(&call.id, call, &mut out);
+            out.end_object();
+        }
+        out.end_array();
+    }
+    out.end_object().field(
+        "logprobs",
+        reply.logprobs.as_ref().filter(|logprobs| logprobs.raw().starts_with("{\"content\"")),
+    );
+    write_finish(&reply.finish, &mut out);
+    out.end_object().end_array();
+    reply.metering.usage.iter().for_each(|usage| write_usage(usage, &mut out));
+    out.end_object().take()
+}
+
+fn write_heading(object: &str, stamp: &Stamp, out: &mut Writer) {
+    out.object().field("id", &stamp.id).field("object", object);
+    out.field("created", stamp.now_ms / 1000).field("model", &stamp.model);
+}
+
+fn explanation(finish: &Finish) -> Option<&String> {
+    finish.refusal.as_ref()?.explanation.as_ref()
+}
+
+fn write_finish(finish: &Finish, out: &mut Writer) {
+    let word = match &finish.reason {
+        StopReason::EndTurn | StopReason::StopSequence => "stop",
+        StopReason::ToolUse => "tool_calls",
+        StopReason::Refusal => "content_filter",
+        reason if reason.is_truncation() => "length",
+        other => other.as_str(),
+    };
+    out.field("finish_reason", word);
+    if let Some(category) = finish.refusal.as_ref().and_then(|refusal| refusal.category.as_ref()) {
+        out.key("stop_details").object().field("type", "refusal").field("category", category).end_object();
+    }
+}
+
+/// What a detail's `signs` field calls a part that is not reasoning.
+pub fn signing_target(content: &Content) -> Option<&str> {
+    match content {
+        Content::Text { .. } => Some("content"),
+        Content::ToolCall(call) => Some(&call.id),
+        _ => None,
+    }
+}
+
+/// Writes the message's `reasoning_details` and `images`.
+fn write_extras(parts: &[Part], out: &mut Writer) {
+    let is_detail = |part: &Part| match part.content {
+        Content::Reasoning { .. } => true,
+        Content::Media(_) | Content::Native { .. } => false,
+        _ => part.signature.is_some(),
+    };
+    if parts.iter().any(is_detail) {
+        out.key("reasoning_details").array();
+        for (index, part) in parts.iter().enumerate().filter(|(_, part)| is_detail(part)) {
+            let sealed = part.signature.as_ref().map(|signature| signature.seal());
+            out.object().field("index", index).field("format", "fairlead");
+            match &part.content {
+                Content::Reasoning { text } => {
+                    out.field("type", "reasoning.text").field("text", text).optional("signature", sealed)
+                }
+                other => out
+                    .field("type", "reasoning.encrypted")
+                    .optional("data", sealed)
+                    .optional("signs", signing_target(other)),
+            }
+            .end_object();
+        }
+        out.end_array();
+    }
+    let mut images = parts
+        .iter()
+        .filter_map(|part| if let Content::Media(media) = &part.content { Some(media) } else { None })
+        .peekable();
+    if images.peek().is_some() {
+        out.key("images").array();
+        for image in images {
+            out.object().field("type", "image_url").key("image_url").object();
+            out.field("url", MediaUrl(image)).end_object().end_object();
+        }
+        out.end_array();
+    }
+}
+
+pub struct Chunks {
+    stamp: Stamp,
+    wants_usage: bool,
+    /// Every chunk's text up to its choices; empty before the first chunk.
+    heading: String,
+    /// The reply without its text and arguments, which need not be kept.
+    outline: ReplyBuilder,
+    in_text: bool,
+    has_arguments: Vec<bool>,
+    usage: Option<Usage>,
+}
+
+impl Chunks {
+    pub fn new(stamp: &Stamp, wants_usage: bool) -> Self {
+        Self {
+            stamp: stamp.clone(),
+            wants_usage,
+            heading: String::new(),
+            outline: ReplyBuilder::default(),
+            in_text: false,
+            has_arguments: Vec::new(),
+            usage: None,
+        }
+    }
+
+    /// Starts a chunk, up to the inside of its delta.
+    fn open<'w>(&mut self, out: &'w mut Writer) -> &'w mut Writer {
+        if self.heading.is_empty() {
+            let mut heading = Writer::default();
+            write_heading("chat.completion.chunk", &self.stamp, heading.literal("data: "));
+            self.heading = heading.key("choices").take();
+            Self::close(self.open(out).field("role", "assistant"));
+        }
+        out.literal(&self.heading).literal(r#"[{"index":0,"delta":{"#)
+    }
+
+    fn close(out: &mut Writer) {
+        out.literal("},\"finish_reason\":null}]}\n\n");
+    }
+
+    fn arguments(&mut self, index: usize, text: &Text, out: &mut Writer) {
+        self.open(out).literal(r#""tool_calls":[{"index":"#).value(index);
+        Self::close(out.literal(r#","function":{"arguments":"#).value(text).literal("}}]"));
+    }
+}
+
+impl StreamEncoder for Chunks {
+    fn delta(&mut self, delta: &Delta, out: &mut Writer) {
+        match delta {
+            Delta::Start { id, model } => return self.stamp = self.stamp.overlaid(id, model),
+            Delta::Metering(metering) => return self.usage = metering.usage,
+            Delta::Text(text) => {
+                Self::close(self.open(out).literal("\"content\":").value(text));
+                if self.in_text {
+                    return;
+                }
+            }
+            Delta::ToolArguments { index, text } => {
+                self.has_arguments.get_mut(*index).into_iter().for_each(|has| *has = true);
+                return self.arguments(*index, text, out);
+            }
+            Delta::Reasoning(text) => {
+                Self::close(self.open(out).literal("\"reasoning_content\":").value(text))
+            }
+            Delta::ToolCall { index, id, name } => {
+                self.has_arguments.push(false);
+                self.open(out).key("tool_calls").array().object().field("index", index).field("id", id);
+                out.field("type", "function")
+                    .key("function")
+                    .object()
+                    .field("name", name)
+                    .field("arguments", "");
+                Self::close(out.end_object().end_object().end_array());
+            }
+            Delta::Signature(_) | Delta::Part(_) | Delta::Finish(_) => {}
+        }
+        self.in_text = matches!(delta, Delta::Text(_));
+        self.outline.push(delta.clone());
+    }
+
+    fn finish(&mut self, out: &mut Writer) {
+        let outline = std::mem::take(&mut self.outline).finish();
+        for (index, has_arguments) in std::mem::take(&mut self.has_arguments).into_iter().enumerate() {
+            if !has_arguments {
+                self.arguments(index, &"{}".into(), out);
+            }
+        }
+        write_extras(&outline.parts, self.open(out));
+        write_finish(&outline.finish, out.optional("refusal", explanation(&outline.finish)).end_object());
+        sse::end_event(out.end_object().end_array().end_object());
+        if let Some(usage) = self.usage.filter(|_| self.wants_usage) {
+            write_usage(&usage, out.literal(&self.heading).raw("[]"));
+            sse::end_event(out.end_object());
+        }
+        out.literal("data: [DONE]\n\n");
+    }
+}

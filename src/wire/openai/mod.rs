@@ -1,0 +1,83 @@
+//! OpenAI Chat Completions, and the vendors that imitate it.
+
+mod client_reply;
+mod client_request;
+mod forward;
+mod messages;
+mod reply;
+mod request;
+mod usage;
+
+use std::rc::Rc;
+
+pub use client_reply::write_error;
+pub use client_request::read_effort;
+pub use reply::stream_decoder;
+pub use request::is_strict_schema;
+pub use usage::read_usage;
+
+use super::forward::Forwarding;
+use super::{
+    ClientCodec, ClientRequest, Encoded, Encoding, Head, ProviderCodec, Stamp, StreamDecoder, StreamEncoder,
+    Translation, sse,
+};
+use crate::catalog::Offering;
+use crate::chat::{Error, Media, Reply};
+use crate::json::{Document, Node, Problem, Writer};
+
+const PATH: &str = "/chat/completions";
+
+pub struct ChatCompletions;
+
+impl ProviderCodec for ChatCompletions {
+    fn encode(&self, call: &Encoding) -> Result<Encoded, Error> {
+        request::encode(call)
+    }
+
+    fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error> {
+        reply::decode(body.root(), offering)
+    }
+
+    fn stream_decoder(&self, offering: &Rc<Offering>) -> Box<dyn StreamDecoder> {
+        stream_decoder(offering, true)
+    }
+
+    fn carries(&self, media: &Media) -> bool {
+        messages::carries(media)
+    }
+}
+
+impl ClientCodec for ChatCompletions {
+    fn read_head(&self, body: Node) -> Result<Head, Problem> {
+        client_request::read_head(body)
+    }
+
+    fn translate(&self, body: Node) -> Result<Translation, Problem> {
+        client_request::translate(body)
+    }
+
+    fn forward(&self, call: &Forwarding) -> Result<Encoded, Error> {
+        Ok(forward::encode(call))
+    }
+
+    fn write_reply(&self, _request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> String {
+        client_reply::write_reply(reply, stamp)
+    }
+
+    fn stream_encoder(&self, request: &ClientRequest, stamp: &Stamp) -> Box<dyn StreamEncoder> {
+        Box::new(client_reply::Chunks::new(stamp, wants_usage(request)))
+    }
+
+    fn write_error(&self, error: &Error, status: u16) -> String {
+        write_error(error, status)
+    }
+
+    fn write_stream_error(&self, error: &Error, out: &mut Writer) {
+        sse::end_event(out.literal("data: ").raw(&write_error(error, super::errors::stream_status(error))));
+    }
+}
+
+/// Whether the client asked for the extra chunk that holds a stream's usage.
+pub fn wants_usage(request: &ClientRequest) -> bool {
+    request.body().get("stream_options").get("include_usage").as_bool() == Some(true)
+}

@@ -1,0 +1,64 @@
+//! Token counts in OpenAI's form, where the input total includes what was cached.
+
+use crate::catalog::Dialect;
+use crate::chat::{Metering, Money, Usage};
+use crate::json::{Node, Writer};
+
+fn output_count(usage: Node) -> Option<u64> {
+    usage.get("completion_tokens").or(usage.get("output_tokens")).or(usage.get("outputTokens")).as_u64()
+}
+
+/// Reads the counts of Chat Completions or of Responses. None if there are none, or only zeros.
+pub fn read_usage(usage: Node, dialect: &Dialect) -> Option<Usage> {
+    let total =
+        usage.get("prompt_tokens").or(usage.get("input_tokens")).or(usage.get("inputTokens")).as_u64()?;
+    let input = usage.get("prompt_tokens_details").or(usage.get("input_tokens_details"));
+    let output = usage.get("completion_tokens_details").or(usage.get("output_tokens_details"));
+    let cached =
+        input.get("cached_tokens").or(usage.get("prompt_cache_hit_tokens")).or(usage.get("cached_tokens"));
+    let cache_read_tokens = cached.as_u64().unwrap_or(0);
+    let cache_write_tokens = input.get("cache_write_tokens").as_u64().unwrap_or(0);
+    let long_writes = input.get("cache_write_tokens_details").get("ttl_12h_tokens").as_u64().unwrap_or(0);
+    let reasoning_tokens = output.get("reasoning_tokens").as_u64();
+    let excluded = dialect.output_excludes_reasoning == Some(true) && usage.get("completion_tokens").exists();
+    let read = Usage {
+        input_tokens: total.saturating_sub(cache_read_tokens).saturating_sub(cache_write_tokens),
+        output_tokens: (output_count(usage).unwrap_or(0))
+            .saturating_add(reasoning_tokens.filter(|_| excluded).unwrap_or(0)),
+        cache_read_tokens,
+        cache_write_tokens,
+        long_cache_write_tokens: long_writes.min(cache_write_tokens),
+        reasoning_tokens,
+        ..Usage::default()
+    };
+    (read.prompt_tokens() > 0 || read.output_tokens > 0).then_some(read)
+}
+
+pub(super) fn read_metering(body: Node, usage: Node, dialect: &Dialect) -> Metering {
+    let dollars = |amount: Node| amount.as_f64().and_then(Money::from_usd);
+    // With the user's own provider key, `cost` is only the router's fee.
+    let upstream = usage.get("cost_details").get("upstream_inference_cost");
+    let upstream = dollars(upstream).filter(|_| usage.get("is_byok").as_bool() == Some(true));
+    let cost = dollars(usage.get("cost")).filter(|_| dialect.reports_cost == Some(true));
+    let counts = read_usage(usage, dialect);
+    Metering {
+        output_pending: counts.is_some() && output_count(usage).is_none(),
+        usage: counts,
+        cost: cost.map(|cost| cost + upstream.unwrap_or_default()),
+        service_tier: body.get("service_tier").as_string(),
+        ..Metering::default()
+    }
+}
+
+pub(super) fn write_usage(usage: &Usage, out: &mut Writer) {
+    out.key("usage").object().field("prompt_tokens", usage.prompt_tokens());
+    out.field("completion_tokens", usage.output_tokens);
+    out.field("total_tokens", usage.prompt_tokens().saturating_add(usage.output_tokens));
+    out.key("prompt_tokens_details").object().field("cached_tokens", usage.cache_read_tokens);
+    out.optional("cache_write_tokens", Some(usage.cache_write_tokens).filter(|count| *count > 0))
+        .end_object();
+    if let Some(count) = usage.reasoning_tokens {
+        out.key("completion_tokens_details").object().field("reasoning_tokens", count).end_object();
+    }
+    out.end_object();
+}
