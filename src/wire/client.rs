@@ -102,6 +102,25 @@ impl Dropped {
         }
     }
 
+    /// Adds those of the parameters that a protocol `lacks` which were asked for.
+    pub fn lacking(&mut self, parameters: &Parameters, lacks: &[&str]) {
+        let is_nonzero = |value: Option<f64>| value.is_some_and(|value| value != 0.0);
+        let asked = [
+            ("top_k", parameters.top_k.is_some()),
+            ("min_p", is_nonzero(parameters.min_p)),
+            ("frequency_penalty", is_nonzero(parameters.frequency_penalty)),
+            ("presence_penalty", is_nonzero(parameters.presence_penalty)),
+            ("seed", parameters.seed.is_some()),
+            ("logprobs", parameters.logprobs == Some(true)),
+            ("top_logprobs", parameters.top_logprobs.is_some()),
+            ("stop", parameters.stop_sequences.as_ref().is_some_and(|stop| !stop.0.is_empty())),
+            ("metadata", parameters.metadata.is_some()),
+        ];
+        for (name, _) in asked.into_iter().filter(|(name, is_asked)| *is_asked && lacks.contains(name)) {
+            self.add(name);
+        }
+    }
+
     /// Adds, after `prefix`, each member of `object` that says something and is not among `known`.
     pub fn unknown(&mut self, object: Node, prefix: &str, known: &[&str]) {
         for (key, value) in object.members() {

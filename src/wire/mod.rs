@@ -8,6 +8,7 @@ mod client;
 mod codec;
 pub mod errors;
 mod exchange;
+mod formats;
 pub mod forward;
 pub mod gemini;
 mod input;
@@ -18,6 +19,7 @@ pub mod scripted;
 pub mod shared;
 pub mod signatures;
 pub mod sse;
+mod turns;
 
 pub use address::{address, insecure_warning};
 pub use client::*;

@@ -60,16 +60,10 @@ pub fn metadata(parameters: &Parameters, dropped: &mut Dropped) -> Option<Json> 
 }
 
 pub fn report_unsupported(parameters: &Parameters, dropped: &mut Dropped) {
-    let is_nonzero = |value: Option<f64>| value.is_some_and(|value| value != 0.0);
-    let asked = [
-        ("min_p", is_nonzero(parameters.min_p)),
-        ("frequency_penalty", is_nonzero(parameters.frequency_penalty)),
-        ("presence_penalty", is_nonzero(parameters.presence_penalty)),
-        ("seed", parameters.seed.is_some()),
-        ("logprobs", parameters.logprobs == Some(true)),
-        ("top_logprobs", parameters.top_logprobs.is_some()),
-    ];
-    asked.into_iter().filter(|(_, is_asked)| *is_asked).for_each(|(name, _)| dropped.add(name));
+    dropped.lacking(
+        parameters,
+        &["min_p", "frequency_penalty", "presence_penalty", "seed", "logprobs", "top_logprobs"],
+    );
 }
 
 pub fn output_format(

@@ -39,7 +39,7 @@ pub async fn authorize(
     tokens: &TokenCache,
 ) -> Result<Credential, Error> {
     let Credential::ServiceAccount { email, private_key } = &credential else { return Ok(credential) };
-    let token_url = token_url(vendor);
+    let token_url = vendor.token_url.as_deref().unwrap_or(GOOGLE_TOKEN_URL);
     let now_ms = host.clock.now_ms();
     if let Some(token) = tokens.find(&credential, token_url, now_ms) {
         return Ok(Credential::AccessToken(token));
@@ -55,10 +55,6 @@ pub async fn authorize(
         fresh_until_ms: now_ms.saturating_add(usable_seconds.saturating_mul(1000)),
     });
     Ok(Credential::AccessToken(token))
-}
-
-fn token_url(_vendor: &Vendor) -> &str {
-    GOOGLE_TOKEN_URL
 }
 
 impl TokenCache {

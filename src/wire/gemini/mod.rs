@@ -1,1 +1,93 @@
-//! gemini
+//! Gemini's `generateContent`, as AI Studio and Vertex AI serve it.
+
+mod config;
+mod contents;
+mod reply;
+mod schema;
+
+use std::rc::Rc;
+
+use percent_encoding::{AsciiSet, utf8_percent_encode};
+
+use super::auth::URI_COMPONENT;
+use super::forward::{Edits, only_members};
+use super::shared::request_capacity;
+use super::{Dropped, Encoded, Encoding, ProviderCodec, StreamDecoder, sse};
+use crate::catalog::Offering;
+use crate::chat::{Error, Media, Reply, Source};
+use crate::json::{Document, Node, Writer};
+
+/// Starts the ids that we give to calls which came without one. They are not sent back.
+const OWN_CALL_ID: &str = "call_gm_";
+
+/// Vertex names a version after an `@`.
+const MODEL_NAME: &AsciiSet = &URI_COMPONENT.remove(b'@');
+
+pub struct Gemini;
+
+impl ProviderCodec for Gemini {
+    fn encode(&self, call: &Encoding) -> Result<Encoded, Error> {
+        let mut out = Writer::with_capacity(request_capacity(call.conversation));
+        let mut dropped = Dropped::default();
+        out.object();
+        contents::write(call, &mut out, &mut dropped)?;
+        config::write_tools(call.conversation, &mut out, &mut dropped);
+        config::write_generation(call, &mut out, &mut dropped);
+        let method = if call.stream { "streamGenerateContent?alt=sse" } else { "generateContent" };
+        Ok(Encoded {
+            path: format!("/{}:{method}", resource(call.offering)),
+            body: out.end_object().take(),
+            dropped: dropped.0,
+            ..Encoded::default()
+        })
+    }
+
+    fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error> {
+        reply::read_whole(body.root(), offering)
+    }
+
+    fn stream_decoder(&self, offering: &Rc<Offering>) -> Box<dyn StreamDecoder> {
+        sse::decoder(reply::Reader::new(offering))
+    }
+
+    fn carries(&self, media: &Media) -> bool {
+        // Gemini knows an uploaded file by its URI, so any other id is another provider's.
+        !matches!(&media.source, Source::FileId(id) if !id.contains("://"))
+    }
+
+    fn count_request(&self, chat: Encoded, offering: &Offering) -> Option<Encoded> {
+        let document = Document::parse_to_depth(chat.body, 1).ok()?;
+        let body = if is_vertex(offering) {
+            only_members(document.root(), &["contents", "systemInstruction", "tools", "generationConfig"])
+        } else {
+            let mut edits = Edits::default();
+            edits.set("model", resource(offering));
+            let mut out = Writer::default();
+            edits.write(document.root(), out.object().key("generateContentRequest"));
+            out.end_object().take()
+        };
+        Some(Encoded { path: format!("/{}:countTokens", resource(offering)), body, ..chat })
+    }
+
+    fn read_count(&self, body: Node) -> Option<u64> {
+        body.get("totalTokens").as_u64()
+    }
+}
+
+/// The model's resource name. A client may choose the last part, which must stay one path segment.
+fn resource(offering: &Offering) -> String {
+    let (collection, name) = match offering.api_name.split_once('/') {
+        Some((collection @ ("models" | "tunedModels"), name)) => (collection, name),
+        _ => ("models", offering.api_name.as_str()),
+    };
+    format!("{collection}/{}", utf8_percent_encode(name, MODEL_NAME))
+}
+
+fn is_vertex(offering: &Offering) -> bool {
+    offering.vendor.dialect.vertex == Some(true)
+}
+
+/// Older models think by budget, not by level, check no signatures and take no media inside tool results.
+fn predates_gemini_3(offering: &Offering) -> bool {
+    ["gemini-1.", "gemini-2."].iter().any(|family| offering.api_name.contains(family))
+}

@@ -1,0 +1,81 @@
+//! Passes a client's request on to a provider that speaks Responses too.
+
+use super::carrier::{self, Signs};
+use super::request::format;
+use super::{MISSING_PARAMETERS, OWN_ID, PATH};
+use crate::chat::Parameters;
+use crate::json::Node;
+use crate::wire::forward::{Edits, Forwarding, Item, edit_list};
+use crate::wire::signatures::Trust;
+use crate::wire::{Dropped, Encoded};
+
+pub fn write(call: &Forwarding) -> Encoded {
+    let body = call.request.body();
+    let (sent, wanted) = (&call.request.parameters, call.parameters);
+    let mut edits = Edits::default();
+    edits.update("model", Some(&call.request.model), Some(&call.offering.api_name));
+    edits.update("stream", Some(call.request.stream), Some(call.stream));
+    if call.request.stream && !call.stream {
+        edits.remove("stream_options");
+    }
+    edits.update("temperature", sent.temperature, wanted.temperature);
+    edits.update("top_p", sent.top_p, wanted.top_p);
+    edits.update("max_output_tokens", sent.max_tokens, wanted.max_tokens);
+    edits.update("top_logprobs", sent.top_logprobs, wanted.top_logprobs);
+    edits.update("metadata", sent.metadata.as_ref(), wanted.metadata.as_ref());
+
+    let mut reasoning = Edits::default();
+    let effort = |parameters: &Parameters| parameters.effort.map(|effort| effort.0.as_str());
+    reasoning.update("effort", effort(sent), effort(wanted));
+    match &call.provider.thinking {
+        Some(Some(thinking)) if !body.get("reasoning").is_set() => edits.set("reasoning", thinking),
+        _ => edits.nest(body, "reasoning", &reasoning),
+    }
+    if call.schema.is_some() || !body.get("text").get("format").is_set() {
+        let mut text = Edits::default();
+        format(wanted, call.schema).into_iter().for_each(|format| text.set("format", format));
+        edits.nest(body, "text", &text);
+    }
+    let mut lost_reasoning = false;
+    let input = edit_list(body.get("input"), &mut |item| edit_item(item, call.trust, &mut lost_reasoning));
+    input.into_iter().for_each(|input| edits.set("input", input));
+
+    let mut dropped = Dropped::default();
+    dropped.lacking(wanted, MISSING_PARAMETERS);
+    Encoded {
+        path: PATH.into(),
+        headers: call.request.headers.clone(),
+        body: edits.apply(body),
+        dropped: dropped.0,
+    }
+}
+
+/// Takes out what this provider did not issue, and would reject.
+fn edit_item(item: Node, trust: &Trust, lost_reasoning: &mut bool) -> Item {
+    let kind = item.get("type");
+    let id = item.get("id");
+    let is_ours = id.raw().contains(OWN_ID);
+    let mut edits = Edits::default();
+    if kind.is("reasoning") {
+        let packed = item.get("encrypted_content");
+        *lost_reasoning = match carrier::unpack(packed) {
+            Some((Signs::Reasoning, signature)) if trust.accepts(&signature) => {
+                if signature.issuer.is_some() {
+                    edits.set("encrypted_content", signature.value);
+                }
+                false
+            }
+            Some(_) => true,
+            None => is_ours || !trust.keeps_unsealed(),
+        };
+        if *lost_reasoning {
+            return Item::Remove;
+        }
+    }
+    // OpenAI demands the reasoning that went with any item whose id it recognizes.
+    let is_whole_without_id = kind.is("message") || kind.is("function_call") || kind.is("reasoning");
+    if id.exists() && is_whole_without_id && (is_ours || *lost_reasoning) {
+        edits.remove("id");
+    }
+    Item::edited(&edits, item)
+}
