@@ -1,1 +1,21 @@
-//! output
+//! From a model's text to a checked value: extraction, repair, validation and partial values.
+
+mod contract;
+mod dates;
+mod example;
+mod export;
+mod extract;
+mod markers;
+mod partial;
+mod rename;
+mod repair;
+mod scalar;
+mod schema;
+mod violation;
+
+pub use contract::{Contract, ParseFailure, Parsed};
+pub use extract::extract_json;
+pub use partial::PartialParser;
+pub use repair::Repair;
+pub use schema::Schema;
+pub use violation::Violation;

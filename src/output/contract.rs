@@ -1,0 +1,255 @@
+//! What a prompt's settings ask of its output.
+
+use super::example::Example;
+use super::extract::{self, OPENERS};
+use super::repair::{Repair, repair};
+use super::schema::{Schema, Types};
+use super::violation::{Report, Violation, clip};
+use super::{export, rename, scalar};
+use crate::catalog::{JsonRepair, OutputType, Settings, ValidationBehavior};
+use crate::json::{Document, Json, Kind, Node, Problem, Step, Text, Writer};
+
+/// Providers take only an object as structured output, so a scalar is asked for under this key.
+const ENVELOPE_KEY: &str = "value";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Parsed {
+    pub value: Json,
+    pub repairs: Vec<Repair>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ParseFailure {
+    pub message: String,
+    /// An object was wanted, and the output is whole and has a bracket.
+    pub model_may_repair: bool,
+}
+
+/// The default is plain text.
+#[derive(Debug, Default)]
+pub struct Contract {
+    output_type: OutputType,
+    /// What the schema allows at its root, where that is more than objects and arrays.
+    scalar_root: Option<Types>,
+    json_schema: Option<Json>,
+    native_schema: Option<Json>,
+    schema: Option<Schema>,
+    example: Option<Example>,
+    example_has_markers: bool,
+    checks_example: bool,
+    cleans_keys: bool,
+    repairs: bool,
+}
+
+fn under(setting: &'static str) -> impl Fn(Problem) -> Problem {
+    move |mut problem| {
+        problem.path.insert(0, Step::Key(setting.into()));
+        problem
+    }
+}
+
+impl Contract {
+    /// A problem's path starts at the key of the setting that has it.
+    pub fn compile(settings: &Settings) -> Result<Self, Problem> {
+        let mut contract = Self::compile_checked_elsewhere(settings)?;
+        let checks = settings.skip_validation != Some(true)
+            && settings.validation_behavior != Some(ValidationBehavior::None);
+        let schema = settings.output_schema.as_ref().filter(|_| checks);
+        contract.schema = schema.map(Schema::compile).transpose().map_err(under("outputSchema"))?;
+        contract.checks_example = checks && schema.is_none();
+        Ok(contract)
+    }
+
+    /// For a schema that the caller validates itself, such as Zod's: it guides parsing and goes to
+    /// providers, but is neither compiled nor checked.
+    pub fn compile_checked_elsewhere(settings: &Settings) -> Result<Self, Problem> {
+        let has_shape = settings.output_schema.is_some() || settings.output_example.is_some();
+        let implied = if has_shape { OutputType::Object } else { OutputType::String };
+        let mut contract = Self {
+            output_type: settings.output_type.unwrap_or(implied),
+            cleans_keys: settings.clean_validation_syntax == Some(true),
+            repairs: settings.json_repair != Some(JsonRepair::Off),
+            ..Self::default()
+        };
+        if let Some(schema) = &settings.output_schema {
+            contract.adopt_schema(schema).map_err(under("outputSchema"))?;
+        }
+        if let Some(example) = &settings.output_example
+            && contract.output_type == OutputType::Object
+        {
+            contract.adopt_example(example).map_err(under("outputExample"))?;
+        }
+        Ok(contract)
+    }
+
+    fn adopt_schema(&mut self, schema: &Json) -> Result<(), Problem> {
+        let document = schema.document()?;
+        let root = document.root();
+        if root.kind() != Kind::Object {
+            return Err(Problem::expected(root, "a JSON Schema object"));
+        }
+        let allowed = Types::at_root(root);
+        let types = allowed.and(match self.output_type {
+            OutputType::String | OutputType::Date => Types::STRING,
+            OutputType::Number => Types::NUMBER,
+            OutputType::Boolean => Types::BOOLEAN,
+            OutputType::Object if allowed == Types::ANY => Types::CONTAINERS,
+            OutputType::Object => Types::ANY,
+        });
+        if types == Types::NONE {
+            let message =
+                format!("allows no output of type `{}`; change or remove outputType", self.output_type);
+            return Err(Problem::at(root, message));
+        }
+        let is_scalar = !types.meet(Types::CONTAINERS);
+        if is_scalar && self.output_type == OutputType::Object {
+            self.output_type = match types {
+                _ if types.meet(Types::STRING) => OutputType::String,
+                _ if types.meet(Types::NUMBER) => OutputType::Number,
+                _ => OutputType::Boolean,
+            };
+        }
+        self.scalar_root = (types.and(Types::CONTAINERS) != types).then_some(types);
+        self.native_schema = Some(if is_scalar { envelope(root) } else { schema.clone() });
+        self.json_schema = Some(schema.clone());
+        Ok(())
+    }
+
+    fn adopt_example(&mut self, example: &Json) -> Result<(), Problem> {
+        let document = Example::document(example)?;
+        let example = Example::compile(document.root())?;
+        self.json_schema.get_or_insert_with(|| export::schema_of(document.root()));
+        self.example_has_markers = example.has_markers();
+        self.example = Some(example);
+        Ok(())
+    }
+
+    pub fn output_type(&self) -> OutputType {
+        self.output_type
+    }
+
+    /// The output is text, with nothing to check.
+    pub fn is_plain(&self) -> bool {
+        self.output_type == OutputType::String && self.json_schema.is_none()
+    }
+
+    /// The schema to send to providers. A scalar's is wrapped in an object, which `parse` unwraps.
+    pub fn native_schema(&self) -> Option<&Json> {
+        self.native_schema.as_ref()
+    }
+
+    /// The schema, or the one that the example suggests.
+    pub fn json_schema(&self) -> Option<Json> {
+        self.json_schema.clone()
+    }
+
+    /// Reads the typed value. `truncated` says that the token limit cut the output.
+    pub fn parse(&self, text: &Text, truncated: bool) -> Result<Parsed, ParseFailure> {
+        if self.is_plain() && !text.is_empty() {
+            return Ok(Parsed { value: text.as_json().clone(), repairs: Vec::new() });
+        }
+        let text = text.decode();
+        let body = extract::unfence(&text);
+        // A number or a string that was cut can still look whole.
+        let may_be_cut = truncated && text.ends_with(body) && self.output_type != OutputType::Boolean;
+        if let Some(value) = self.scalar(body, may_be_cut) {
+            return Ok(Parsed { value, repairs: Vec::new() });
+        }
+        let is_object = self.output_type == OutputType::Object;
+        if is_object && let Some(parsed) = self.object(&text, truncated) {
+            return Ok(parsed);
+        }
+        Err(ParseFailure {
+            message: self.explain(&text, truncated),
+            model_may_repair: is_object && !truncated && text.contains(OPENERS),
+        })
+    }
+
+    fn scalar(&self, body: &str, may_be_cut: bool) -> Option<Json> {
+        let Some(types) = self.scalar_root else {
+            return match self.output_type {
+                OutputType::Number if !may_be_cut => scalar::number(body),
+                OutputType::Boolean => scalar::boolean(body),
+                OutputType::Date if !may_be_cut => scalar::date(body),
+                _ => None,
+            };
+        };
+        let document = Document::parse_to_depth(body.into(), 1).unwrap_or_default();
+        let root = document.root();
+        let is_enveloped = !types.meet(Types::CONTAINERS) && root.members().count() == 1;
+        let node = Some(root.get(ENVELOPE_KEY)).filter(|inner| is_enveloped && inner.exists());
+        let is_scalar = root.exists() && !Types::CONTAINERS.admit(root);
+        let is_whole = !may_be_cut || root.kind() != Kind::Number;
+        let written = node.or((is_scalar && is_whole && types.meet(Types::of(root))).then_some(root));
+        if self.output_type == OutputType::Date {
+            return scalar::date(written.and_then(Node::as_str).as_deref().unwrap_or(body));
+        }
+        let is_text = types.meet(Types::STRING)
+            && !(may_be_cut || body.is_empty() || types.meet(Types::CONTAINERS) && body.contains(OPENERS));
+        written
+            .and_then(Node::as_json)
+            .or_else(|| is_text.then(|| scalar::string(body)))
+            .or_else(|| scalar::boolean(body).filter(|_| types.meet(Types::BOOLEAN)))
+    }
+
+    fn object(&self, text: &str, truncated: bool) -> Option<Parsed> {
+        let (mut value, repairs) = match extract::extract_json(text) {
+            Some(value) => (value, Vec::new()),
+            None if self.repairs && !truncated => extract::candidates(text).find_map(repair)?,
+            None => return None,
+        };
+        if self.cleans_keys || self.example_has_markers {
+            value = rename::strip_markers(value, self.example.as_ref(), self.cleans_keys);
+        }
+        Some(Parsed { value, repairs })
+    }
+
+    fn explain(&self, text: &str, truncated: bool) -> String {
+        if truncated {
+            return "the output was cut at the token limit; raise maxTokens or ask for less".into();
+        }
+        let expected = match self.output_type {
+            _ if extract::unfence(text).is_empty() => return "the output is empty".into(),
+            OutputType::String => "text",
+            OutputType::Number => "one number and nothing else",
+            OutputType::Boolean => "true or false and nothing else",
+            OutputType::Date => "one date, as YYYY-MM-DD or RFC 3339, and nothing else",
+            OutputType::Object => match extract::candidates(text).next().map(extract::read) {
+                Some(Err(error)) => return format!("the output is not valid JSON: {error}"),
+                _ => "a JSON object or array",
+            },
+        };
+        format!("expected {expected}, found: {}", clip(text.trim()))
+    }
+
+    /// Every way in which `value` breaks the schema or, without one, the example.
+    pub fn validate(&self, value: &Json) -> Vec<Violation> {
+        let example = self.example.as_ref().filter(|_| self.checks_example);
+        if self.schema.is_none() && example.is_none() {
+            return Vec::new();
+        }
+        match (value.document(), &self.schema) {
+            (Err(error), _) => vec![Violation::of_whole(format!("cannot be checked: {}", error.reason))],
+            (Ok(document), Some(schema)) => schema.validate(document.root()),
+            (Ok(document), None) => {
+                let mut report = Report::default();
+                example.inspect(|example| example.check(document.root(), &mut report));
+                report.finish()
+            }
+        }
+    }
+}
+
+fn envelope(schema: Node) -> Json {
+    let stays_at_root = |key: Node| key.is("$schema") || key.is("$defs") || key.is("definitions");
+    let mut out = Writer::default();
+    let copy = |out: &mut Writer, at_root: bool| {
+        for (key, value) in schema.members().filter(|(key, _)| stays_at_root(*key) == at_root) {
+            out.member(key, value);
+        }
+    };
+    copy(out.object(), true);
+    copy(out.field("type", "object").key("properties").object().key(ENVELOPE_KEY).object(), false);
+    out.end_object().end_object().field("required", [ENVELOPE_KEY].as_slice());
+    out.field("additionalProperties", false).end_object().take_json()
+}
