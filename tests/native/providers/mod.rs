@@ -1,1 +1,8 @@
+//! The Responses, Gemini and Bedrock codecs, and the credentials that they need.
 
+mod bedrock;
+mod gemini;
+mod harness;
+mod responses;
+mod responses_client;
+mod streams;

@@ -19,7 +19,10 @@ pub fn write_whole(request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> Str
     let mut out = Writer::default();
     output.name_model(reply.model.as_ref());
     (output.envelope.finish, output.envelope.metering) = (reply.finish.clone(), reply.metering.clone());
-    reply.parts.iter().for_each(|part| output.add_part(part, &mut out));
+    // A refused reply's calls must never run. In a stream they have gone out, and are marked incomplete.
+    let parts =
+        reply.parts.iter().filter(|part| reply.finish.refusal.is_none() || part.as_tool_call().is_none());
+    parts.for_each(|part| output.add_part(part, &mut out));
     output.close_last(&mut out);
     output.envelope.write(&output.items, true, &mut out);
     out.take()

@@ -1,0 +1,153 @@
+//! Calls one codec through the exchange, with JSON in and out.
+
+use std::rc::Rc;
+
+use fairlead::catalog::{Catalog, Offering, Options, Presets};
+use fairlead::chat::{Conversation, Delta, Error, Message, Protocol, Reply, ReplyBuilder};
+use fairlead::json::{Document, Fields};
+use fairlead::wire::{ChatCall, ChatExchange, ChatInput, ClientRequest, DeltaSink, Encoded};
+use serde_json::{Value, json};
+
+pub fn offering(protocol: &str, api_name: &str) -> Rc<Offering> {
+    offering_at(json!({ "protocol": protocol }), api_name, json!({}))
+}
+
+/// The model `m` at the vendor `lab`.
+pub fn offering_at(mut vendor: Value, api_name: &str, mut model: Value) -> Rc<Offering> {
+    vendor["baseUrl"] = "https://lab.test/v1".into();
+    model["offerings"] = json!([{ "vendor": "lab", "apiName": api_name }]);
+    let catalog = json!({ "vendors": { "lab": vendor }, "models": { "m": model } }).to_string();
+    Catalog::load(&catalog, Presets::Listed).unwrap().model("m").unwrap().offerings[0].clone()
+}
+
+/// `request` holds the library's `messages`, `tools`, `schema` and parameters.
+pub fn call(offering: &Rc<Offering>, mut request: Value) -> ChatCall {
+    request
+        .as_object_mut()
+        .unwrap()
+        .entry("messages")
+        .or_insert(json!([{ "role": "user", "content": "hi" }]));
+    let document = Document::parse(request.to_string()).unwrap();
+    let mut fields = Fields::new(document.root()).unwrap();
+    let [messages, tools, choice, parallel, schema] =
+        fields.nodes(&["messages", "tools", "toolChoice", "parallelToolCalls", "schema"]);
+    let Options { parameters, provider, .. } = Options::take(&mut fields).unwrap();
+    fields.finish().unwrap();
+    let conversation = Conversation {
+        messages: Message::read_list(messages).unwrap(),
+        tools: tools.optional().unwrap().unwrap_or_default(),
+        tool_choice: choice.optional().unwrap(),
+        parallel_tool_calls: parallel.optional().unwrap(),
+    };
+    ChatCall {
+        offering: offering.clone(),
+        input: ChatInput::Neutral(conversation.into()),
+        parameters,
+        provider,
+        schema: schema.as_json(),
+        stream: false,
+        is_primary: true,
+        is_primary_vendor: true,
+        credit: Default::default(),
+    }
+}
+
+pub fn responses_request(body: impl ToString) -> Result<Rc<ClientRequest>, Error> {
+    ClientRequest::read(Protocol::OpenAiResponses, body.to_string().into_bytes(), &|_| None).map(Rc::new)
+}
+
+/// A Responses client's request, on its way to `offering`.
+pub fn proxied(offering: &Rc<Offering>, body: impl ToString) -> ChatCall {
+    let request = responses_request(body).unwrap();
+    let (parameters, stream) = (request.parameters.clone(), request.stream);
+    ChatCall { parameters, stream, input: ChatInput::Proxied(request), ..call(offering, json!({})) }
+}
+
+pub struct Sent {
+    pub path: String,
+    pub text: String,
+    pub body: Value,
+    pub dropped: Vec<String>,
+}
+
+pub fn send(call: ChatCall) -> Result<Sent, Error> {
+    let mut exchange = ChatExchange::new(call, Rc::default())?;
+    let Encoded { path, body: text, .. } = exchange.encode()?;
+    let dropped = exchange.conclude(&Default::default(), false).dropped;
+    Ok(Sent { path, body: serde_json::from_str(&text).unwrap(), text, dropped })
+}
+
+pub fn encode(offering: &Rc<Offering>, request: Value) -> Sent {
+    send(call(offering, request)).unwrap()
+}
+
+pub fn exchange(offering: &Rc<Offering>) -> ChatExchange {
+    ChatExchange::new(call(offering, json!({})), Rc::default()).unwrap()
+}
+
+pub fn decode(offering: &Rc<Offering>, body: impl ToString) -> Result<Reply, Error> {
+    exchange(offering).decode(&Document::parse(body.to_string()).unwrap())
+}
+
+/// A reply's parts as the library shows them, with the provider's own signatures.
+pub fn parts(reply: &Reply) -> Value {
+    let mut parts = reply.parts.clone();
+    parts.iter_mut().filter_map(|part| part.signature.as_mut()).for_each(|signature| signature.issuer = None);
+    serde_json::to_value(parts).unwrap()
+}
+
+/// The conversation's second request: a question, `reply`, and then `next`.
+pub fn replay(offering: &Rc<Offering>, reply: &Reply, next: Value) -> Sent {
+    let messages =
+        json!([{ "role": "user", "content": "hi" }, { "role": "assistant", "content": reply.parts }, next]);
+    encode(offering, json!({ "messages": messages, "tools": [{ "name": "stock" }] }))
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Streamed {
+    pub deltas: Vec<Delta>,
+    pub frames: String,
+    pub error: Option<Error>,
+}
+
+impl DeltaSink for Streamed {
+    fn delta(&mut self, delta: Delta) {
+        self.deltas.push(delta);
+    }
+
+    fn frame(&mut self, event: &str) {
+        self.frames.push_str(event);
+    }
+}
+
+impl Streamed {
+    pub fn reply(&self) -> Reply {
+        let mut builder = ReplyBuilder::default();
+        self.deltas.iter().for_each(|delta| builder.push(delta.clone()));
+        builder.finish()
+    }
+}
+
+pub fn stream<'a>(offering: &Rc<Offering>, chunks: impl IntoIterator<Item = &'a [u8]>) -> Streamed {
+    let mut decoder = exchange(offering).stream_decoder();
+    let mut streamed = Streamed::default();
+    let pushed = chunks.into_iter().try_for_each(|chunk| decoder.push(chunk, &mut streamed));
+    streamed.error = pushed.and_then(|()| decoder.finish(&mut streamed)).err();
+    streamed
+}
+
+pub fn sse(events: &[Value]) -> Vec<u8> {
+    events.iter().flat_map(|event| format!("data: {event}\r\n\r\n").into_bytes()).collect()
+}
+
+pub fn tool_call(id: &str, name: &str) -> Value {
+    json!({ "type": "tool_call", "id": id, "name": name, "arguments": {} })
+}
+
+pub fn tool_result(id: &str, content: impl Into<Value>) -> Value {
+    json!({ "type": "tool_result", "toolCallId": id, "content": content.into() })
+}
+
+pub fn png() -> Value {
+    json!({ "type": "image", "data": "AAAA", "mimeType": "image/png" })
+}
