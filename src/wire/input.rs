@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::ClientRequest;
-use crate::chat::{CacheTtl, Content, Conversation, MediaKind, Part, Source};
+use crate::chat::{CacheTtl, Content, Conversation, Error, MediaKind, Part, Source};
 use crate::json::{Json, Text};
 
 /// Covers the tokens that frame a message, a part or a tool.
@@ -35,6 +35,13 @@ pub struct Exposure {
 }
 
 impl ChatInput {
+    pub fn conversation(&self) -> Result<Rc<Conversation>, Error> {
+        match self {
+            Self::Neutral(conversation) => Ok(conversation.clone()),
+            Self::Proxied(request) => request.conversation(),
+        }
+    }
+
     pub fn exposure(&self) -> Exposure {
         let request = match self {
             Self::Neutral(conversation) => return Exposure::of(conversation),

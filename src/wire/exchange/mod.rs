@@ -196,13 +196,6 @@ impl ChatExchange {
         self.call.input.request().filter(|request| request.protocol == self.protocol)
     }
 
-    fn conversation(&self) -> Result<Rc<Conversation>, Error> {
-        match &self.call.input {
-            ChatInput::Neutral(conversation) => Ok(conversation.clone()),
-            ChatInput::Proxied(request) => request.conversation(),
-        }
-    }
-
     fn encode_plain(&mut self, stream: bool) -> Result<Encoded, Error> {
         let call = &self.call;
         let (mut parameters, mut provider) = (call.parameters.clone(), call.provider.clone());
@@ -229,7 +222,7 @@ impl ChatExchange {
                 trust,
             })?,
             None => {
-                let conversation = &trust.filter(&self.conversation()?);
+                let conversation = &trust.filter(&self.call.input.conversation()?);
                 provider_codec(self.protocol).encode(&Encoding {
                     offering,
                     conversation,
@@ -287,7 +280,7 @@ impl ChatExchange {
         };
         let drops = !self.without_reasoning
             && ["signature", "encrypted", "redacted_thinking"].iter().any(|word| message.contains(word))
-            && self.conversation().is_ok_and(is_signed);
+            && self.call.input.conversation().is_ok_and(is_signed);
         if drops {
             self.without_reasoning = true;
             self.dropped.add("reasoning");

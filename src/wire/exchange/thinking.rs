@@ -9,7 +9,6 @@ use super::plan::is_forced;
 use crate::catalog::{Offering, ProviderSettings, ThinkingMode, ThinkingSwitch, host_of};
 use crate::chat::{Effort, EffortSetting, Error, Parameters, Protocol};
 use crate::json::Writer;
-use crate::wire::ChatInput;
 
 words! {
     /// What came of `thinkingMode`.
@@ -126,7 +125,7 @@ impl Thinking {
             }
             Some(_) if !is_openai(protocol) => vec![Shape::Plain, Shape::Native],
             Some(ThinkingMode::On) if is_deepseek => {
-                is_hopeless = forces_a_tool(&call.input);
+                is_hopeless = call.input.conversation().is_ok_and(|conversation| is_forced(&conversation));
                 if is_hopeless { vec![Shape::Plain, Shape::Disabled] } else { Vec::new() }
             }
             Some(ThinkingMode::Off) if is_deepseek => vec![Shape::Plain, Shape::Disabled],
@@ -206,14 +205,5 @@ impl Thinking {
             (_, None) if shape != Shape::Native => ThinkingStatus::Unknown,
             _ => ThinkingStatus::Applied,
         })
-    }
-}
-
-fn forces_a_tool(input: &ChatInput) -> bool {
-    match input {
-        ChatInput::Neutral(conversation) => is_forced(conversation),
-        ChatInput::Proxied(request) => {
-            request.conversation().is_ok_and(|conversation| is_forced(&conversation))
-        }
     }
 }
