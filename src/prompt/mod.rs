@@ -1,1 +1,20 @@
-//! prompt
+//! From a prompt and its data to the messages that one model is sent.
+
+mod attachment;
+mod compose;
+mod fit;
+mod media;
+mod placeholders;
+mod prefill;
+mod standalone;
+mod template;
+mod templates;
+
+pub use attachment::Attachment;
+pub use compose::{Rendered, compose};
+pub use fit::{FitInput, Fitted, fit};
+pub use placeholders::{RenderInput, User};
+pub use prefill::PrefillJoin;
+pub use standalone::Standalone;
+pub use template::Diagnostic;
+pub use templates::Templates;
