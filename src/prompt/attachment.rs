@@ -10,7 +10,10 @@ use crate::json::{Fields, Kind, Node, Problem, Text, TextBuilder, Writer};
 
 /// A file for the last user message: attached where the model reads its type, else sent as its text.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(type = r#"{
+#[cfg_attr(
+    feature = "declarations",
+    derive(ts_rs::TS),
+    ts(type = r#"{
   name?: string;
   /** Required with `data`. */
   mimeType?: string;
@@ -20,7 +23,8 @@ use crate::json::{Fields, Kind, Node, Problem, Text, TextBuilder, Writer};
   fileId?: string;
   /** The file's text, for models that cannot read the file. A text file needs none. */
   text?: string;
-}"#))]
+}"#)
+)]
 pub struct Attachment {
     pub name: Option<String>,
     pub mime_type: Option<String>,
@@ -41,8 +45,13 @@ impl Attachment {
     fn read(file: Node) -> Result<Self, Problem> {
         let mut fields = Fields::new(file)?;
         let [text] = fields.nodes(&["text"]);
-        let text = text.if_set().map(|text| text.as_text().ok_or_else(|| Problem::expected(text, "text"))).transpose()?;
-        let attachment = if text.is_some() && !["data", "url", "fileId"].iter().any(|key| file.get(key).is_set()) {
+        let text = text
+            .if_set()
+            .map(|text| text.as_text().ok_or_else(|| Problem::expected(text, "text")))
+            .transpose()?;
+        let attachment = if text.is_some()
+            && !["data", "url", "fileId"].iter().any(|key| file.get(key).is_set())
+        {
             let [name, mime_type] = fields.nodes(&["name", "mimeType"]);
             Self { name: name.optional()?, mime_type: mime_type.optional()?, media: None, text }
         } else {
@@ -85,7 +94,10 @@ impl Attachment {
     fn own_text(&self) -> Option<Text> {
         let mime_type = essence(self.mime_type.as_deref()?);
         let is_text = mime_type.starts_with("text/")
-            || matches!(mime_type.rsplit(['/', '+', '-']).next(), Some("json" | "ndjson" | "xml" | "yaml" | "toml" | "javascript" | "sql"));
+            || matches!(
+                mime_type.rsplit(['/', '+', '-']).next(),
+                Some("json" | "ndjson" | "xml" | "yaml" | "toml" | "javascript" | "sql")
+            );
         let Source::Data(data) = &self.media.as_ref().filter(|_| is_text)?.source else { return None };
         let text = String::from_utf8(STANDARD.decode(data.decode().as_bytes()).ok()?).ok()?;
         Some(text.trim_start_matches('\u{feff}').into())

@@ -10,14 +10,21 @@ pub struct Rendered {
     pub text: String,
 }
 
-pub fn compose(rendered: Vec<Rendered>, messages: &[Message], role: TemplateRole) -> Result<Vec<Message>, Error> {
+pub fn compose(
+    rendered: Vec<Rendered>,
+    messages: &[Message],
+    role: TemplateRole,
+) -> Result<Vec<Message>, Error> {
     let lone_role = if role == TemplateRole::User { Role::User } else { Role::System };
     // Providers refuse a blank message.
     let sent = rendered.into_iter().filter(|part| role != TemplateRole::None && !part.text.trim().is_empty());
-    let mut composed: Vec<_> = sent.map(|part| Message::text(part.role.unwrap_or(lone_role), part.text)).collect();
+    let mut composed: Vec<_> =
+        sent.map(|part| Message::text(part.role.unwrap_or(lone_role), part.text)).collect();
     composed.extend_from_slice(messages);
     if composed.is_empty() {
-        return Err(Error::invalid("there is nothing to send: give `messages`, or a template that renders text"));
+        return Err(Error::invalid(
+            "there is nothing to send: give `messages`, or a template that renders text",
+        ));
     }
     if composed.iter().all(|message| message.role == Role::System) {
         composed.push(Message::text(Role::User, "Follow the instructions above."));

@@ -80,7 +80,8 @@ impl Fitted {
                 Some(part) => inlined.push(part),
                 None => {
                     let name = file.name.clone().unwrap_or_else(|| format!("files[{index}]"));
-                    self.warnings.push(format!("`{name}` was left out: {model} {obstacle}, and it has no `text`"));
+                    self.warnings
+                        .push(format!("`{name}` was left out: {model} {obstacle}, and it has no `text`"));
                 }
             }
         }
@@ -94,7 +95,8 @@ impl Fitted {
         let messages = self.messages();
         if let Some(message) = messages.iter_mut().rfind(|message| message.role == Role::User) {
             // Providers want tool results first.
-            let results = message.content.iter().take_while(|part| matches!(part.content, Content::ToolResult { .. }));
+            let results =
+                message.content.iter().take_while(|part| matches!(part.content, Content::ToolResult { .. }));
             let at = results.count();
             message.content.splice(at..at, parts);
         } else {
@@ -114,7 +116,8 @@ impl Fitted {
         }
         self.withholds_prompt_stops = true;
         if mode == PrefillFallbackMode::SystemInstruction {
-            let wording = offering.capabilities.prefill_fallback_text.as_deref().unwrap_or(PREFILL_INSTRUCTION);
+            let wording =
+                offering.capabilities.prefill_fallback_text.as_deref().unwrap_or(PREFILL_INSTRUCTION);
             self.instruct(&wording.replace("{{prefill}}", prefill));
         }
     }

@@ -45,22 +45,33 @@ pub struct RenderInput<'a> {
 }
 
 /// The placeholder `name`, as `prompt` sees it. A child's describe the child.
-pub fn placeholder(name: &str, prompt: &Prompt, is_child: bool, input: &RenderInput) -> Outcome<Option<Value>> {
+pub fn placeholder(
+    name: &str,
+    prompt: &Prompt,
+    is_child: bool,
+    input: &RenderInput,
+) -> Outcome<Option<Value>> {
     if let Some(part) = name.strip_prefix("_CURRENT_") {
         return Ok(time(part, input)?.map(|text| text.as_str().into()));
     }
-    let (settings, parameters) =
-        if is_child { (&prompt.options.settings, &prompt.options.parameters) } else { (input.settings, input.parameters) };
+    let (settings, parameters) = if is_child {
+        (&prompt.options.settings, &prompt.options.parameters)
+    } else {
+        (input.settings, input.parameters)
+    };
     let has_shape = settings.output_schema.is_some() || settings.output_example.is_some();
-    let output_type = settings.output_type.unwrap_or(if has_shape { OutputType::Object } else { OutputType::String });
+    let output_type =
+        settings.output_type.unwrap_or(if has_shape { OutputType::Object } else { OutputType::String });
     let text = |text: Option<&str>| Value::from(text.unwrap_or_default());
     Ok(Some(match name {
         "_PROMPT_NAME" => prompt.name.as_str().into(),
         "_PROMPT_DESCRIPTION" => text(prompt.description.as_deref()),
-        "_OUTPUT_EXAMPLE" => match settings.output_example.as_ref().and_then(|example| example.document().ok()) {
-            Some(example) => Value::from_json(example.root()),
-            None => text(None),
-        },
+        "_OUTPUT_EXAMPLE" => {
+            match settings.output_example.as_ref().and_then(|example| example.document().ok()) {
+                Some(example) => Value::from_json(example.root()),
+                None => text(None),
+            }
+        }
         "_EXPECTED_OUTPUT_TYPE" => output_type.as_str().into(),
         "_RESPONSE_FORMAT" => parameters.response_format.unwrap_or(ResponseFormat::Any).as_str().into(),
         "_USER_NAME" => text(input.user.and_then(|user| user.name.as_deref())),
@@ -89,20 +100,27 @@ fn time(part: &str, input: &RenderInput) -> Outcome<Option<String>> {
     let (offset, abbreviation) = if timezone == "UTC" || part == "TIMESTAMP_UTC" {
         (0, "UTC".into())
     } else {
-        let unknown = || format!("`timezone`: `{timezone}` is not a time zone's IANA name, such as `Europe/Paris`");
+        let unknown =
+            || format!("`timezone`: `{timezone}` is not a time zone's IANA name, such as `Europe/Paris`");
         input.clock.zone(timezone, input.now_ms).ok_or_else(unknown)?
     };
     let local = civil(input.now_ms, offset).ok_or("the time is out of range")?;
     let date = format!("{:04}-{:02}-{:02}", local.year(), local.month(), local.day());
     let (hour, minute) = (local.hour(), local.minute());
-    let clock = format!("{}:{minute:02} {} {abbreviation}", (hour + 11) % 12 + 1, if hour < 12 { "AM" } else { "PM" });
+    let clock = format!(
+        "{}:{minute:02} {} {abbreviation}",
+        (hour + 11) % 12 + 1,
+        if hour < 12 { "AM" } else { "PM" }
+    );
     Ok(match part {
         "DATE" => Some(date),
         "TIME" => Some(clock),
         "DATE_AND_TIME" => Some(format!("{date} {clock}")),
         "DAY_OF_WEEK" => DAYS.get(local.weekday().to_monday_zero_offset() as usize).map(|day| (*day).into()),
         "TIMEZONE" => Some(timezone.into()),
-        "TIMESTAMP_UTC" => Some(format!("{date}T{hour:02}:{minute:02}:{:02}.{:03}Z", local.second(), input.now_ms % 1000)),
+        "TIMESTAMP_UTC" => {
+            Some(format!("{date}T{hour:02}:{minute:02}:{:02}.{:03}Z", local.second(), input.now_ms % 1000))
+        }
         _ => None,
     })
 }

@@ -17,8 +17,10 @@ impl PrefillJoin {
 
     /// Takes the model's next piece, and gives the text to deliver now.
     pub fn push(&mut self, piece: &str) -> String {
-        let mut out = if std::mem::replace(&mut self.has_begun, true) { String::new() } else { self.prefill.clone() };
-        let Some((held, awaited)) = self.echoed.take().and_then(|at| self.prefill.split_at_checked(at)) else {
+        let mut out =
+            if std::mem::replace(&mut self.has_begun, true) { String::new() } else { self.prefill.clone() };
+        let Some((held, awaited)) = self.echoed.take().and_then(|at| self.prefill.split_at_checked(at))
+        else {
             return out + piece;
         };
         match piece.strip_prefix(awaited) {

@@ -31,11 +31,19 @@ impl Standalone {
     /// The first error in `source`, with its place as data. With `data`, errors in rendering count too.
     pub fn diagnose(source: &str, undefined: Undefined, data: Option<&Json>) -> Option<Diagnostic> {
         let compiled = Compiled::new(source, None).map(|template| Self { template, undefined });
-        compiled.and_then(|compiled| data.map(|data| compiled.run(data)).transpose()).err().map(|fault| *fault.0)
+        compiled
+            .and_then(|compiled| data.map(|data| compiled.run(data)).transpose())
+            .err()
+            .map(|fault| *fault.0)
     }
 
     fn run(&self, data: &Json) -> Outcome<String> {
-        render(&self.template, &Data::new(Some(data), "data")?, self.undefined, &Meter::new(Cancellation::default()))
+        render(
+            &self.template,
+            &Data::new(Some(data), "data")?,
+            self.undefined,
+            &Meter::new(Cancellation::default()),
+        )
     }
 }
 

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::compose::Rendered;
 use super::placeholders::{RenderInput, placeholder};
-use super::template::{Compiled, Context, Data, Fault, Members, Meter, Outcome, Value, render};
+use super::template::{Compiled, Context, Data, Diagnostic, Fault, Members, Meter, Outcome, Value, render};
 use crate::catalog::{Catalog, CatalogError, Child, Prompt, PromptStatus};
 use crate::chat::Error;
 use crate::json::suggestion;
@@ -22,14 +22,20 @@ impl Templates {
     pub fn compile(catalog: &Catalog) -> Result<Self, CatalogError> {
         let mut compiled = IndexMap::new();
         for (name, prompt) in &catalog.prompts {
-            let templates = compile(catalog, prompt).map_err(|(index, fault)| CATALOG_ERROR)?;
+            let templates = compile(catalog, prompt)
+                .map_err(|(index, fault)| at_load(catalog, prompt, index, *fault.0))?;
             compiled.insert(name.clone(), (prompt.clone(), templates));
         }
         Ok(Self { compiled })
     }
 
     /// Renders a stored prompt, or one written in place. A route gives nothing.
-    pub fn render(&self, catalog: &Catalog, prompt: &Rc<Prompt>, input: &RenderInput) -> Result<Vec<Rendered>, Error> {
+    pub fn render(
+        &self,
+        catalog: &Catalog,
+        prompt: &Rc<Prompt>,
+        input: &RenderInput,
+    ) -> Result<Vec<Rendered>, Error> {
         let rendered = self.render_root(catalog, prompt, input);
         if input.cancellation.is_cancelled() {
             return Err(Error::cancelled());
@@ -40,7 +46,8 @@ impl Templates {
     /// Whether rendering could read a host's placeholders, which may have any name.
     pub fn uses_placeholders(&self, prompt: &Rc<Prompt>) -> bool {
         let reads = |template: &Rc<Compiled>| template.includes || !template.variables.is_empty();
-        let own = self.stored(prompt).map_or(!prompt.templates.is_empty(), |templates| templates.iter().any(reads));
+        let own =
+            self.stored(prompt).map_or(!prompt.templates.is_empty(), |templates| templates.iter().any(reads));
         own || !prompt.children.is_empty()
     }
 
@@ -56,7 +63,12 @@ impl Templates {
         }
     }
 
-    fn render_root(&self, catalog: &Catalog, prompt: &Rc<Prompt>, input: &RenderInput) -> Outcome<Vec<Rendered>> {
+    fn render_root(
+        &self,
+        catalog: &Catalog,
+        prompt: &Rc<Prompt>,
+        input: &RenderInput,
+    ) -> Outcome<Vec<Rendered>> {
         require_active(prompt)?;
         if let Some(text) = input.system_prompt_override {
             return Ok(vec![Rendered { role: None, text: text.into() }]);
@@ -77,10 +89,13 @@ impl Templates {
         let rendered = run.prompt(prompt, Data::default(), &mut Vec::new());
         match (rendered, run.failures.take().as_slice()) {
             (Ok(Some(rendered)), []) => Ok(rendered),
-            (Err(fault), []) if prompt.name.is_empty() => Err(fault),
             (Err(fault), []) => Err(format!("prompt `{}`: {}", prompt.name, fault.0).into()),
             (_, failures) => {
-                let count = if failures.len() == 1 { "a child".into() } else { format!("{} children", failures.len()) };
+                let count = if failures.len() == 1 {
+                    "a child".into()
+                } else {
+                    format!("{} children", failures.len())
+                };
                 Err(format!("prompt `{}`: {count} failed\n{}", prompt.name, failures.join("\n")).into())
             }
         }
@@ -91,26 +106,46 @@ impl Templates {
 fn compile(catalog: &Catalog, prompt: &Prompt) -> Result<Vec<Rc<Compiled>>, (usize, Fault)> {
     let mut all = Vec::new();
     for (index, template) in prompt.templates.iter().enumerate() {
-        let compiled = Compiled::new(&template.source, template.origin.as_ref()).map_err(|fault| (index, fault))?;
+        let compiled =
+            Compiled::new(&template.source, template.origin.as_ref()).map_err(|fault| (index, fault))?;
         for (name, offset) in &compiled.references {
-            find(catalog, name).and_then(includable).map_err(|fault| (index, compiled.place(fault, *offset)))?;
+            find(catalog, name)
+                .and_then(includable)
+                .map_err(|fault| (index, compiled.place(fault, *offset)))?;
         }
         all.push(compiled);
     }
     Ok(all)
 }
 
+fn at_load(catalog: &Catalog, prompt: &Prompt, index: usize, diagnostic: Diagnostic) -> CatalogError {
+    let is_lone = prompt.templates.iter().all(|template| template.role.is_none());
+    let key = if is_lone { "template".into() } else { format!("messages[{index}]") };
+    if diagnostic.file.is_none() {
+        return CatalogError::in_prompt(catalog, &prompt.name, &key, diagnostic.to_string());
+    }
+    CatalogError {
+        line: diagnostic.line.try_into().ok(),
+        column: diagnostic.column.try_into().ok(),
+        excerpt: Some(diagnostic.excerpt),
+        ..CatalogError::in_prompt(catalog, &prompt.name, &key, diagnostic.message)
+    }
+}
+
 /// A prompt by its name, or by its file's.
 fn find<'c>(catalog: &'c Catalog, name: &str) -> Outcome<&'c Rc<Prompt>> {
     let stem = name.trim_start_matches("./").trim_start_matches("prompts/").trim_end_matches(".md");
     catalog.prompts.get(name).or_else(|| catalog.prompts.get(stem)).ok_or_else(|| {
-        format!("there is no prompt `{name}`{}", suggestion(stem, catalog.prompts.keys().map(String::as_str))).into()
+        format!("there is no prompt `{name}`{}", suggestion(stem, catalog.prompts.keys().map(String::as_str)))
+            .into()
     })
 }
 
 fn includable(prompt: &Rc<Prompt>) -> Outcome<()> {
     if prompt.templates.len() > 1 || !prompt.children.is_empty() {
-        return Err(format!("`{}` has children or several messages; list it under `children`", prompt.name).into());
+        return Err(
+            format!("`{}` has children or several messages; list it under `children`", prompt.name).into()
+        );
     }
     Ok(())
 }
@@ -136,7 +171,12 @@ struct Run<'a> {
 
 impl Run<'_> {
     /// None when a child failed, which `failures` then tells of. `path` holds the placeholders that lead here.
-    fn prompt(&self, prompt: &Rc<Prompt>, data: Data, path: &mut Vec<String>) -> Outcome<Option<Vec<Rendered>>> {
+    fn prompt(
+        &self,
+        prompt: &Rc<Prompt>,
+        data: Data,
+        path: &mut Vec<String>,
+    ) -> Outcome<Option<Vec<Rendered>>> {
         let mut children = Members::new();
         let mut is_whole = true;
         for child in &prompt.children {
@@ -160,10 +200,16 @@ impl Run<'_> {
         let is_child = !path.is_empty();
         let own = prompt.options.settings.undefined.filter(|_| is_child);
         let undefined = own.or(self.input.settings.undefined).unwrap_or_default();
-        let scope = Variables { run: self, prompt, is_child, children, data, placeholders: RefCell::default() };
+        let scope =
+            Variables { run: self, prompt, is_child, children, data, placeholders: RefCell::default() };
         let mut rendered = Vec::new();
-        for (template, compiled) in prompt.templates.iter().zip(self.templates.of(self.catalog, prompt)?.iter()) {
-            rendered.push(Rendered { role: template.role, text: render(compiled, &scope, undefined, &self.meter)? });
+        for (template, compiled) in
+            prompt.templates.iter().zip(self.templates.of(self.catalog, prompt)?.iter())
+        {
+            rendered.push(Rendered {
+                role: template.role,
+                text: render(compiled, &scope, undefined, &self.meter)?,
+            });
         }
         Ok(Some(rendered))
     }
@@ -177,7 +223,8 @@ impl Run<'_> {
         let prompt = find(self.catalog, &child.prompt)?;
         require_active(prompt)?;
         let rendered = self.prompt(prompt, Data::new(child.data.as_ref(), "data")?, path)?;
-        let texts = rendered.map(|messages| messages.into_iter().map(|message| message.text).collect::<Vec<_>>());
+        let texts =
+            rendered.map(|messages| messages.into_iter().map(|message| message.text).collect::<Vec<_>>());
         Ok(texts.map(|texts| texts.join("\n\n").as_str().into()))
     }
 

@@ -17,8 +17,8 @@ impl Data {
     /// `label` names the object in errors.
     pub fn new(object: Option<&Json>, label: &str) -> Outcome<Self> {
         let Some(object) = object.filter(|object| object.raw() != "null") else { return Ok(Self::default()) };
-        let document =
-            Document::parse_to_depth(object.raw().into(), 1).map_err(|error| format!("`{label}`: {error}"))?;
+        let document = Document::parse_to_depth(object.raw().into(), 1)
+            .map_err(|error| format!("`{label}`: {error}"))?;
         if document.root().kind() != Kind::Object {
             return Err(format!("`{label}` must be an object, with a key for each variable").into());
         }
@@ -33,7 +33,9 @@ impl Data {
         if converted.get().is_none() {
             let value = match json.clone().into_text() {
                 Some(text) => text.decode().as_ref().into(),
-                None => Value::from_json(json.document().map_err(|error| format!("`{name}`: {error}"))?.root()),
+                None => {
+                    Value::from_json(json.document().map_err(|error| format!("`{name}`: {error}"))?.root())
+                }
             };
             converted.get_or_init(|| value);
         }

@@ -13,8 +13,12 @@ pub fn respell(source: &str) -> Result<String, (Fault, usize)> {
     while let Some(opener) = scanner.next_tag() {
         let start = scanner.at - 2;
         match opener {
-            b'#' => scanner.at += memchr::memmem::find(scanner.rest(), b"#}").unwrap_or(usize::MAX - scanner.at),
-            b'%' if scanner.bare_tag(b"raw", b"raw") || scanner.bare_tag(b"verbatim", b"raw") => scanner.raw(),
+            b'#' => {
+                scanner.at += memchr::memmem::find(scanner.rest(), b"#}").unwrap_or(usize::MAX - scanner.at)
+            }
+            b'%' if scanner.bare_tag(b"raw", b"raw") || scanner.bare_tag(b"verbatim", b"raw") => {
+                scanner.raw()
+            }
             _ => scanner.tag(opener).map_err(|fault| (fault, start))?,
         }
     }
@@ -134,7 +138,9 @@ impl<'a> Scanner<'a> {
             return (length, false);
         }
         match rest {
-            [quote @ (b'"' | b'\''), inside @ ..] => (closing(inside, *quote).unwrap_or(inside.len()) + 2, false),
+            [quote @ (b'"' | b'\''), inside @ ..] => {
+                (closing(inside, *quote).unwrap_or(inside.len()) + 2, false)
+            }
             [b'=' | b'!', b'=', b'=', ..] => {
                 self.replace(self.at + 2, 1, b"");
                 (3, true)
@@ -163,7 +169,9 @@ impl<'a> Scanner<'a> {
             b"if" => self.branches.push(open),
             b"endif" => drop(self.branches.pop()),
             b"elif" | b"elseif" if open >= LONGEST_CHAIN => {
-                return Err(format!("an `if` has over {LONGEST_CHAIN} branches; look up an object instead").into());
+                return Err(
+                    format!("an `if` has over {LONGEST_CHAIN} branches; look up an object instead").into()
+                );
             }
             b"elif" | b"elseif" => {
                 self.replace(self.source.len() - inside.len(), keyword.len(), b"elif");

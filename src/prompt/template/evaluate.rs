@@ -92,7 +92,7 @@ impl Machine<'_> {
     }
 
     fn either(&mut self, left: &Expression, right: &Expression, stops_on: bool) -> Outcome<Value> {
-        let left = self.test(left)?;
+        let left = self.evaluate(left)?;
         if left.is_true() == stops_on { Ok(left) } else { self.evaluate(right) }
     }
 
@@ -188,6 +188,9 @@ impl Machine<'_> {
         let (outer, opened) = self.open(None, false);
         self.capture(&mut |machine| machine.nested(template.clone()))?;
         self.scope = outer;
-        Value::object(self.scopes.get(opened).map(|scope| scope.variables.clone()).unwrap_or_default(), self.meter)
+        Value::object(
+            self.scopes.get(opened).map(|scope| scope.variables.clone()).unwrap_or_default(),
+            self.meter,
+        )
     }
 }

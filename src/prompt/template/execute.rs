@@ -139,7 +139,8 @@ impl Machine<'_> {
     fn assign(&mut self, names: &[Name], value: &Value, reaches_out: bool) -> Outcome<()> {
         for (index, name) in names.iter().enumerate() {
             self.meter.read(name.len())?;
-            let value = if names.len() == 1 { value.clone() } else { value.member(&index.into(), self.meter)? };
+            let value =
+                if names.len() == 1 { value.clone() } else { value.member(&index.into(), self.meter)? };
             match reaches_out.then(|| self.local(name, true)).flatten() {
                 Some(variable) => *variable = value,
                 None => self.define(name, value),
@@ -194,7 +195,9 @@ impl Machine<'_> {
             Statement::For(each) => return self.each(each).map_err(|fault| self.place(fault, &each.items)),
             Statement::Text(text) => self.meter.append(&mut self.out, text),
             Statement::Print(expression) => self.print(expression),
-            Statement::Set(names, value) => self.evaluate(value).and_then(|value| self.assign(names, &value, true)),
+            Statement::Set(names, value) => {
+                self.evaluate(value).and_then(|value| self.assign(names, &value, true))
+            }
             Statement::Include { name, ignore_missing } => self.include(name, *ignore_missing),
             Statement::Extends(name) => {
                 self.find(name).flatten().map(|parent| self.lineage.next = Some(parent))
@@ -235,7 +238,8 @@ impl Machine<'_> {
 
     fn each(&mut self, each: &Loop) -> Outcome<Flow> {
         let subject = self.test(&each.items)?;
-        let mut items = if each.names.len() > 1 { subject.pairs(self.meter) } else { subject.items(self.meter) }?;
+        let mut items =
+            if each.names.len() > 1 { subject.pairs(self.meter) } else { subject.items(self.meter) }?;
         let scope = self.open(Some(self.scope), true);
         if let Some(condition) = &each.condition {
             let mut kept = Vec::new();
@@ -269,7 +273,8 @@ impl Machine<'_> {
             return Err(self.place(message.into(), name));
         }
         self.meter.read(value.bytes())?;
-        let found = self.context.template(&value.to_text(self.meter)?).map_err(|fault| self.place(fault, name))?;
+        let found =
+            self.context.template(&value.to_text(self.meter)?).map_err(|fault| self.place(fault, name))?;
         Ok(found.map_err(|fault| self.place(fault, name)))
     }
 

@@ -36,7 +36,8 @@ impl Fault {
         let lead = before.rsplit('\n').next().unwrap_or_default();
         let rest = after.lines().next().unwrap_or_default();
         let column = lead.chars().count();
-        let skipped = if column + rest.chars().count() > WIDTH { column.saturating_sub(WIDTH / 2) } else { 0 };
+        let skipped =
+            if column + rest.chars().count() > WIDTH { column.saturating_sub(WIDTH / 2) } else { 0 };
         let letters = lead.chars().chain(rest.chars()).skip(skipped).take(WIDTH);
         let shown: String = letters.map(|letter| if letter.is_control() { ' ' } else { letter }).collect();
         self.0.file = origin.map(|(file, _)| file.clone());

@@ -36,7 +36,8 @@ impl Operator {
 
     pub fn apply(self, left: &Value, right: &Value, meter: &Meter) -> Outcome<Value> {
         meter.read(left.bytes() + right.bytes())?;
-        let calculate = |operation: fn(f64, f64) -> f64| operation(left.to_number(), right.to_number()).into();
+        let calculate =
+            |operation: fn(f64, f64) -> f64| operation(left.to_number(), right.to_number()).into();
         let compare = |test: fn(Ordering) -> bool| order(left, right).is_some_and(test).into();
         Ok(match (self, left, right) {
             (Self::Add, Value::List(first, _), Value::List(second, _)) => {
@@ -95,7 +96,9 @@ fn same(left: &Value, right: &Value) -> bool {
     match (left, right) {
         (Value::Undefined(_), Value::Undefined(_)) | (Value::Null, Value::Null) => true,
         (Value::Boolean(left), Value::Boolean(right)) => left == right,
-        (Value::Number(_, Some(left)), Value::Number(_, Some(right))) if is_whole(left) && is_whole(right) => {
+        (Value::Number(_, Some(left)), Value::Number(_, Some(right)))
+            if is_whole(left) && is_whole(right) =>
+        {
             left == right
         }
         (Value::Number(left, _), Value::Number(right, _)) => left == right,

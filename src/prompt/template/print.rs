@@ -40,7 +40,9 @@ impl Value {
         };
         let (brackets, members): (_, &mut dyn Iterator<Item = (Option<&Rc<str>>, &Self)>) = match self {
             Self::List(items, _) => (["[", "]"], &mut items.iter().map(|item| (None, item))),
-            Self::Object(members, _) => (["{", "}"], &mut members.iter().map(|(key, value)| (Some(key), value))),
+            Self::Object(members, _) => {
+                (["{", "}"], &mut members.iter().map(|(key, value)| (Some(key), value)))
+            }
             Self::Text(text) => return quote(out, text, meter),
             Self::Number(number, None) if !number.is_finite() => return meter.append(out, "null"),
             Self::Undefined(_) | Self::Null => return meter.append(out, "null"),

@@ -35,7 +35,10 @@ pub enum Statement {
     /// Assigns to the nearest variables of these names, else makes them. Several names unpack a list.
     Set(Vec<Name>, Expression),
     With(Vec<(Vec<Name>, Expression)>, Body),
-    Include { name: Expression, ignore_missing: bool },
+    Include {
+        name: Expression,
+        ignore_missing: bool,
+    },
     Extends(Expression),
     Block(Name),
     Break,

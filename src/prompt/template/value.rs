@@ -25,7 +25,10 @@ pub enum Value {
     List(Rc<Vec<Value>>, u8),
     Object(Rc<Members>, u8),
     /// The `loop` variable.
-    Loop { index: usize, length: usize },
+    Loop {
+        index: usize,
+        length: usize,
+    },
     /// With the template and the scope that defined it.
     Macro(Rc<Macro>, Rc<Compiled>, usize),
     Pattern(Rc<Pattern>),

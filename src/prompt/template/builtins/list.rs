@@ -9,7 +9,11 @@ use crate::prompt::template::operator::Operator;
 use crate::prompt::template::value::{Members, Value};
 
 /// A list of what `convert` keeps of `items`.
-fn gather(call: &Call, items: &[Value], convert: &mut dyn FnMut(&Value) -> Outcome<Option<Value>>) -> Outcome<Value> {
+fn gather(
+    call: &Call,
+    items: &[Value],
+    convert: &mut dyn FnMut(&Value) -> Outcome<Option<Value>>,
+) -> Outcome<Value> {
     let mut kept = Vec::new();
     for item in items {
         kept.extend(convert(item)?);
@@ -61,7 +65,8 @@ pub fn to_list(call: &Call) -> Outcome<Value> {
     let Value::Object(members, _) = call.subject else { return call.list(call.items()?.to_vec()) };
     let mut entries = Vec::new();
     for (key, value) in members.iter() {
-        let entry = Members::from([("key".into(), Value::Text(key.clone())), ("value".into(), value.clone())]);
+        let entry =
+            Members::from([("key".into(), Value::Text(key.clone())), ("value".into(), value.clone())]);
         entries.push(Value::object(entry, call.meter)?);
     }
     call.list(entries)
@@ -88,7 +93,9 @@ pub fn sort(call: &Call) -> Outcome<Value> {
 
 pub fn sort_members(call: &Call) -> Outcome<Value> {
     let side = Value::from(usize::from(&*call.text_or(1, "key")? == "value"));
-    sorted(call, &call.subject.pairs(call.meter)?, false, call.flag(0), &|pair| pair.member(&side, call.meter))
+    sorted(call, &call.subject.pairs(call.meter)?, false, call.flag(0), &|pair| {
+        pair.member(&side, call.meter)
+    })
 }
 
 /// Numbers come before text, so that the order is total whatever the list mixes.
@@ -106,7 +113,9 @@ fn sorted(
         call.meter.slots(1)?;
         call.meter.read((key.bytes() + 4).saturating_mul(comparisons.max(4)))?;
         keyed.push(match key {
-            Value::Text(text) => (Some(if case_sensitive { text } else { text.to_lowercase().into() }), 0.0, item),
+            Value::Text(text) => {
+                (Some(if case_sensitive { text } else { text.to_lowercase().into() }), 0.0, item)
+            }
             other => (None, other.to_number(), item),
         });
     }
@@ -169,7 +178,8 @@ pub fn group(call: &Call) -> Outcome<Value> {
     for item in call.items()?.iter() {
         let key = call.attribute(item, 0)?.to_text(call.meter)?;
         call.meter.slots(2)?;
-        if let Value::List(group, depth) = groups.entry(key).or_insert_with(|| Value::List(Rc::default(), 1)) {
+        if let Value::List(group, depth) = groups.entry(key).or_insert_with(|| Value::List(Rc::default(), 1))
+        {
             Rc::make_mut(group).push(item.clone());
             *depth = call.subject.depth().max(1);
         }

@@ -18,10 +18,18 @@ impl Pattern {
             .dot_matches_new_line(flags.contains(&b's'))
             .size_limit(limits::PATTERN_BYTES)
             .build();
-        Ok(Self { regex: regex.map_err(|error| format!("invalid pattern: {error}"))?, global: flags.contains(&b'g') })
+        Ok(Self {
+            regex: regex.map_err(|error| format!("invalid pattern: {error}"))?,
+            global: flags.contains(&b'g'),
+        })
     }
 
-    fn each_match(&self, text: &str, meter: &Meter, visit: &mut dyn FnMut(&Captures) -> Outcome<bool>) -> Outcome<()> {
+    fn each_match(
+        &self,
+        text: &str,
+        meter: &Meter,
+        visit: &mut dyn FnMut(&Captures) -> Outcome<bool>,
+    ) -> Outcome<()> {
         let source = self.regex.as_str();
         // With a choice and a repetition, every search may run to the end of the text before it settles.
         let may_rescan = (source.contains('|') || source.contains(")?") || source.contains(")*"))
@@ -53,7 +61,12 @@ fn span(found: &Captures) -> std::ops::Range<usize> {
 }
 
 /// Writes a replacement, in which `$&` is the match, `$1` a group and `$$` a dollar.
-fn expand<'t>(out: &mut String, mut replacement: &str, group: &dyn Fn(usize) -> Option<&'t str>, meter: &Meter) -> Outcome<()> {
+fn expand<'t>(
+    out: &mut String,
+    mut replacement: &str,
+    group: &dyn Fn(usize) -> Option<&'t str>,
+    meter: &Meter,
+) -> Outcome<()> {
     meter.read(replacement.len())?;
     while let Some((plain, rest)) = replacement.split_once('$') {
         meter.append(out, plain)?;
@@ -93,7 +106,8 @@ pub fn replace(call: &Call, count: f64, expands: bool) -> Outcome<Value> {
 pub fn split(call: &Call) -> Outcome<Value> {
     let (text, meter) = (call.text()?, call.meter);
     let mut pieces = Vec::new();
-    let mut add = |piece: &str| meter.slots(1).and_then(|()| meter.text(piece)).map(|piece| pieces.push(piece));
+    let mut add =
+        |piece: &str| meter.slots(1).and_then(|()| meter.text(piece)).map(|piece| pieces.push(piece));
     match call.given(0) {
         None => text.split_whitespace().try_for_each(add)?,
         Some(Value::Text(separator)) if separator.is_empty() => text.matches(|_| true).try_for_each(add)?,
@@ -115,7 +129,9 @@ pub fn split(call: &Call) -> Outcome<Value> {
 }
 
 pub fn test(call: &Call) -> Outcome<Value> {
-    let Value::Pattern(pattern) = call.subject else { return Err("`test` belongs to an `r/pattern/`".into()) };
+    let Value::Pattern(pattern) = call.subject else {
+        return Err("`test` belongs to an `r/pattern/`".into());
+    };
     let mut matched = false;
     pattern.each_match(&call.text_or(0, "")?, call.meter, &mut |_| {
         matched = true;

@@ -21,7 +21,8 @@ pub static FUNCTIONS: &[Builtin] = &[builtin("range", "start stop step", list::r
 
 pub static FILTERS: &[Builtin] = &[
     test("default d", "value boolean", |call| {
-        let keeps = if call.flag(1) { call.subject.is_true() } else { !matches!(call.subject, Value::Undefined(_)) };
+        let keeps =
+            if call.flag(1) { call.subject.is_true() } else { !matches!(call.subject, Value::Undefined(_)) };
         Ok(if keeps { call.subject.clone() } else { call.arguments.first().cloned().unwrap_or("".into()) })
     }),
     builtin("safe", "", |call| Ok(call.subject.clone())),
@@ -105,7 +106,9 @@ pub static METHODS: &[Builtin] = &[
     builtin("trim strip", "", text::trim),
     builtin("trimStart lstrip", "", |call| call.meter.text(call.text()?.trim_start())),
     builtin("trimEnd rstrip", "", |call| call.meter.text(call.text()?.trim_end())),
-    builtin("startsWith startswith", "text", |call| Ok(call.text()?.starts_with(&*call.text_or(0, "")?).into())),
+    builtin("startsWith startswith", "text", |call| {
+        Ok(call.text()?.starts_with(&*call.text_or(0, "")?).into())
+    }),
     builtin("endsWith endswith", "text", |call| Ok(call.text()?.ends_with(&*call.text_or(0, "")?).into())),
     builtin("includes", "value", |call| Operator::In.apply(&call.argument(0), call.subject, call.meter)),
     builtin("indexOf", "value", |call| {
@@ -118,9 +121,15 @@ pub static METHODS: &[Builtin] = &[
     builtin("replace", "old new", |call| pattern::replace(call, 1.0, true)),
     builtin("replaceAll", "old new", |call| pattern::replace(call, -1.0, true)),
     builtin("test", "text", pattern::test),
-    builtin("repeat", "count", |call| Ok(call.meter.repeat(&call.text()?, call.count_or(0, 0))?.as_str().into())),
-    builtin("padStart", "length fill", |call| Operator::Join.apply(&text::padding(call)?, call.subject, call.meter)),
-    builtin("padEnd", "length fill", |call| Operator::Join.apply(call.subject, &text::padding(call)?, call.meter)),
+    builtin("repeat", "count", |call| {
+        Ok(call.meter.repeat(&call.text()?, call.count_or(0, 0))?.as_str().into())
+    }),
+    builtin("padStart", "length fill", |call| {
+        Operator::Join.apply(&text::padding(call)?, call.subject, call.meter)
+    }),
+    builtin("padEnd", "length fill", |call| {
+        Operator::Join.apply(call.subject, &text::padding(call)?, call.meter)
+    }),
     builtin("toFixed", "digits", number::fixed),
     builtin("join", "separator", |call| list::join(call, ",")),
     builtin("concat", "value", list::concat),

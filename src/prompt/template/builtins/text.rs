@@ -62,7 +62,11 @@ pub fn indent(call: &Call) -> Outcome<Value> {
     let (text, margin) = (call.text()?, call.meter.repeat(" ", call.count_or(0, 4))?);
     let first = if call.flag(1) && !text.is_empty() { &margin } else { "" };
     let lines = text.split('\n').enumerate();
-    joined(call, &mut lines.flat_map(|(index, line)| if index == 0 { ["", first, line] } else { ["\n", &margin, line] }))
+    joined(
+        call,
+        &mut lines
+            .flat_map(|(index, line)| if index == 0 { ["", first, line] } else { ["\n", &margin, line] }),
+    )
 }
 
 pub fn center(call: &Call) -> Outcome<Value> {
@@ -83,24 +87,29 @@ pub fn padding(call: &Call) -> Outcome<Value> {
 pub fn escape(call: &Call) -> Outcome<Value> {
     let text = call.text()?;
     let letters = text.matches(|_| true);
-    joined(call, &mut letters.map(|letter| match letter {
-        "&" => "&amp;",
-        "<" => "&lt;",
-        ">" => "&gt;",
-        "\"" => "&quot;",
-        "'" => "&#39;",
-        "`" => "&#96;",
-        "\\" => "&#92;",
-        plain => plain,
-    }))
+    joined(
+        call,
+        &mut letters.map(|letter| match letter {
+            "&" => "&amp;",
+            "<" => "&lt;",
+            ">" => "&gt;",
+            "\"" => "&quot;",
+            "'" => "&#39;",
+            "\\" => "&#92;",
+            plain => plain,
+        }),
+    )
 }
 
 pub fn line_breaks(call: &Call) -> Outcome<Value> {
     let text = call.text()?;
-    joined(call, &mut text.split_inclusive('\n').flat_map(|line| match line.strip_suffix('\n') {
-        Some(line) => [line.strip_suffix('\r').unwrap_or(line), "<br />\n"],
-        None => [line, ""],
-    }))
+    joined(
+        call,
+        &mut text.split_inclusive('\n').flat_map(|line| match line.strip_suffix('\n') {
+            Some(line) => [line.strip_suffix('\r').unwrap_or(line), "<br />\n"],
+            None => [line, ""],
+        }),
+    )
 }
 
 pub fn word_count(call: &Call) -> Outcome<Value> {

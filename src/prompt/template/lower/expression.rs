@@ -41,11 +41,14 @@ impl Lowering<'_> {
             Expr::Tuple(tuple) => return self.list(&tuple.items, span),
             Expr::GetAttr(member) => return self.attribute(member, span),
             Expr::UnaryOp(unary) => return self.unary(unary, span),
-            Expr::GetItem(member) => (Operation::Member, [Some(&member.expr), Some(&member.subscript_expr), None]),
-            Expr::BinOp(binary) => (self.operation(binary), [Some(&binary.left), Some(&binary.right), None]),
-            Expr::IfExpr(choice) => {
-                (Operation::Choose, [Some(&choice.test_expr), Some(&choice.true_expr), choice.false_expr.as_ref()])
+            Expr::GetItem(member) => {
+                (Operation::Member, [Some(&member.expr), Some(&member.subscript_expr), None])
             }
+            Expr::BinOp(binary) => (self.operation(binary), [Some(&binary.left), Some(&binary.right), None]),
+            Expr::IfExpr(choice) => (
+                Operation::Choose,
+                [Some(&choice.test_expr), Some(&choice.true_expr), choice.false_expr.as_ref()],
+            ),
         };
         self.all(&mut operands.into_iter().flatten()).map(|operands| led(operation, operands, span))
     }
@@ -80,7 +83,8 @@ impl Lowering<'_> {
             _ if parsed.is_none() => Value::Null,
             _ if parsed.is_number() => {
                 let digits = self.source.get(range(span)).unwrap_or_default();
-                let number = digits.parse().ok().or(parsed.as_i64().map(|whole| whole as f64)).unwrap_or(f64::NAN);
+                let number =
+                    digits.parse().ok().or(parsed.as_i64().map(|whole| whole as f64)).unwrap_or(f64::NAN);
                 let is_long = number >= 1e15 && digits.bytes().all(|byte| byte.is_ascii_digit());
                 Value::Number(number, is_long.then(|| digits.into()))
             }
@@ -220,12 +224,19 @@ impl Lowering<'_> {
     pub(super) fn call(&mut self, call: &Spanned<ast::Call>) -> Outcome<Expression> {
         let span = call.span();
         let (operation, subject) = match &call.expr {
-            Expr::Var(name) if name.id == "super" => return Ok(node(Operation::Super, Vec::new(), range(span))),
+            Expr::Var(name) if name.id == "super" => {
+                return Ok(node(Operation::Super, Vec::new(), range(span)));
+            }
             Expr::Var(name)
                 if !self.bound.contains(name.id)
                     && let Ok(function) = builtins::find(FUNCTIONS, "function", name.id) =>
             {
-                return self.apply(Ok(function), constant(Value::NOTHING, range(name.span())), &call.args, span);
+                return self.apply(
+                    Ok(function),
+                    constant(Value::NOTHING, range(name.span())),
+                    &call.args,
+                    span,
+                );
             }
             Expr::GetAttr(method) => match (&method.expr, method.name) {
                 (Expr::Var(list), "push" | "append") => (Operation::Push(self.name(list.id)), &method.expr),

@@ -116,7 +116,9 @@ impl Lowering<'_> {
             Stmt::Include(include) => self
                 .reference(&include.name, !include.ignore_missing)
                 .map(|name| Statement::Include { name, ignore_missing: include.ignore_missing }),
-            Stmt::Import(import) => self.import(&import.expr).and_then(|module| self.set(&import.name, module)),
+            Stmt::Import(import) => {
+                self.import(&import.expr).and_then(|module| self.set(&import.name, module))
+            }
             Stmt::Macro(definition) => {
                 let name = self.bind(definition.name);
                 self.definition(definition, definition.span()).map(|value| Statement::Set(vec![name], value))
