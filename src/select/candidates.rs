@@ -1,0 +1,225 @@
+//! Orders the offerings that could serve a run. Keys are not looked at here.
+
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+
+use super::CandidateSource;
+use crate::catalog::{
+    Binding, Catalog, FailoverStrategy, Model, Offering, PowerPreference, SelectionStrategy, Settings,
+};
+use crate::chat::{Error, ModelKind};
+
+const PREFERRED_VENDOR_SCORE: i64 = 1000;
+
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub offering: Rc<Offering>,
+    pub binding: Option<Rc<Binding>>,
+    pub source: CandidateSource,
+}
+
+pub struct Query<'a> {
+    pub catalog: &'a Catalog,
+    pub kind: ModelKind,
+    pub settings: &'a Settings,
+    pub bindings: &'a [Rc<Binding>],
+    /// The only model that may run.
+    pub model: Option<&'a str>,
+    pub vendor: Option<&'a str>,
+    pub configuration: Option<&'a str>,
+}
+
+#[derive(Clone)]
+pub struct Selection {
+    pub strategy: SelectionStrategy,
+    pub candidates: Vec<Candidate>,
+    /// Further candidates that only failover by power rank may reach.
+    pub reserves: Vec<Candidate>,
+}
+
+/// A binding that applies, with its tier and its model.
+type Tiered = (i64, Rc<Binding>, Rc<Model>);
+
+/// Candidates with the keys that order them, lowest first.
+#[derive(Default)]
+struct Ranking(Vec<([i64; 3], Candidate)>);
+
+impl Query<'_> {
+    pub fn select(&self) -> Result<Selection, Error> {
+        let is_bound = !self.bindings.is_empty();
+        let fallback = if is_bound { SelectionStrategy::Specific } else { SelectionStrategy::Default };
+        let strategy = self.settings.selection_strategy.unwrap_or(fallback);
+        let is_closed = self.settings.require_specific_models.unwrap_or(true);
+        let mut ranking = Ranking::default();
+        match (self.model, strategy) {
+            (Some(model), _) => self.rank_pinned(model, &mut ranking)?,
+            (None, SelectionStrategy::Specific) => self.rank_specific(is_closed, &mut ranking)?,
+            (None, _) if is_bound => self.rank_scored(&mut ranking)?,
+            (None, _) => self.rank_unbound(strategy, &mut ranking),
+        }
+        let mut reserves = Ranking::default();
+        let by_power = self.settings.failover_strategy == Some(FailoverStrategy::PowerRank);
+        if by_power && self.model.is_none() && !(is_bound && is_closed) {
+            for model in self.pool() {
+                reserves.add(self.expand(model, None, CandidateSource::PowerRank), &|_| [0; 3]);
+            }
+        }
+        let mut seen = IndexMap::new();
+        Ok(Selection {
+            strategy,
+            candidates: ranking.finish(&mut seen),
+            reserves: reserves.finish(&mut seen),
+        })
+    }
+
+    fn rank_pinned(&self, name: &str, ranking: &mut Ranking) -> Result<(), Error> {
+        let model = self.model_named(name)?;
+        if !self.fits(&model) {
+            return Err(self.wrong_kind(&model));
+        }
+        let bound = self.usable_bindings()?;
+        let mut candidates = self.expand(&model, None, CandidateSource::Explicit);
+        for candidate in &mut candidates {
+            let vendor = &candidate.offering.vendor.name;
+            let matching = bound.iter().filter(|(_, binding, _)| {
+                binding.model == name && binding.vendor.as_ref().is_none_or(|bound| bound == vendor)
+            });
+            candidate.binding =
+                matching.min_by_key(|(tier, ..)| *tier).map(|(_, binding, _)| binding.clone());
+        }
+        ranking.add(candidates, &|_| [0; 3]);
+        Ok(())
+    }
+
+    fn rank_specific(&self, is_closed: bool, ranking: &mut Ranking) -> Result<(), Error> {
+        let (mut weighted_ranks, mut weights) = (0.0, 0.0);
+        for (tier, binding, model) in self.usable_bindings()? {
+            let weight = f64::from(binding.priority.max(1));
+            weighted_ranks += weight * f64::from(model.power_rank);
+            weights += weight;
+            let key = [tier, -i64::from(binding.priority), 0];
+            ranking.add(self.expand(&model, Some(&binding), CandidateSource::Binding), &|_| key);
+        }
+        if !is_closed {
+            let target = if weights > 0.0 { (weighted_ranks / weights).round() as i64 } else { 0 };
+            let bound: IndexMap<_, _> =
+                self.bindings.iter().map(|binding| (binding.model.as_str(), ())).collect();
+            for model in self.pool().filter(|model| !bound.contains_key(model.name.as_str())) {
+                let rank = i64::from(model.power_rank);
+                let key = [i64::MAX, (rank - target).abs(), -rank];
+                ranking.add(self.expand(model, None, CandidateSource::PowerMatch), &|_| key);
+            }
+        }
+        Ok(())
+    }
+
+    fn rank_scored(&self, ranking: &mut Ranking) -> Result<(), Error> {
+        for (tier, binding, model) in self.usable_bindings()? {
+            ranking.add(self.expand(&model, Some(&binding), CandidateSource::Binding), &|offering| {
+                let standing =
+                    if self.prefers(offering) { PREFERRED_VENDOR_SCORE } else { offering.priority.into() };
+                [tier, -(10 * i64::from(binding.priority) + standing), 0]
+            });
+        }
+        Ok(())
+    }
+
+    fn rank_unbound(&self, strategy: SelectionStrategy, ranking: &mut Ranking) {
+        let pool = self.pool().filter(|model| {
+            model.power_rank >= self.settings.min_power_rank.unwrap_or(0)
+                && (self.vendor.is_none() || model.offerings.iter().any(|offering| self.prefers(offering)))
+        });
+        let pool: Vec<_> = pool.collect();
+        let total: i64 = pool.iter().map(|model| i64::from(model.power_rank)).sum();
+        let (preference, source) = match strategy {
+            SelectionStrategy::ByPower => (self.settings.power_preference, CandidateSource::PowerRank),
+            _ => (None, CandidateSource::ModelKind),
+        };
+        for model in &pool {
+            let rank = i64::from(model.power_rank);
+            let key = match preference.unwrap_or_default() {
+                PowerPreference::Highest => -rank,
+                PowerPreference::Lowest => rank,
+                // The distance from the mean, times the pool's size to keep it whole.
+                PowerPreference::Balanced => (rank * pool.len() as i64 - total).abs(),
+            };
+            ranking.add(self.expand(model, None, source), &|_| [key, 0, 0]);
+        }
+    }
+
+    fn usable_bindings(&self) -> Result<Vec<Tiered>, Error> {
+        let parent = |name: &&str| self.catalog.configurations.get(*name)?.parent.as_deref();
+        let lineage = std::iter::successors(self.configuration, parent);
+        let tiers: Vec<_> = lineage.map(Some).chain([None]).collect();
+        let mut usable = Vec::new();
+        for binding in self.bindings.iter().filter(|binding| !binding.disabled) {
+            if let Some(tier) = tiers.iter().position(|tier| *tier == binding.configuration.as_deref()) {
+                usable.push((tier as i64, binding.clone(), self.model_named(&binding.model)?));
+            }
+        }
+        let misfit = usable.first().map(|(.., model)| model.clone());
+        usable.retain(|(.., model)| self.fits(model));
+        match misfit {
+            Some(model) if usable.is_empty() => Err(self.wrong_kind(&model)),
+            _ => Ok(usable),
+        }
+    }
+
+    fn expand(
+        &self,
+        model: &Model,
+        binding: Option<&Rc<Binding>>,
+        source: CandidateSource,
+    ) -> Vec<Candidate> {
+        let only = binding.and_then(|binding| binding.vendor.as_ref());
+        let offerings =
+            model.offerings.iter().filter(|offering| only.is_none_or(|only| *only == offering.vendor.name));
+        let preferred = offerings.clone().filter(|offering| self.prefers(offering));
+        preferred
+            .chain(offerings.filter(|offering| !self.prefers(offering)))
+            .map(|offering| Candidate { offering: offering.clone(), binding: binding.cloned(), source })
+            .collect()
+    }
+
+    fn pool(&self) -> impl Iterator<Item = &Rc<Model>> {
+        self.catalog.models.values().filter(|model| model.kind == self.kind && !model.offerings.is_empty())
+    }
+
+    fn prefers(&self, offering: &Offering) -> bool {
+        self.vendor == Some(&offering.vendor.name)
+    }
+
+    fn fits(&self, model: &Model) -> bool {
+        model.kind == self.kind || !model.kind_is_known
+    }
+
+    fn model_named(&self, name: &str) -> Result<Rc<Model>, Error> {
+        self.catalog.model(name).map_err(|message| Error::invalid(message).with_code("model_not_found"))
+    }
+
+    fn wrong_kind(&self, model: &Model) -> Error {
+        Error::invalid(format!(
+            "model `{}` is of kind {}, but this call needs {}",
+            model.name, model.kind, self.kind
+        ))
+    }
+}
+
+impl Ranking {
+    fn add(&mut self, candidates: Vec<Candidate>, key: &dyn Fn(&Offering) -> [i64; 3]) {
+        self.0.extend(candidates.into_iter().map(|candidate| (key(&candidate.offering), candidate)));
+    }
+
+    /// Sorts, and keeps the first of each offering that is not yet in `seen`.
+    fn finish(mut self, seen: &mut IndexMap<String, ()>) -> Vec<Candidate> {
+        self.0.sort_by_key(|(key, _)| *key);
+        let candidates = self.0.into_iter().map(|(_, candidate)| candidate);
+        candidates
+            .filter(|Candidate { offering, .. }| {
+                let identity = [&*offering.model, &offering.vendor.name, &offering.api_name].join("\n");
+                seen.insert(identity, ()).is_none()
+            })
+            .collect()
+    }
+}

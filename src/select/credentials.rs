@@ -1,0 +1,156 @@
+//! Finds the key for a candidate. A key goes only to a vendor that it was given for.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::Candidate;
+use crate::catalog::{Catalog, CredentialScope, StoredCredential, Vendor};
+use crate::chat::{Error, ErrorClass};
+use crate::host::{Credential, Environment, Secret, Task};
+use crate::json::suggestion;
+
+/// What a host's resolver is asked.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct CredentialQuery {
+    /// A catalog credential that has neither `env` nor `value`. Null asks for any key to the vendor.
+    pub credential_id: Option<String>,
+    pub credential_type: String,
+    pub vendor: Option<String>,
+    pub agent_id: Option<String>,
+    pub user_id: Option<String>,
+}
+
+pub type Resolver<'a> = dyn Fn(CredentialQuery) -> Task<'a, Option<Secret>> + 'a;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Access {
+    Missing,
+    Keyless,
+    With(Credential),
+}
+
+pub struct Keyring<'a> {
+    pub catalog: &'a Catalog,
+    pub environment: &'a dyn Environment,
+    pub resolver: Option<Box<Resolver<'a>>>,
+    pub scope: CredentialScope,
+    /// The request's `credentialId`, resolved, with its type.
+    pub named: Option<&'a (String, Credential)>,
+    pub api_keys: Option<&'a IndexMap<String, Secret>>,
+    pub agent_id: Option<&'a str>,
+    pub user_id: Option<&'a str>,
+    pub now_ms: u64,
+}
+
+impl Keyring<'_> {
+    /// Resolves a request's `credentialId`. Nothing stands in for one that is unusable.
+    pub async fn named(&self, id: &str) -> Result<(String, Credential), Error> {
+        let unusable =
+            |why: String| Error::new(ErrorClass::NoCredentials, format!("credential `{id}` {why}"));
+        let Some(stored) = self.catalog.credentials.get(id) else {
+            let hint = suggestion(id, self.catalog.credentials.keys().map(String::as_str));
+            return Err(unusable(format!("is not in the catalog{hint}")));
+        };
+        let credential = self.stored(id, stored, None).await;
+        let credential = credential.ok_or_else(|| unusable("is inactive, expired or empty".into()))?;
+        Ok((stored.credential_type.clone(), credential))
+    }
+
+    pub async fn access(&self, candidate: &Candidate) -> Access {
+        let vendor = &candidate.offering.vendor;
+        match self.find(candidate).await {
+            Some(credential) => Access::With(credential),
+            None if vendor.keyless || candidate.offering.backing_prompt.is_some() => Access::Keyless,
+            None => Access::Missing,
+        }
+    }
+
+    async fn find(&self, candidate: &Candidate) -> Option<Credential> {
+        let vendor = &*candidate.offering.vendor;
+        if let Some((_, credential)) = self.named.filter(|(kind, _)| *kind == vendor.credential_type) {
+            return Some(credential.clone());
+        }
+        let given = || Credential::read(self.api_keys?.get(&vendor.name)?.clone());
+        if self.scope == CredentialScope::RuntimeOnly {
+            return given();
+        }
+        for (id, stored) in self.attached(candidate) {
+            if let Some(credential) = self.stored(id, stored, Some(vendor)).await {
+                return Some(credential);
+            }
+        }
+        match given() {
+            Some(credential) => Some(credential),
+            None => {
+                self.ask(None, &vendor.credential_type, Some(vendor)).await.or_else(|| self.ambient(vendor))
+            }
+        }
+    }
+
+    /// The catalog's credentials for this candidate, most specific first.
+    fn attached(&self, Candidate { offering, binding, .. }: &Candidate) -> Vec<(&str, &StoredCredential)> {
+        let bound = binding.as_ref().map_or(&[][..], |binding| &binding.credentials);
+        let levels = [bound, &offering.credentials, &offering.vendor.credentials];
+        let mut attached = Vec::new();
+        for (id, stored) in &self.catalog.credentials {
+            let level =
+                levels.iter().position(|ids| ids.contains(id)).or(stored.is_default.then_some(levels.len()));
+            if let Some(level) = level.filter(|_| stored.credential_type == offering.vendor.credential_type) {
+                let order = (level, stored.priority);
+                let at = attached.partition_point(|(earlier, _)| *earlier <= order);
+                attached.insert(at, (order, (id.as_str(), stored)));
+            }
+        }
+        attached.into_iter().map(|(_, credential)| credential).collect()
+    }
+
+    async fn stored(
+        &self,
+        id: &str,
+        stored: &StoredCredential,
+        vendor: Option<&Vendor>,
+    ) -> Option<Credential> {
+        if !stored.active || stored.expires_at_ms.is_some_and(|expiry| expiry <= self.now_ms) {
+            return None;
+        }
+        match (&stored.value, &stored.env) {
+            (Some(value), _) => Credential::read(value.clone()),
+            (None, Some(name)) => Credential::read(self.variable(name)?),
+            (None, None) => self.ask(Some(id), &stored.credential_type, vendor).await,
+        }
+    }
+
+    async fn ask(
+        &self,
+        id: Option<&str>,
+        credential_type: &str,
+        vendor: Option<&Vendor>,
+    ) -> Option<Credential> {
+        let answer = self.resolver.as_ref()?(CredentialQuery {
+            credential_id: id.map(Into::into),
+            credential_type: credential_type.into(),
+            vendor: vendor.map(|vendor| vendor.name.clone()),
+            agent_id: self.agent_id.map(Into::into),
+            user_id: self.user_id.map(Into::into),
+        });
+        Credential::read(answer.await?)
+    }
+
+    fn ambient(&self, vendor: &Vendor) -> Option<Credential> {
+        let key = vendor.api_key_env.iter().find_map(|name| Credential::read(self.variable(name)?));
+        if key.is_some() || !vendor.takes_aws_keys {
+            return key;
+        }
+        Some(Credential::Aws {
+            access_key_id: self.variable("AWS_ACCESS_KEY_ID")?,
+            secret_access_key: self.variable("AWS_SECRET_ACCESS_KEY")?,
+            session_token: self.variable("AWS_SESSION_TOKEN"),
+        })
+    }
+
+    fn variable(&self, name: &str) -> Option<Secret> {
+        Secret::new(&self.environment.variable(name)?).if_filled()
+    }
+}

@@ -1,0 +1,123 @@
+//! What to do after a failure: the decision alone, without the machinery.
+
+use crate::catalog::{FailoverErrorScope, RetryStrategy, Settings};
+use crate::chat::{Error, ErrorClass};
+
+const LONGEST_RETRY_WAIT_MS: u64 = 60_000;
+const LONGEST_SWITCH_WAIT_MS: f64 = 30_000.0;
+
+words! {
+    #[cfg_attr(feature = "declarations", ts(rename = "FailoverDecision"))]
+    pub enum Decision {
+        /// Call the same candidate again.
+        Retry = "retry",
+        /// Go on to the next candidate.
+        Switch = "switch",
+        Stop = "stop",
+    }
+}
+
+/// What a class of error rules out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reaction {
+    Stop,
+    DropCandidate,
+    DropVendor,
+    /// Drops every candidate whose context is no larger.
+    NeedLargerContext,
+}
+
+impl Reaction {
+    pub fn to(class: ErrorClass) -> Self {
+        use ErrorClass::*;
+        match class {
+            Cancelled | Deadline | BudgetExceeded | NoCredentials | InvalidRequest | InvalidOutput
+            | Refusal => Self::Stop,
+            NoCredit | Authentication | VendorValidation => Self::DropVendor,
+            ContextLength => Self::NeedLargerContext,
+            Network | RateLimit | Model | Unavailable | Server | Unknown => Self::DropCandidate,
+        }
+    }
+}
+
+/// How far one run has got through its allowances.
+#[derive(Clone, Copy, Default)]
+pub struct Failover {
+    switches: u32,
+    /// Of the current candidate.
+    retries: u32,
+}
+
+impl Failover {
+    pub fn may_switch(&self, settings: &Settings) -> bool {
+        self.switches < settings.failover_max_attempts.unwrap_or(3)
+    }
+
+    pub fn covers(settings: &Settings, class: ErrorClass) -> bool {
+        let in_scope = match settings.failover_error_scope.unwrap_or_default() {
+            FailoverErrorScope::All => true,
+            FailoverErrorScope::NetworkOnly => class == ErrorClass::Network,
+            FailoverErrorScope::RateLimitOnly => class == ErrorClass::RateLimit,
+            FailoverErrorScope::ServiceErrorOnly => {
+                matches!(class, ErrorClass::Unavailable | ErrorClass::Server)
+            }
+        };
+        in_scope && Reaction::to(class) != Reaction::Stop
+    }
+
+    pub fn wants_retry(&self, settings: &Settings, error: &Error, is_last: bool) -> bool {
+        let allowed = match error.class {
+            ErrorClass::RateLimit => settings.rate_limit_retries.unwrap_or(if is_last { 3 } else { 0 }),
+            ErrorClass::Network | ErrorClass::Server | ErrorClass::Unavailable if is_last => {
+                settings.transient_retries.unwrap_or(2)
+            }
+            _ => 0,
+        };
+        self.retries < allowed
+            && error.should_retry != Some(false)
+            && error.retry_after_ms.is_none_or(|wait| wait <= LONGEST_RETRY_WAIT_MS)
+    }
+
+    /// The wait before the retry or switch that would come next. `jitter` is in [0, 1).
+    pub fn wait_ms(&self, decision: Decision, settings: &Settings, error: &Error, jitter: f64) -> u64 {
+        match decision {
+            Decision::Retry => {
+                error.retry_after_ms.unwrap_or_else(|| backoff_ms(settings, self.retries + 1, jitter))
+            }
+            Decision::Switch => {
+                let first = settings.failover_delay_seconds.map_or(0.0, |seconds| seconds.0 * 1000.0);
+                (first * doubled(self.switches + 1) * (1.0 + 0.25 * jitter)).min(LONGEST_SWITCH_WAIT_MS)
+                    as u64
+            }
+            Decision::Stop => 0,
+        }
+    }
+
+    pub fn count(&mut self, decision: Decision) {
+        match decision {
+            Decision::Retry => self.retries += 1,
+            Decision::Switch => *self = Self { switches: self.switches + 1, retries: 0 },
+            Decision::Stop => {}
+        }
+    }
+
+    /// The candidate answered, or was left without a switch.
+    pub fn reset_retries(&mut self) {
+        self.retries = 0;
+    }
+}
+
+/// The wait before retry `number`, counted from 1.
+pub fn backoff_ms(settings: &Settings, number: u32, jitter: f64) -> u64 {
+    let factor = match settings.retry_strategy.unwrap_or_default() {
+        RetryStrategy::Fixed => 1.0,
+        RetryStrategy::Linear => number.into(),
+        RetryStrategy::Exponential => doubled(number),
+    };
+    let base = settings.retry_delay_ms.map_or(500, |delay| delay.0) as f64;
+    ((base * factor * (1.0 + 0.25 * jitter)) as u64).min(LONGEST_RETRY_WAIT_MS)
+}
+
+fn doubled(number: u32) -> f64 {
+    (1u64 << number.saturating_sub(1).min(40)) as f64
+}

@@ -1,0 +1,218 @@
+//! One run's candidates: which have keys, which are used up, and which comes next.
+
+use std::rc::Rc;
+
+use super::{
+    Access, Availability, Candidate, CandidateReport, Keyring, Reaction, Selection, SelectionReport,
+};
+use crate::catalog::{FailoverModelStrategy, FailoverStrategy, Offering, SelectionStrategy, Settings};
+use crate::chat::{Error, ErrorClass};
+use crate::host::Credential;
+
+/// A candidate that can be called.
+#[derive(Clone)]
+pub struct Seat {
+    index: usize,
+    pub candidate: Candidate,
+    pub credential: Option<Credential>,
+}
+
+impl Seat {
+    pub fn offering(&self) -> &Rc<Offering> {
+        &self.candidate.offering
+    }
+}
+
+struct Entry {
+    candidate: Candidate,
+    /// Looked for at most once.
+    access: Option<Access>,
+    availability: Availability,
+    ruled_out: bool,
+}
+
+pub struct Roster {
+    strategy: SelectionStrategy,
+    entries: Vec<Entry>,
+    /// How many entries selection chose. The rest are reserves for failover.
+    selected: usize,
+    winner: Option<usize>,
+    /// Entries found to have no key that nobody has been told of yet.
+    newly_keyless: Vec<Rc<Offering>>,
+}
+
+impl Roster {
+    pub fn new(Selection { strategy, candidates, reserves }: Selection) -> Self {
+        let selected = candidates.len();
+        let entry = |candidate| Entry {
+            candidate,
+            access: None,
+            availability: Availability::NotEvaluated,
+            ruled_out: false,
+        };
+        let entries = candidates.into_iter().chain(reserves).map(entry).collect();
+        Self { strategy, entries, selected, winner: None, newly_keyless: Vec::new() }
+    }
+
+    /// The first candidate with a key, among those that selection chose and that are not ruled out.
+    pub async fn first(
+        &mut self,
+        keyring: &Keyring<'_>,
+        is_open: &dyn Fn(&Offering) -> bool,
+    ) -> Option<Seat> {
+        let order = (0..self.selected).collect();
+        let seat = self.first_of(order, keyring, is_open).await;
+        self.winner = seat.as_ref().map(|seat| seat.index).or(self.winner);
+        seat
+    }
+
+    /// Every selected candidate that has a key, in order.
+    pub async fn all(&mut self, keyring: &Keyring<'_>) -> Vec<Seat> {
+        let mut seats = Vec::new();
+        for index in 0..self.selected {
+            seats.extend(self.seat(index, keyring).await);
+        }
+        seats
+    }
+
+    /// The candidates that `strategy` would try after `failed`, best first, by index.
+    pub fn successors(&self, failed: &Seat, reaction: Reaction, settings: &Settings) -> Vec<usize> {
+        let from = failed.offering();
+        let strategy = settings.failover_strategy.unwrap_or_default();
+        let model_strategy = settings.failover_model_strategy.unwrap_or_default();
+        let mut ranked = Vec::new();
+        for (index, entry) in self.entries.iter().enumerate() {
+            let offering = &entry.candidate.offering;
+            let same_model = offering.model == from.model;
+            let rank = match (strategy, model_strategy) {
+                _ if entry.ruled_out || index == failed.index || rules_out(reaction, from, offering) => None,
+                (FailoverStrategy::None, _) => None,
+                (FailoverStrategy::PowerRank, _) => Some(-i64::from(offering.power_rank)),
+                (FailoverStrategy::SameModelDifferentVendor, _)
+                | (_, FailoverModelStrategy::RequireSameModel) => same_model.then_some(0),
+                (_, FailoverModelStrategy::PreferSameModel) => Some((!same_model).into()),
+                (_, FailoverModelStrategy::PreferDifferentModel) => Some(same_model.into()),
+            };
+            ranked.extend(rank.map(|rank| (rank, index)));
+        }
+        ranked.sort_unstable();
+        ranked.into_iter().map(|(_, index)| index).collect()
+    }
+
+    /// The first of `order` with a key. One whose circuit is open is taken only when no other is left.
+    pub async fn first_of(
+        &mut self,
+        order: Vec<usize>,
+        keyring: &Keyring<'_>,
+        is_open: &dyn Fn(&Offering) -> bool,
+    ) -> Option<Seat> {
+        let mut last_resort = None;
+        for index in order {
+            let Some(seat) = self.seat(index, keyring).await else { continue };
+            if !is_open(seat.offering()) {
+                return Some(seat);
+            }
+            self.mark(index, Availability::CircuitOpen);
+            last_resort = last_resort.or(Some(seat));
+        }
+        last_resort
+    }
+
+    /// Leaves `failed` for good, and every candidate that its failure rules out.
+    pub fn leave(&mut self, failed: &Seat, reaction: Reaction) {
+        for (index, entry) in self.entries.iter_mut().enumerate() {
+            entry.ruled_out |=
+                index == failed.index || rules_out(reaction, failed.offering(), &entry.candidate.offering);
+        }
+    }
+
+    /// Leaves a candidate that cannot take this request.
+    pub fn pass_over(&mut self, seat: &Seat) {
+        self.mark(seat.index, Availability::Unsuitable);
+        self.leave(seat, Reaction::DropCandidate);
+    }
+
+    pub fn take_newly_keyless(&mut self) -> Vec<Rc<Offering>> {
+        std::mem::take(&mut self.newly_keyless)
+    }
+
+    pub fn describe(&self, index: usize) -> Option<CandidateReport> {
+        self.entries.get(index).map(|Entry { candidate, availability, .. }| CandidateReport {
+            model: candidate.offering.model.clone(),
+            vendor: candidate.offering.vendor.name.clone(),
+            source: candidate.source,
+            availability: *availability,
+        })
+    }
+
+    pub fn report(&self, configuration: Option<&str>) -> SelectionReport {
+        SelectionReport {
+            strategy: self.strategy,
+            configuration: configuration.map(Into::into),
+            reason: match self.winner {
+                Some(0) => "the first candidate was available",
+                Some(_) => "earlier candidates were not available",
+                None => "no candidate was available",
+            },
+            fallback_used: self.winner.is_some_and(|winner| winner > 0),
+            candidates: (0..self.selected).filter_map(|index| self.describe(index)).collect(),
+        }
+    }
+
+    /// Says why nothing can be called, and how to supply keys.
+    pub fn no_winner(&self) -> Error {
+        const MOST_LISTED: usize = 20;
+        if self.selected == 0 {
+            let message = "no model can serve this call: name one, such as `model: \"openai/gpt-5-mini\"`, or check \
+                           the status, kind and configuration of the catalog's models";
+            return Error::invalid(message).with_code("no_candidates");
+        }
+        let mut message = String::from("no candidate has a key:");
+        for Entry { candidate: Candidate { offering, .. }, .. } in
+            self.entries.iter().take(self.selected.min(MOST_LISTED))
+        {
+            let vendor = &offering.vendor;
+            let variable = vendor.api_key_env.first().map_or("the vendor's `apiKeyEnv`", String::as_str);
+            message +=
+                &format!("\n  {} at {}: set {variable}, or pass `apiKeys.{1}`", offering.model, vendor.name);
+        }
+        if self.selected > MOST_LISTED {
+            message += &format!("\n  and {} more", self.selected - MOST_LISTED);
+        }
+        Error::new(ErrorClass::NoCredentials, message)
+    }
+
+    async fn seat(&mut self, index: usize, keyring: &Keyring<'_>) -> Option<Seat> {
+        let entry = self.entries.get_mut(index).filter(|entry| !entry.ruled_out)?;
+        if entry.access.is_none() {
+            let access = keyring.access(&entry.candidate).await;
+            entry.availability = Availability::Available;
+            if access == Access::Missing {
+                entry.availability = Availability::NoCredentials;
+                self.newly_keyless.push(entry.candidate.offering.clone());
+            }
+            entry.access = Some(access);
+        }
+        let credential = match entry.access.as_ref()? {
+            Access::Missing => return None,
+            Access::Keyless => None,
+            Access::With(credential) => Some(credential.clone()),
+        };
+        Some(Seat { index, candidate: entry.candidate.clone(), credential })
+    }
+
+    fn mark(&mut self, index: usize, availability: Availability) {
+        if let Some(entry) = self.entries.get_mut(index) {
+            entry.availability = availability;
+        }
+    }
+}
+
+fn rules_out(reaction: Reaction, failed: &Offering, other: &Offering) -> bool {
+    let context = |offering: &Offering| offering.capabilities.max_input_tokens.unwrap_or(0);
+    match reaction {
+        Reaction::DropVendor => other.vendor.name == failed.vendor.name,
+        Reaction::NeedLargerContext => context(other) <= context(failed),
+        Reaction::DropCandidate | Reaction::Stop => false,
+    }
+}
