@@ -1,1 +1,26 @@
-//! govern
+//! What a run may spend and which models may answer: cost, budgets, effort, refusals and audit.
+
+mod attempt;
+mod audit;
+mod book;
+mod chain;
+mod cost;
+mod effort;
+mod ledger;
+mod lint;
+mod reservation;
+mod telemetry;
+
+pub use attempt::Attempt;
+pub use audit::{AuditEvent, AuditKind};
+pub use book::{Book, Journal, Lease, Scope, Spend};
+pub use chain::{CREDIT_LIFETIME_MS, fallback_chain, is_unbilled};
+pub use cost::cost_of;
+pub use effort::{EffortGrant, EffortQuery, EffortReason, supported_effort};
+pub use ledger::{BudgetStatus, Charge, Hold, LEASE_MS, Ledger, MemoryLedger, Share, Verdict};
+pub use lint::reasoning_requests;
+pub use reservation::{DEFAULT_MAX_TOKENS, Demand};
+pub use telemetry::{Counters, Signal, SignalKind};
+
+/// Stands for a refusal that gave no category.
+const UNSPECIFIED: &str = "unspecified";
