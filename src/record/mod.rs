@@ -1,1 +1,9 @@
-//! record
+//! What happened in each run, and how that reaches a store.
+
+mod run;
+mod saves;
+mod summary;
+
+pub use run::{RunContent, RunRecord, RunType};
+pub use saves::{SaveQueue, Saves, Store};
+pub use summary::{Status, Summary, ValidationAttempt};

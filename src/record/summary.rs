@@ -1,0 +1,134 @@
+//! How a run went: the part that its result and its record share. It holds no message text.
+
+use std::rc::Rc;
+
+use serde::Serialize;
+
+use crate::chat::{Error, Money, StopReason, Usage};
+use crate::govern::{Attempt, EffortGrant};
+use crate::output::{Repair, Violation};
+use crate::select::SelectionReport;
+
+words! {
+    #[derive(Default)]
+    #[cfg_attr(feature = "declarations", ts(rename = "RunStatus"))]
+    pub enum Status {
+        #[default]
+        Running = "running",
+        Completed = "completed",
+        Failed = "failed",
+        Cancelled = "cancelled",
+    }
+}
+
+/// One check of the model's output.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
+pub struct ValidationAttempt {
+    /// From 1.
+    pub number: u32,
+    pub valid: bool,
+    pub errors: Vec<Violation>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(rename = "RunSummary"))]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub id: String,
+    pub status: Status,
+    pub error: Option<Error>,
+    /// The catalog's names for the model and vendor that answered, or were last asked.
+    pub model: Option<String>,
+    pub vendor: Option<String>,
+    /// The provider's own name for the model that answered.
+    pub reported_model: Option<String>,
+    pub stop_reason: Option<StopReason>,
+    /// Part of an answer was delivered, and then the stream failed.
+    pub incomplete: bool,
+    /// The last response was a refusal.
+    pub refused: bool,
+    pub served_by_fallback: bool,
+    pub refusal_categories: Vec<String>,
+    /// Every billed attempt, failures and child runs included. Null when there was none.
+    pub usage: Option<Usage>,
+    /// This run's own attempts. Null when none of them has a price.
+    pub cost_usd: Option<Money>,
+    /// With parallel arms, the judge and repairs. Null when nothing has a price.
+    pub total_cost_usd: Option<Money>,
+    /// Some attempt has no price, so the total is too low.
+    pub cost_incomplete: bool,
+    pub duration_ms: u64,
+    /// This run's own; a child run's are in its record.
+    pub attempts: Vec<Attempt>,
+    pub selection: Option<SelectionReport>,
+    pub effort: Option<EffortGrant>,
+    pub validation_attempts: Vec<ValidationAttempt>,
+    pub repairs: Vec<Repair>,
+    /// What was asked for and could not be sent to this model, by name.
+    pub dropped: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Summary {
+    /// Totals the attempts, and adds `children`, whose own totals are final.
+    pub fn roll_up<'a>(&mut self, children: impl Iterator<Item = &'a Self>) {
+        let mut total = Total::default();
+        for attempt in &self.attempts {
+            total.add(attempt.usage, attempt.cost_usd, attempt.cost_usd.is_none());
+        }
+        self.cost_usd = total.cost();
+        for child in children {
+            total.add(child.usage, child.total_cost_usd, child.cost_incomplete);
+        }
+        (self.usage, self.total_cost_usd, self.cost_incomplete) =
+            (total.usage, total.cost(), total.incomplete);
+    }
+
+    /// Without providers' error bodies, which may quote what was sent.
+    pub fn without_bodies(summary: &Rc<Self>) -> Rc<Self> {
+        let has_body = |error: &Option<Error>| error.as_ref().is_some_and(|error| error.body.is_some());
+        let mut summary = summary.clone();
+        if has_body(&summary.error) || summary.attempts.iter().any(|attempt| has_body(&attempt.error)) {
+            let Self { error, attempts, .. } = Rc::make_mut(&mut summary);
+            let errors = attempts.iter_mut().map(|attempt| &mut attempt.error).chain([error]);
+            errors.flatten().for_each(|error| error.body = None);
+        }
+        summary
+    }
+
+    /// One line on validation, and its most frequent error.
+    pub fn describe_validation(&self) -> (Option<String>, Option<String>) {
+        let Some(last) = self.validation_attempts.last() else { return (None, None) };
+        let verdict = if last.valid { "valid" } else { "still invalid" };
+        let errors = self.validation_attempts.iter().flat_map(|attempt| &attempt.errors);
+        let mut counts = indexmap::IndexMap::<String, u64>::new();
+        errors.for_each(|error| *counts.entry(error.to_string()).or_default() += 1);
+        let commonest = counts.into_iter().rev().max_by_key(|(_, count)| *count).map(|(error, _)| error);
+        (Some(format!("{verdict} on check {}", last.number)), commonest)
+    }
+}
+
+#[derive(Default)]
+struct Total {
+    usage: Option<Usage>,
+    cost: Money,
+    any_priced: bool,
+    incomplete: bool,
+}
+
+impl Total {
+    fn add(&mut self, usage: Option<Usage>, cost: Option<Money>, incomplete: bool) {
+        if let Some(usage) = usage {
+            *self.usage.get_or_insert_default() += usage;
+        }
+        self.cost += cost.unwrap_or_default();
+        // An attempt that did no work costs 0, which must not make an unknown total look like 0.
+        self.any_priced |= cost.is_some_and(|cost| usage.is_some() || cost > Money::ZERO);
+        self.incomplete |= incomplete;
+    }
+
+    fn cost(&self) -> Option<Money> {
+        (self.any_priced || !self.incomplete).then_some(self.cost)
+    }
+}
