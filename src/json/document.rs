@@ -117,6 +117,10 @@ impl Document {
         &self.source
     }
 
+    pub fn into_source(self) -> Rc<String> {
+        self.source
+    }
+
     fn scan(&mut self, indexed_depth: usize) -> Result<(), SyntaxError> {
         self.slots.clear();
         let bytes = self.source.as_bytes();

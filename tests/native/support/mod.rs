@@ -1,1 +1,9 @@
+//! A host with a fake clock and scripted providers, and an engine on top of it.
 
+mod rig;
+mod served;
+mod world;
+
+pub use rig::{Rig, Tape};
+pub use served::{Ending, Served};
+pub use world::{START_MS, Sent, World};

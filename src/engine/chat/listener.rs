@@ -1,0 +1,129 @@
+//! Takes in one attempt's reply: counts it, keeps what is needed, and passes it on.
+
+use super::outlet::Outlet;
+use crate::chat::{Content, Delta, Finish, Metering, Part, Reply, ReplyBuilder};
+use crate::json::Text;
+use crate::prompt::PrefillJoin;
+use crate::wire::DeltaSink;
+
+/// What has been heard of a reply so far.
+#[derive(Default)]
+pub(super) struct Heard {
+    pub id: Option<String>,
+    pub model: Option<String>,
+    pub metering: Metering,
+    pub finish: Option<Finish>,
+    /// Of text, reasoning and tool arguments, for an estimate.
+    pub characters: usize,
+    pub saw_content: bool,
+    pub saw_reasoning: bool,
+    /// None for a stream that is only forwarded, whose memory must not grow with its length.
+    builder: Option<ReplyBuilder>,
+    whole: Option<Reply>,
+    prefill: Option<PrefillJoin>,
+}
+
+impl Heard {
+    pub fn new(keeps_parts: bool, prefill: Option<&str>) -> Self {
+        Self {
+            builder: keeps_parts.then(ReplyBuilder::default),
+            prefill: prefill.map(PrefillJoin::new),
+            ..Self::default()
+        }
+    }
+
+    pub fn keeps_parts(&self) -> bool {
+        self.builder.is_some()
+    }
+
+    /// Takes a reply that came in one piece.
+    pub fn whole(&mut self, mut reply: Reply) {
+        (self.id, self.model) = (reply.id.clone(), reply.model.clone());
+        (self.metering, self.finish) = (reply.metering.clone(), Some(reply.finish.clone()));
+        self.saw_content = reply.parts.iter().any(|part| part.as_text().is_none_or(|text| !text.is_empty()));
+        let needs_estimate = self.metering.usage.is_none() || self.metering.output_pending;
+        for part in &reply.parts {
+            self.saw_reasoning |= matches!(&part.content, Content::Reasoning { text } if !text.is_empty());
+            self.characters += match &part.content {
+                Content::Text { text } | Content::Reasoning { text } if needs_estimate => text.characters(),
+                Content::ToolCall(call) => call.name.len() + call.arguments.raw().len(),
+                _ => 0,
+            };
+        }
+        if let Some(mut join) = self.prefill.take().filter(|_| reply.finish.refusal.is_none()) {
+            let mut joined = |text: &str| Text::from(join.push(text) + &join.finish());
+            match reply.parts.iter_mut().find(|part| part.as_text().is_some()).map(|part| &mut part.content) {
+                Some(Content::Text { text }) => *text = joined(&text.decode()),
+                _ => reply.parts.push(Part::text(joined(""))),
+            }
+        }
+        self.whole = Some(reply);
+    }
+
+    /// Whatever has been heard, finished or not.
+    pub fn take_reply(&mut self) -> Reply {
+        self.whole.take().unwrap_or_else(|| Reply {
+            id: self.id.clone(),
+            model: self.model.clone(),
+            finish: self.finish.clone().unwrap_or_default(),
+            metering: self.metering.clone(),
+            ..self.builder.take().unwrap_or_default().finish()
+        })
+    }
+}
+
+pub(super) struct Listener<'a, 'sink> {
+    pub heard: &'a mut Heard,
+    pub outlet: Option<&'a mut Outlet<'sink>>,
+}
+
+impl Listener<'_, '_> {
+    fn pass_on(&mut self, delta: Delta) {
+        if let Some(outlet) = &mut self.outlet {
+            outlet.delta(&delta);
+        }
+        match delta {
+            Delta::Start { id, model } => (self.heard.id, self.heard.model) = (id, model),
+            Delta::Metering(metering) => self.heard.metering = *metering,
+            Delta::Finish(finish) => self.heard.finish = Some(*finish),
+            content => {
+                self.heard.builder.iter_mut().zip([content]).for_each(|(builder, delta)| builder.push(delta))
+            }
+        }
+    }
+
+    fn pass_on_text(&mut self, text: String) {
+        if !text.is_empty() {
+            self.pass_on(Delta::Text(text.into()));
+        }
+    }
+}
+
+impl DeltaSink for Listener<'_, '_> {
+    fn delta(&mut self, delta: Delta) {
+        let heard = &mut *self.heard;
+        heard.saw_content |= delta.is_content();
+        heard.saw_reasoning |= matches!(delta, Delta::Reasoning(_));
+        if let Delta::Text(text) | Delta::Reasoning(text) | Delta::ToolArguments { text, .. } = &delta {
+            heard.characters += text.characters();
+        }
+        match (&delta, &mut heard.prefill) {
+            (Delta::Text(text), Some(join)) => {
+                let text = join.push(&text.decode());
+                return self.pass_on_text(text);
+            }
+            (Delta::Finish(finish), Some(join)) if finish.refusal.is_none() => {
+                let text = join.finish();
+                self.pass_on_text(text);
+            }
+            _ => {}
+        }
+        self.pass_on(delta);
+    }
+
+    fn frame(&mut self, event: &str) {
+        if let Some(outlet) = &mut self.outlet {
+            outlet.frame(event);
+        }
+    }
+}

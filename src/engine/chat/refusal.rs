@@ -1,0 +1,136 @@
+//! The refusal chain. Only a refusal advances it, and only where fallbacks are configured.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use super::call::ChatOperation;
+use crate::catalog::Offering;
+use crate::chat::{Error, ErrorClass, Refusal};
+use crate::engine::attempts::Operation;
+use crate::engine::lineup::Lineup;
+use crate::engine::run::Run;
+use crate::govern::{CREDIT_LIFETIME_MS, SignalKind, fallback_chain};
+use crate::json::Text;
+use crate::select::{Roster, Seat};
+use crate::wire::Credit;
+
+/// What one hop of a chain passes to the next.
+pub(super) struct Handover {
+    has_chain: bool,
+    pub is_fallback: bool,
+    /// A fallback credit token, with who issued it and when.
+    token: Option<(Text, Seat, u64)>,
+    /// The offering that the latest request's body was first written for. A credit needs that same body.
+    written_for: Option<Rc<Offering>>,
+}
+
+impl Handover {
+    pub fn new(run: &Run) -> Self {
+        let is_configured =
+            run.plan.settings.refusal_fallbacks.as_ref().is_some_and(|models| !models.is_empty());
+        let has_chain = is_configured && !run.is_pinned() && run.lineage.arm.is_none();
+        Self { has_chain, is_fallback: false, token: None, written_for: None }
+    }
+
+    /// A token goes only to the vendor and credential that it came from, while it is fresh.
+    pub fn credit_at(&mut self, seat: &Seat, now_ms: u64) -> Credit {
+        match &self.token {
+            Some((token, issuer, issued_at))
+                if now_ms < issued_at + CREDIT_LIFETIME_MS
+                    && issuer.offering().vendor.name == seat.offering().vendor.name
+                    && issuer.credential == seat.credential =>
+            {
+                let refused = self.written_for.get_or_insert_with(|| issuer.offering().clone()).clone();
+                Credit::Redeem { token: token.clone(), refused }
+            }
+            _ if self.has_chain => {
+                self.written_for = None;
+                Credit::Ask
+            }
+            _ => Credit::Off,
+        }
+    }
+}
+
+/// The models still to be asked; worked out at the first refusal.
+#[derive(Default)]
+pub(super) struct Chain(Option<VecDeque<String>>);
+
+impl Chain {
+    /// Asks until a model answers, the chain runs out, or a hop fails.
+    pub async fn ask(
+        &mut self,
+        run: &mut Run,
+        lineup: &mut Lineup,
+        operation: &mut ChatOperation<'_, '_>,
+    ) -> Result<(), Error> {
+        loop {
+            run.drive(lineup, operation).await?;
+            operation.handover.token = None;
+            let observed = operation.observed();
+            for category in observed.metering.iterations.iter().filter_map(|step| step.refused.clone()) {
+                count_refusal(run, category);
+            }
+            let refusal = observed.finish.and_then(|finish| finish.refusal);
+            run.summary.refused = refusal.is_some();
+            run.summary.served_by_fallback = observed.is_fallback && refusal.is_none();
+            run.result.served_model = run.summary.model.clone();
+            run.result.refusal =
+                refusal.clone().map(|refusal| Refusal { fallback_credit_token: None, ..refusal });
+            let Some(refusal) = refusal else {
+                if observed.is_fallback {
+                    run.signal(SignalKind::FallbackServed, None);
+                }
+                return Ok(());
+            };
+            count_refusal(run, refusal.category);
+
+            if !operation.handover.has_chain || operation.is_committed() || !run.has_calls_left() {
+                return Ok(());
+            }
+            let primary = &lineup.seat.offering().model;
+            let chain = self.0.get_or_insert_with(|| {
+                fallback_chain(&run.engine.catalog, &run.plan.settings, primary).into()
+            });
+            let Some(model) = chain.pop_front() else { return Ok(()) };
+            operation.handover.is_fallback = true;
+            operation.handover.token =
+                refusal.fallback_credit_token.map(|token| (token, lineup.seat.clone(), run.now()));
+            *lineup = hop_to(run, &model, &lineup.seat).await?;
+        }
+    }
+}
+
+/// A lineup of `model` alone. It keeps the refused call's binding, whose parameters carry over, and
+/// prefers its vendor, where the credit is good.
+async fn hop_to(run: &mut Run, model: &str, refused: &Seat) -> Result<Lineup, Error> {
+    let mut query = run.query(Some(model));
+    query.vendor = Some(&refused.offering().vendor.name);
+    let mut selection = query.select()?;
+    for candidate in &mut selection.candidates {
+        candidate.binding.clone_from(&refused.candidate.binding);
+    }
+    let mut roster = Roster::new(selection);
+    let seat = run.first_seat(&mut roster).await;
+    run.seated(roster, seat)
+}
+
+fn count_refusal(run: &mut Run, category: Option<String>) {
+    let categories = &mut run.summary.refusal_categories;
+    if let Some(new) = category.clone().filter(|category| !categories.contains(category)) {
+        categories.push(new);
+    }
+    run.signal(SignalKind::Refusal, category);
+}
+
+/// Why a refused run has no value.
+pub(super) fn as_error(run: &Run) -> Error {
+    let refusal = run.result.refusal.clone().unwrap_or_default();
+    let mut message = format!("{} refused", run.summary.model.as_deref().unwrap_or("the model"));
+    if let Some(category) = &refusal.category {
+        message += &format!(" ({category})");
+    }
+    let mut error = Error::new(ErrorClass::Refusal, message);
+    error.code = refusal.category;
+    error
+}

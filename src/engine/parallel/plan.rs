@@ -1,0 +1,93 @@
+//! Which arms a parallel run has, and in what order they start.
+
+use std::rc::Rc;
+
+use crate::catalog::{Binding, ParallelMode, Settings};
+use crate::chat::Error;
+use crate::engine::lineup::Lineup;
+use crate::engine::run::Run;
+use crate::select::{Candidate, Selection};
+use crate::wire::ChatInput;
+
+/// A full run confined to one model, on a conversation that is already rendered.
+pub(in crate::engine) struct Arm {
+    pub selection: Selection,
+    pub input: ChatInput,
+    pub group: i32,
+}
+
+pub(in crate::engine) fn is_wanted(settings: &Settings) -> bool {
+    settings.parallel_mode.unwrap_or_default() != ParallelMode::None
+}
+
+pub(super) async fn arms(run: &Run, mut lineup: Lineup, input: &ChatInput) -> Result<Vec<Rc<Arm>>, Error> {
+    let settings = &run.plan.settings;
+    let seats = lineup.roster.all(&run.keyring()).await;
+    run.check_alive()?;
+    let mode = settings.parallel_mode.unwrap_or_default();
+    let is_one_lane = |one: &Candidate, other: &Candidate| match (&one.binding, &other.binding) {
+        (Some(one), Some(other)) if mode == ParallelMode::ModelSpecific => Rc::ptr_eq(one, other),
+        _ => one.offering.model == other.offering.model,
+    };
+    let most = settings.max_parallel_arms.unwrap_or(32) as usize;
+    // A lane is one model's candidates, among which its arms may fail over.
+    let mut lanes: Vec<Vec<Candidate>> = Vec::new();
+    for candidate in seats.into_iter().map(|seat| seat.candidate) {
+        match lanes.iter().position(|lane| lane.first().is_some_and(|first| is_one_lane(first, &candidate))) {
+            Some(lane) => lanes.get_mut(lane).into_iter().for_each(|lane| lane.push(candidate.clone())),
+            None if lanes.len() <= most => lanes.push(vec![candidate]),
+            None => {}
+        }
+    }
+
+    let own_count = |lane: &Vec<Candidate>| {
+        binding(lane).and_then(|binding| binding.parallel_count).unwrap_or(1) as usize
+    };
+    let count = match mode {
+        ParallelMode::ModelSpecific => lanes.iter().map(own_count).fold(0, usize::saturating_add),
+        ParallelMode::ConfigParam => configured_count(run)?,
+        _ => settings.parallel_count.unwrap_or(1) as usize,
+    };
+    if count == 0 || count > most {
+        return Err(Error::invalid(format!(
+            "a parallel run needs from 1 to {most} arms (`maxParallelArms`), not {count}"
+        )));
+    }
+    let planned: Vec<_> = match mode {
+        ParallelMode::ModelSpecific => {
+            lanes.iter().flat_map(|lane| std::iter::repeat_n(lane, own_count(lane))).collect()
+        }
+        _ => lanes.iter().cycle().take(count).collect(),
+    };
+
+    let strategy = run.summary.selection.as_ref().map(|report| report.strategy);
+    let mut ordered: Vec<((i32, i64), Rc<Arm>)> = Vec::new();
+    for (lane, strategy) in planned.into_iter().filter_map(|lane| Some((lane, strategy?))) {
+        let order =
+            binding(lane).map_or((0, 0), |binding| (binding.execution_group, -i64::from(binding.priority)));
+        let selection = Selection { strategy, candidates: lane.clone(), reserves: Vec::new() };
+        let arm = Rc::new(Arm { selection, input: input.clone(), group: order.0 });
+        ordered.insert(ordered.partition_point(|(earlier, _)| *earlier <= order), (order, arm));
+    }
+    Ok(ordered.into_iter().map(|(_, arm)| arm).collect())
+}
+
+fn binding(lane: &[Candidate]) -> Option<&Binding> {
+    lane.first()?.binding.as_deref()
+}
+
+/// The named parameter of the run's configuration, or of its nearest ancestor that has it.
+fn configured_count(run: &Run) -> Result<usize, Error> {
+    let configurations = &run.engine.catalog.configurations;
+    let Some(name) = &run.plan.settings.parallel_config_param else { return Ok(1) };
+    let first = run.record.configuration_id.as_ref().and_then(|id| configurations.get(id));
+    let mut lineage =
+        std::iter::successors(first, |configuration| configurations.get(configuration.parent.as_ref()?));
+    let Some(value) = lineage.find_map(|configuration| configuration.parameters.get(name)) else {
+        return Ok(1);
+    };
+    let count = value.raw().trim_matches('"').parse();
+    count.map_err(|_| {
+        Error::invalid(format!("configuration parameter `{name}` must be a whole number of arms"))
+    })
+}

@@ -1,0 +1,188 @@
+//! What a caller asks for.
+
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::Engine;
+use crate::catalog::{Binding, Options, Prompt};
+use crate::chat::{Conversation, Effort, Error, Message, ModelKind};
+use crate::host::Secret;
+use crate::json::{Document, Fields, Json, Kind, Node, Problem, Writer, suggestion};
+use crate::prompt::{Attachment, User};
+use crate::wire::ClientRequest;
+
+#[derive(Clone, Default)]
+pub struct Request {
+    pub prompt: Option<Rc<Prompt>>,
+    /// A route, a catalog model or `vendor/apiName`. It replaces the prompt's models.
+    pub model: Option<String>,
+    /// A one-off chain.
+    pub models: Option<Vec<Rc<Binding>>>,
+    pub data: Option<Json>,
+    pub template_data: Option<Json>,
+    pub input: Input,
+    pub options: Options,
+    pub details: Details,
+}
+
+#[derive(Clone)]
+pub enum Input {
+    Chat {
+        conversation: Rc<Conversation>,
+        files: Rc<Vec<Attachment>>,
+    },
+    /// An OpenAI or Anthropic client's request, answered in its own protocol.
+    Proxied(Rc<ClientRequest>),
+}
+
+/// What only a request can say.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(optional_fields, rename = "RequestDetails"))]
+#[serde(rename_all = "camelCase")]
+pub struct Details {
+    /// The only model that may run. Unlike `model`, it never names a route.
+    pub model_id: Option<String>,
+    /// The vendor to try first.
+    pub vendor_id: Option<String>,
+    pub configuration_id: Option<String>,
+    /// A catalog credential to use, ahead of all others, for vendors of its type.
+    pub credential_id: Option<String>,
+    /// Keys by vendor name.
+    #[cfg_attr(feature = "declarations", ts(type = "Record<string, string | undefined>", optional))]
+    pub api_keys: Option<IndexMap<String, Secret>>,
+    /// Who is calling, for budgets, audit and effort ceilings.
+    pub agent_id: Option<String>,
+    pub user: Option<User>,
+    /// Sent in place of anything that the prompt would render.
+    pub system_prompt_override: Option<String>,
+    /// Fixes the time placeholders, in milliseconds since the Unix epoch.
+    pub now: Option<u64>,
+    /// The id of a run that this one repeats, for its record.
+    pub rerun_of: Option<String>,
+    pub effort_justification: Option<String>,
+    /// The first candidate answers or the run fails: no failover, no refusal fallback.
+    pub pinned: Option<bool>,
+    /// A stream that fails after its first content sends `restart` and tries again, instead of ending.
+    pub restartable: Option<bool>,
+    /// The ceiling on a gateway client's key.
+    #[serde(skip)]
+    pub effort_ceiling: Option<Effort>,
+    /// The budget on a gateway client's key, charged as well as any that the route names.
+    #[serde(skip)]
+    pub agent_budget: Option<String>,
+}
+
+impl Default for Input {
+    fn default() -> Self {
+        Self::from(Conversation::default())
+    }
+}
+
+impl From<Conversation> for Input {
+    fn from(conversation: Conversation) -> Self {
+        Self::Chat { conversation: Rc::new(conversation), files: Rc::default() }
+    }
+}
+
+impl Input {
+    pub fn kind(&self) -> ModelKind {
+        match self {
+            Self::Chat { .. } | Self::Proxied(_) => ModelKind::Chat,
+        }
+    }
+
+    fn take_chat(fields: &mut Fields) -> Result<Self, Problem> {
+        let [messages, tools, tool_choice, parallel_tool_calls, files] =
+            fields.nodes(&["messages", "tools", "toolChoice", "parallelToolCalls", "files"]);
+        let conversation = Conversation {
+            messages: Message::read_list(messages)?,
+            tools: tools.optional()?.unwrap_or_default(),
+            tool_choice: tool_choice.optional()?,
+            parallel_tool_calls: parallel_tool_calls.optional()?,
+        };
+        let files = files.if_set().map(Attachment::read_list).transpose()?.unwrap_or_default();
+        Ok(Self::Chat { conversation: Rc::new(conversation), files: Rc::new(files) })
+    }
+}
+
+impl Request {
+    pub fn proxied(client: Rc<ClientRequest>) -> Self {
+        let options = Options { parameters: client.parameters.clone(), ..Options::default() };
+        Self { model: Some(client.model.clone()), input: Input::Proxied(client), options, ..Self::default() }
+    }
+}
+
+impl Engine {
+    /// Reads the library's `run`, `chat`, `stream` or `render` request.
+    pub fn read_request(&self, json: String) -> Result<Request, Error> {
+        self.read_with(Document::parse(json).map_err(Problem::from)?.root(), &Input::take_chat)
+    }
+
+    /// Reads a request whose own keys `take_input` knows.
+    pub(super) fn read_with(
+        &self,
+        object: Node,
+        take_input: &dyn Fn(&mut Fields) -> Result<Input, Problem>,
+    ) -> Result<Request, Error> {
+        let mut fields = Fields::new(object)?;
+        let input = take_input(&mut fields)?;
+        let [prompt, template, model, models, data, template_data] =
+            fields.nodes(&["prompt", "template", "model", "models", "data", "templateData"]);
+        let request = Request {
+            prompt: self.read_prompt(prompt, template)?,
+            model: model.optional()?,
+            models: models.if_set().map(|list| self.catalog.bindings(list)).transpose()?,
+            data: variables(data)?,
+            template_data: variables(template_data)?,
+            input,
+            details: fields.take()?,
+            options: Options::take(&mut fields)?,
+        };
+        fields.finish()?;
+        self.catalog.check_options(&request.options)?;
+        if request.model.is_some() && request.models.is_some() {
+            return Err(Error::invalid("give `model` or `models`, not both"));
+        }
+        Ok(request)
+    }
+
+    pub fn prompt(&self, name: &str) -> Result<Rc<Prompt>, Error> {
+        let prompts = &self.catalog.prompts;
+        prompts.get(name).cloned().ok_or_else(|| {
+            let hint = match suggestion(name, prompts.keys().map(String::as_str)) {
+                _ if name.contains(char::is_whitespace) => {
+                    "; to write one in place, pass it as `template`".into()
+                }
+                hint => hint,
+            };
+            let name: String = name.chars().take(80).collect();
+            Error::invalid(format!("there is no prompt `{name}`{hint}")).with_code("prompt_not_found")
+        })
+    }
+
+    fn read_prompt(&self, prompt: Node, template: Node) -> Result<Option<Rc<Prompt>>, Error> {
+        if template.is_set() {
+            if prompt.is_set() {
+                return Err(Error::invalid("give `prompt` or `template`, not both"));
+            }
+            let spec = Writer::default().object().field("template", template).end_object().take_json();
+            let spec = spec.document().map_err(Problem::from)?;
+            return Ok(Some(Rc::new(self.catalog.read_prompt(spec.root())?)));
+        }
+        match prompt.as_str() {
+            Some(name) => self.prompt(&name).map(Some),
+            None => Ok(prompt.if_set().map(|spec| self.catalog.read_prompt(spec)).transpose()?.map(Rc::new)),
+        }
+    }
+}
+
+/// Template variables: an object, or nothing.
+pub fn variables(data: Node) -> Result<Option<Json>, Problem> {
+    match data.kind() {
+        Kind::Absent | Kind::Null => Ok(None),
+        Kind::Object => Ok(data.as_json()),
+        _ => Err(Problem::expected(data, "an object of template variables")),
+    }
+}

@@ -1,0 +1,226 @@
+//! The money side of an attempt: reserve before it, price it, and settle once however it ends.
+
+use std::rc::Rc;
+
+use super::attempts::{Observed, Operation};
+use super::run::Run;
+use super::watch::{HOST_PATIENCE_MS, within};
+use crate::catalog::{Offering, Price};
+use crate::chat::{Error, ErrorClass, Money, Protocol, Usage};
+use crate::govern::{Charge, Hold, Verdict, cost_of, is_unbilled};
+use crate::host::{Answer, LogEntry, Severity};
+
+/// How long a reply waits for its settlement, so that the caller's next request sees it.
+const SETTLEMENT_WAIT_MS: u64 = 2000;
+/// The pauses between tries at a settlement. After the last, the lease runs out and is charged in full.
+const SETTLEMENT_PAUSES_MS: [u64; 4] = [100, 1000, 4000, 10_000];
+
+pub(super) struct Bill {
+    pub usage: Option<Usage>,
+    pub cost: Option<Money>,
+}
+
+impl Bill {
+    pub const NOTHING: Self = Self { usage: None, cost: Some(Money::ZERO) };
+
+    pub fn of(run: &Run, offering: &Offering, observed: &Observed, operation: &dyn Operation) -> Self {
+        let metering = &observed.metering;
+        let follows_anthropic = offering.vendor.protocol == Protocol::Anthropic;
+        let price = |model: Option<&str>, usage: &Usage, refused_at_once: Option<Option<&str>>| {
+            if refused_at_once
+                .is_some_and(|category| is_unbilled(&run.plan.settings, category, follows_anthropic))
+            {
+                return Some(Money::ZERO);
+            }
+            cost_of(usage, &*run.price_at(offering, model)?, metering.service_tier.as_deref())
+        };
+        let refusal = observed.finish.as_ref().and_then(|finish| finish.refusal.as_ref());
+        let refused_at_once =
+            refusal.filter(|_| !observed.saw_output).map(|refusal| refusal.category.as_deref());
+
+        let Some((last, earlier)) = metering.iterations.split_last() else {
+            let usage = match metering.usage {
+                Some(usage) if !metering.output_pending => usage,
+                Some(usage) => {
+                    let output_tokens = usage.output_tokens.max(operation.estimate().output_tokens);
+                    Usage { output_tokens, estimated: true, ..usage }
+                }
+                None => operation.estimate(),
+            };
+            let cost =
+                metering.cost.or_else(|| price(observed.reported_model.as_deref(), &usage, refused_at_once));
+            return Self { usage: Some(usage), cost };
+        };
+        let mut usage = last.usage;
+        let mut cost = price(last.model.as_deref(), &last.usage, refused_at_once);
+        for step in earlier {
+            usage += step.usage;
+            let refused =
+                step.refused.as_ref().filter(|_| step.usage.output_tokens == 0).map(Option::as_deref);
+            cost = cost.zip(price(step.model.as_deref(), &step.usage, refused)).map(|(sum, more)| sum + more);
+        }
+        Self { usage: Some(usage), cost: metering.cost.or(cost) }
+    }
+}
+
+impl Run {
+    pub fn has_budget(&self) -> bool {
+        self.record.budget.is_some()
+    }
+
+    /// The answering model's rates, else the requested one's, else the default.
+    fn price_at(&self, offering: &Offering, answering: Option<&str>) -> Option<Rc<Price>> {
+        // A dated snapshot of the requested model is that model, at whatever price the catalog gave it.
+        let is_requested = |name: &&str| {
+            let suffix =
+                name.strip_prefix(&offering.api_name).map(|suffix| suffix.trim_start_matches(['-', '@']));
+            offering.price.is_some()
+                && suffix.is_some_and(|date| date.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'-')))
+        };
+        let other = answering.filter(|name| !is_requested(name));
+        other
+            .and_then(|name| self.engine.catalog.price_of(&offering.vendor, name))
+            .or_else(|| offering.price.clone())
+            .or_else(|| self.plan.settings.default_pricing.clone())
+    }
+}
+
+/// One call's holds: none without a budget, two when a client and its route each have one.
+#[derive(Default)]
+pub(super) struct Reservation(Vec<Hold>);
+
+impl Reservation {
+    pub async fn make(run: &Run, offering: &Offering, operation: &dyn Operation) -> Result<Self, Error> {
+        let mut reservation = Self::default();
+        let Some(demand) = run.has_budget().then(|| operation.demand(offering)).flatten() else {
+            return Ok(reservation);
+        };
+        let demand = demand
+            .map_err(|why| denied("unbounded_cost", format!("a budget cannot cover this call: {why}")))?;
+        let amount_usd =
+            run.price_at(offering, None).and_then(|price| demand.ceiling(&price)).ok_or_else(|| {
+                let advice = "give it a `price`, or set `defaultPricing`";
+                denied(
+                    "unpriced_model",
+                    format!("a budget cannot cover {}, whose price is unknown: {advice}", offering.model),
+                )
+            })?;
+
+        let agents = run.request.details.agent_budget.as_ref();
+        let routes = run.plan.settings.budget.as_ref().filter(|name| Some(*name) != agents);
+        for name in agents.into_iter().chain(routes) {
+            let hold =
+                run.engine.budget_named(name).map_err(|why| denied("unknown_budget", why)).map(|budget| {
+                    Hold {
+                        id: format!("{}-{}", run.summary.id, run.summary.attempts.len() + 1),
+                        budget: budget.name.clone(),
+                        ceiling_usd: budget.ceiling,
+                        period: budget.period,
+                        agent_tokens: budget.agent_tokens,
+                        agent_id: run.agent_id().map(Into::into),
+                        model: offering.model.clone(),
+                        amount_usd,
+                        tokens: demand.usage.tokens_used(),
+                    }
+                });
+            match async { reserve(run, hold?).await }.await {
+                Ok(hold) => reservation.0.push(hold),
+                Err(error) => {
+                    reservation.settle(run, &Bill::NOTHING).await;
+                    return Err(error);
+                }
+            }
+        }
+        Ok(reservation)
+    }
+
+    /// What keeps the leases alive while the call lasts.
+    pub fn renewal(&self, run: &Run) -> Option<Box<dyn Fn()>> {
+        if self.0.is_empty() {
+            return None;
+        }
+        let (holds, ledger, host) =
+            (self.0.clone(), run.engine.ledger(&run.context), run.context.host.clone());
+        Some(Box::new(move || {
+            for hold in &holds {
+                let (mut renewed, clock) = (ledger.renew(hold, host.clock.now_ms()), host.clock.clone());
+                // A lease outlasts two lost renewals, and a late settlement still corrects the books.
+                host.background.spawn(Box::pin(async move {
+                    within(&*clock, HOST_PATIENCE_MS, &mut renewed).await.ok();
+                }));
+            }
+        }))
+    }
+
+    pub async fn settle(self, run: &Run, bill: &Bill) {
+        for hold in self.0 {
+            let usage = bill.usage.unwrap_or_default();
+            let charge = Charge {
+                amount_usd: bill.cost.unwrap_or(hold.amount_usd),
+                tokens: usage.prompt_tokens().saturating_add(usage.output_tokens),
+                estimated: usage.estimated || bill.cost.is_none(),
+            };
+            let mut settling = run.engine.ledger(&run.context).settle(&hold, charge, run.now());
+            let waiting = within(&*run.context.host.clock, SETTLEMENT_WAIT_MS, &mut settling);
+            if run.context.cancellation.or_cancelled(waiting).await != Some(Ok(())) {
+                settle_later(run, hold, charge, None);
+            }
+        }
+    }
+}
+
+async fn reserve(run: &Run, hold: Hold) -> Result<Hold, Error> {
+    let mut reserving = run.engine.ledger(&run.context).reserve(&hold, run.now());
+    let mut is_answered = false;
+    let answer = {
+        let mut watched: crate::host::Task<'_, _> = Box::pin(async {
+            let verdict = (&mut reserving).await;
+            is_answered = true;
+            verdict
+        });
+        run.consult(&mut watched).await
+    };
+    let error = match answer {
+        Ok(Ok(Verdict { granted: true, .. })) => return Ok(hold),
+        Ok(Ok(Verdict { reason, .. })) => {
+            return Err(denied(
+                "budget_exceeded",
+                reason.unwrap_or_else(|| format!("budget `{}` is spent", hold.budget)),
+            ));
+        }
+        Ok(Err(why)) => {
+            denied("ledger_unreachable", format!("the ledger of budget `{}` failed: {why}", hold.budget))
+        }
+        Err(interrupted) => interrupted,
+    };
+    // The ledger may have granted the hold, or may yet.
+    settle_later(run, hold, Charge::default(), (!is_answered).then_some(reserving));
+    Err(error)
+}
+
+/// Settles in the background, after any reservation still in flight has been answered.
+fn settle_later(run: &Run, hold: Hold, charge: Charge, reserving: Option<Answer<Verdict>>) {
+    let (ledger, host) = (run.engine.ledger(&run.context), run.context.host.clone());
+    let settling = async move {
+        let clock = &*host.clock;
+        if let Some(mut reserving) = reserving {
+            within(clock, HOST_PATIENCE_MS, &mut reserving).await.ok();
+        }
+        for pause_ms in SETTLEMENT_PAUSES_MS.map(Some).into_iter().chain([None]) {
+            let mut settled = ledger.settle(&hold, charge, clock.now_ms());
+            let Err(why) = within(clock, HOST_PATIENCE_MS, &mut settled).await else { return };
+            match pause_ms {
+                Some(pause_ms) => clock.sleep(pause_ms).await,
+                None => {
+                    let message = format!("could not settle {} on budget `{}`: {why}", hold.id, hold.budget);
+                    host.logger.log(LogEntry::new(Severity::Error, "ledger", message));
+                }
+            }
+        }
+    };
+    run.context.services.saves.spawn(&run.context.host, Box::pin(settling));
+}
+
+fn denied(code: &str, message: String) -> Error {
+    Error::new(ErrorClass::BudgetExceeded, message).with_code(code)
+}
