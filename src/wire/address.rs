@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::{Encoded, auth};
-use crate::catalog::{Auth, ProviderSettings, Vendor, fill_variables, host_of, is_loopback};
-use crate::chat::{Error, ErrorClass, Protocol};
+use crate::catalog::{Auth, ProviderSettings, Vendor, fill_variables, is_loopback};
+use crate::chat::{Error, ErrorClass};
 use crate::host::{Credential, Host, HttpRequest};
 
 /// The body is JSON unless `encoded` has a `content-type`. A body of bytes may be put in afterwards,
@@ -45,8 +45,7 @@ pub fn address(
     let mut request =
         HttpRequest { method: "POST", url, headers: Vec::with_capacity(6), body: encoded.body.into_bytes() };
     set_header(&mut request, "content-type".into(), "application/json".into());
-    if vendor.protocol == Protocol::Anthropic
-        && host_of(&request.url).is_some_and(|host| host == "api.anthropic.com")
+    if vendor.preset.as_deref() == Some("anthropic") || request.url.starts_with("https://api.anthropic.com/")
     {
         set_header(&mut request, "anthropic-dangerous-direct-browser-access".into(), "true".into());
     }

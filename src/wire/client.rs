@@ -64,6 +64,9 @@ impl Translation {
     /// Keeps a block that only `protocol` knows.
     pub fn native(&mut self, block: Node, protocol: Protocol) -> Part {
         self.refuse(&format!("content of type {:.60}", block.get("type").raw()));
+        // Media or results that it only refers to would escape a budget's count.
+        self.held_context |=
+            ["source\"", "url\"", "file_id\"", "encrypted"].iter().any(|key| block.raw().contains(key));
         Content::Native { protocol, block: block.as_json().unwrap_or_default() }.into()
     }
 

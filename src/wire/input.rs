@@ -67,6 +67,9 @@ impl ChatInput {
         exposure.text_bytes = whole.saturating_sub(inline * 4 / 3);
         exposure.has_tools |= request.has_tools();
         exposure.choices = request.choices;
+        if request.body().get("prompt_cache_options").get("ttl").is("12h") {
+            exposure.writes_cache = Some(CacheTtl::OneHour);
+        }
         if !request.provider_fallbacks.is_empty() {
             exposure.unbounded = Some("the request asks the provider to use other models".into());
         }

@@ -210,8 +210,6 @@ impl Reading {
             // Only marks where one model took over from another.
             "fallback" => return Ok(()),
             _ => {
-                // Media inside a block that we cannot read would escape a budget's count.
-                self.0.held_context |= block.raw().contains("\"source\"") || kind.contains("tool_result");
                 parts.push(self.0.native(block, Protocol::Anthropic));
                 return Ok(());
             }

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use crate::chat::{Content, Conversation, Error, Media, MediaKind, Part, Protocol, Role, Source};
-use crate::json::Writer;
+use crate::json::{Text, Writer};
 use crate::wire::Dropped;
 use crate::wire::errors::uncarried;
 use crate::wire::shared::{arguments_object, portable_tool_id, write_cache_control};
@@ -51,10 +51,15 @@ pub fn write(conversation: &Conversation, out: &mut Writer, dropped: &mut Droppe
     Ok(())
 }
 
-/// The API rejects empty text, and reasoning that it did not sign.
+/// Decodes only text that could be blank.
+fn is_blank(text: &Text) -> bool {
+    text.escaped().bytes().all(|byte| b" \\nrt".contains(&byte)) && text.decode().trim().is_empty()
+}
+
+/// The API rejects blank text, and reasoning that it did not sign.
 fn is_sent(part: &Part, dropped: &mut Dropped) -> bool {
     match &part.content {
-        Content::Text { text } => !text.is_empty(),
+        Content::Text { text } => !is_blank(text),
         Content::Reasoning { .. } | Content::RedactedReasoning => part.signature.is_some(),
         Content::Native { protocol, .. } if *protocol != Protocol::Anthropic => {
             dropped.add(&format!("{protocol} content"));

@@ -12,7 +12,7 @@ mod stream;
 use std::rc::Rc;
 
 pub use request::thinking_field;
-pub use schema::strict_schema;
+pub use schema::{relaxes, strict_schema};
 
 use super::forward::{Forwarding, only_members};
 use super::{

@@ -20,7 +20,7 @@ pub fn encode(call: &Encoding) -> Result<Encoded, Error> {
     let mut out = Writer::with_capacity(request_capacity(conversation));
     out.object().field("model", &offering.api_name).field("max_tokens", max_tokens);
     messages::write(conversation, &mut out, &mut dropped)?;
-    write_tools(conversation, &mut out);
+    write_tools(conversation, offering, &mut out, &mut dropped);
     out.optional("temperature", parameters.temperature).optional("top_p", parameters.top_p);
     out.optional("top_k", parameters.top_k).optional("stop_sequences", stop_sequences(parameters));
     out.optional("thinking", thinking_field(call, max_tokens, &mut dropped));
@@ -128,14 +128,18 @@ pub fn thinking_field(call: &Encoding, max_tokens: u64, dropped: &mut Dropped) -
     Some(out.take_json())
 }
 
-fn write_tools(conversation: &Conversation, out: &mut Writer) {
+fn write_tools(conversation: &Conversation, offering: &Offering, out: &mut Writer, dropped: &mut Dropped) {
     if conversation.tools.is_empty() {
         return;
     }
     out.key("tools").array();
     for tool in &conversation.tools {
         let schema = tool.parameters.as_ref().filter(|schema| schema.raw() != "{}");
-        let strict = schema.filter(|_| tool.strict == Some(true)).and_then(strict_schema);
+        let can_be_strict = offering.capabilities.supports_structured_output != Some(false);
+        let strict = schema.filter(|_| tool.strict == Some(true) && can_be_strict).and_then(strict_schema);
+        if tool.strict == Some(true) && strict.is_none() {
+            dropped.add("tools[].strict");
+        }
         out.object().field("name", &tool.name).optional("description", tool.description.as_ref());
         out.key("input_schema").raw(strict.as_ref().or(schema).map_or(NO_PARAMETERS, Json::raw));
         out.optional("strict", strict.map(|_| true));

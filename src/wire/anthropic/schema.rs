@@ -10,10 +10,19 @@ const FORMATS: [&str; 10] =
 /// that it asks for, as with a free-form map or a value of any type.
 pub fn strict_schema(schema: &Json) -> Option<Json> {
     let mut out = Writer::with_capacity(schema.raw().len());
-    narrow(schema.document().ok()?.root(), &mut out).map(|()| out.take_json())
+    narrow(schema.document().ok()?.root(), &mut out, &mut false).map(|()| out.take_json())
 }
 
-fn narrow(schema: Node, out: &mut Writer) -> Option<()> {
+/// Whether [`strict_schema`] leaves a constraint unenforced.
+pub fn relaxes(schema: &Json) -> bool {
+    let mut relaxed = false;
+    schema
+        .document()
+        .is_ok_and(|schema| narrow(schema.root(), &mut Writer::default(), &mut relaxed).is_some())
+        && relaxed
+}
+
+fn narrow(schema: Node, out: &mut Writer, relaxed: &mut bool) -> Option<()> {
     let kind = schema.get("type");
     let is_primitive = |value: Node| !matches!(value.kind(), Kind::Object | Kind::Array);
     let is_object = kind.is("object") || kind.items().any(|kind| kind.is("object"));
@@ -31,13 +40,15 @@ fn narrow(schema: Node, out: &mut Writer) -> Option<()> {
         match key.as_str()?.as_ref() {
             "properties" | "$defs" | "definitions" => {
                 out.value(key).literal(":").object();
-                value.members().try_for_each(|(name, inner)| narrow(inner, out.value(name).literal(":")))?;
+                value
+                    .members()
+                    .try_for_each(|(name, inner)| narrow(inner, out.value(name).literal(":"), relaxed))?;
                 out.end_object();
             }
-            "items" => narrow(value, out.key("items"))?,
+            "items" => narrow(value, out.key("items"), relaxed)?,
             name @ ("anyOf" | "allOf" | "oneOf") if name != "oneOf" || !schema.get("anyOf").exists() => {
                 out.key(if name == "allOf" { name } else { "anyOf" }).array();
-                value.items().try_for_each(|inner| narrow(inner, out))?;
+                value.items().try_for_each(|inner| narrow(inner, out, relaxed))?;
                 out.end_array();
             }
             "description" | "additionalProperties" | "$schema" => {}
@@ -58,6 +69,7 @@ fn narrow(schema: Node, out: &mut Writer) -> Option<()> {
             }
         }
     }
+    *relaxed |= !described.is_empty();
     let constraints = (!described.is_empty()).then(|| format!("{{{}}}", described.join(", ")));
     let description: Vec<_> = schema.get("description").as_string().into_iter().chain(constraints).collect();
     out.optional("description", (!description.is_empty()).then(|| description.join("\n\n")));

@@ -8,7 +8,7 @@ use crate::chat::{
 };
 use crate::json::suggestion;
 use crate::wire::errors::uncarried;
-use crate::wire::{ChatInput, ClientRequest, Dropped, Encoded};
+use crate::wire::{ChatInput, ClientRequest, Dropped, Encoded, anthropic};
 
 pub fn protocol(call: &ChatCall) -> Protocol {
     let (vendor, capabilities) = (&call.offering.vendor, &call.offering.capabilities);
@@ -71,8 +71,11 @@ fn adopt_translation(
     {
         return Err(uncarried("a file that was uploaded to another provider", protocol));
     }
-    if translation.schema.is_some() {
-        call.schema.clone_from(&translation.schema);
+    if let Some(schema) = &translation.schema {
+        call.schema = Some(schema.clone());
+        if matches!(protocol, Protocol::Anthropic | Protocol::Bedrock) && anthropic::relaxes(schema) {
+            dropped.add("schema constraints");
+        }
     }
     // Each protocol means something else by it, and OpenAI takes it only for stored replies.
     if !stays_at_openai && request.parameters.metadata.is_some() && call.parameters.metadata.take().is_some()

@@ -94,6 +94,9 @@ fn apply_dialect<'a>(body: Node, dialect: &'a Dialect, edits: &mut Edits<'a>, dr
             edits.put(to, Some(value));
         }
     }
+    if dialect.json_schema == Some(false) && body.get("response_format").get("type").is("json_schema") {
+        dropped.add("schema");
+    }
     if let Some(word) =
         dialect.required_tool_choice.as_ref().filter(|_| body.get("tool_choice").is("required"))
     {
@@ -108,6 +111,9 @@ fn edit_message(message: Node, dialect: &Dialect, trust: &Trust) -> Item {
     let mut edits = Edits::default();
     if dialect.short_tool_ids == Some(true) {
         edit_id(message, "tool_call_id", dialect, &mut edits);
+    }
+    if dialect.developer_role == Some(false) && message.get("role").is("developer") {
+        edits.set("role", "system");
     }
     // Most messages hold a role and content, and nothing that could need a change.
     if message.members().nth(2).is_some() || !message.get("content").exists() {

@@ -175,3 +175,23 @@ fn exposure_separates_text_from_media_and_names_what_has_no_bound() {
     assert_eq!(exposure(MESSAGES, json!({"tools": [{"type": "bash_20250124"}]})).unbounded, None);
     assert!(exposure(MESSAGES, json!({"container": "c"})).held_context);
 }
+
+#[test]
+fn a_clients_schema_is_enforced_or_reported_or_refused() {
+    let schema = json!({"type": "object", "properties": {"n": {"type": "integer", "minimum": 1}}});
+    let body = asking(json!({"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}));
+    assert_eq!(dropped(proxied("anthropic/m", CHAT, &body)), ["schema constraints"]);
+    assert_eq!(refusal_of(proxied("deepseek/m", CHAT, &body)).class, ErrorClass::VendorValidation);
+    let tools = json!([{"type": "function", "function": {"name": "f", "strict": true, "parameters": {"type": "object"}}}]);
+    assert_eq!(dropped(proxied("anthropic/m", CHAT, asking(json!({"tools": tools})))), ["tools[].strict"]);
+}
+
+#[test]
+fn history_is_respelled_where_the_vendor_would_reject_it() {
+    let said = |text| json!({"type": "text", "text": text});
+    let messages = json!([{"role": "developer", "content": "d"}, {"role": "user", "content": [said("\n\n"), said("n")]}]);
+    let body = asking(json!({"messages": messages}));
+    assert_eq!(sent(proxied("deepseek/m", CHAT, &body))["messages"][0]["role"], "system");
+    assert_eq!(sent(proxied("openai/m", CHAT, &body))["messages"], messages);
+    assert_eq!(sent(proxied("anthropic/m", CHAT, &body))["messages"][0]["content"], "n");
+}
