@@ -1,0 +1,121 @@
+// data/capabilities.tsv: what each model takes, in the catalog's own keys.
+
+import { stripTypeScriptTypes } from "node:module";
+import type { Sources } from "./sources.ts";
+import { type Rows, section, undated } from "./table.ts";
+
+/** Stands for every vendor that has no preset, such as a proxy. */
+const OTHERS = "*";
+
+interface Claude {
+  maxOutputTokens: number;
+  nativeStructuredOutput: boolean;
+  thinking: false | { modes: string[]; canBeDisabled: false | string };
+  reasoningEfforts?: string[];
+  sampling: unknown;
+  forcedToolUse: boolean;
+}
+
+function claude(model: Claude, name: string) {
+  if (!model.thinking || name.startsWith("claude-3")) return undefined;
+  const { modes, canBeDisabled } = model.thinking;
+  const types = modes.map((mode) => (mode === "budget" ? "enabled" : mode.replace("-", "_")));
+  return {
+    maxOutputTokens: model.maxOutputTokens,
+    efforts: model.reasoningEfforts ?? [],
+    // Prefill ended with 4.6, the first generation with adaptive thinking.
+    supportsPrefill: !modes.includes("adaptive"),
+    mimeTypes: ["image/jpeg", "image/png", "image/gif", "image/webp", "application/pdf", "text/*"],
+    supportsStructuredOutput: model.nativeStructuredOutput,
+    supportsSampling: model.sampling !== false,
+    supportsForcedTools: model.forcedToolUse,
+    thinkingSwitchable: canBeDisabled !== false,
+    thinkingTypes: canBeDisabled ? [...types, "disabled"] : types,
+  };
+}
+
+interface Gpt {
+  endpoints: string[];
+  reasoningEfforts?: string[];
+  temperature: unknown;
+  chatFunctionToolsWithReasoning: boolean;
+  objectGeneration?: boolean;
+  audioUnderstanding?: boolean;
+}
+
+function gpt(model: Gpt, name: string) {
+  if (model.endpoints.includes("completion")) return undefined;
+  const efforts = model.reasoningEfforts ?? [];
+  const forTools = efforts.includes("none") ? "tools_with_reasoning" : "tools";
+  const besideChat = model.chatFunctionToolsWithReasoning ? "never" : forTools;
+  const hears = model.audioUnderstanding || name.includes("audio");
+  const predatesVision = name.startsWith("gpt-3.5");
+  const switches = efforts.includes("none") || efforts.includes("minimal");
+  return {
+    efforts,
+    mimeTypes: hears ? undefined : [...(predatesVision ? [] : ["image/*", "application/*"]), "text/*"],
+    supportsStructuredOutput: model.objectGeneration !== false && !predatesVision,
+    // Where it depends on the effort it stays unknown, and a rejected temperature is retried without.
+    supportsSampling: typeof model.temperature === "boolean" ? model.temperature : undefined,
+    thinkingSwitchable: efforts.length > 0 ? switches : undefined,
+    needsResponses: model.endpoints.includes("chat") ? besideChat : "always",
+  };
+}
+
+interface Gemini {
+  language?: {
+    objectGeneration: unknown;
+    thinkingLevels?: string[];
+    sampling: unknown;
+  };
+}
+
+function gemini({ language: model }: Gemini, name: string) {
+  if (!model) return undefined;
+  const known = (capability: unknown) => (typeof capability === "boolean" ? capability : undefined);
+  const predatesThinking = name.startsWith("gemini-2.0");
+  // Any effort can be turned into a budget. Only a budget can be zero, and a Pro model's cannot.
+  const takesBudget = name.startsWith("gemini-2.5");
+  const levels = takesBudget ? undefined : model.thinkingLevels;
+  const facts = {
+    efforts: predatesThinking ? [] : levels,
+    supportsStructuredOutput: known(model.objectGeneration),
+    supportsSampling: known(model.sampling),
+    thinkingSwitchable: takesBudget ? !name.includes("-pro") : levels && false,
+  };
+  return Object.values(facts).some((fact) => fact !== undefined) ? facts : undefined;
+}
+
+/** These share one API, and their SDK has no table of models. */
+const DEEPSEEK = ["deepseek-flash", "deepseek-v4-flash", "deepseek-v4-pro"];
+const DEEPSEEK_FACTS = { efforts: ["low", "high", "max"], thinkingSwitchable: true };
+
+/** Dated entries repeat their model's with less care, so they count only where there is no other. */
+async function rowsOf<Model>(
+  source: string,
+  constant: string,
+  describe: (model: Model, name: string) => object | undefined,
+): Promise<Rows> {
+  const code = `${stripTypeScriptTypes(source)}\nexport default ${constant};`;
+  const models: Record<string, Model> = (await import(`data:text/javascript,${encodeURIComponent(code)}`))
+    .default;
+  const rows: Rows = new Map();
+  for (const name of Object.keys(models).map(undated)) {
+    const model = models[name] ?? Object.entries(models).find(([dated]) => undated(dated) === name)?.[1];
+    const facts = model && describe(model, name);
+    if (facts) rows.set(name, JSON.stringify(facts));
+  }
+  return rows;
+}
+
+export async function capabilityTable({ sdkCatalog }: Sources): Promise<string> {
+  const claudes = await rowsOf(sdkCatalog("anthropic"), "languageModelDefinitions", claude);
+  const gpts = await rowsOf(sdkCatalog("openai"), "openaiModelDefinitions", gpt);
+  const geminis = await rowsOf(sdkCatalog("google"), "modelDefinitions", gemini);
+  return [
+    section(["anthropic", "bedrock", "vertex", "azure", OTHERS], claudes),
+    section(["openai", "azure", "bedrock", OTHERS], gpts),
+    section(["gemini", "vertex", OTHERS], geminis),
+    section(["deepseek", OTHERS], new Map(DEEPSEEK.map((name) => [name, JSON.stringify(DEEPSEEK_FACTS)]))),
+  ].join("");
+}
