@@ -8,8 +8,8 @@ use crate::json::Problem;
 use crate::limits;
 
 const EXCERPT_CHARACTERS: usize = 240;
-/// Top-level sections of catalogs and suites that keys are written in.
-const SECTIONS_WITH_KEYS: [&str; 6] = ["vendors", "credentials", "clients", "gateway", "providers", "env"];
+/// How the top-level sections that can hold keys start, in catalogs and suites. JSON counts as one.
+const SECTIONS_WITH_KEYS: [&str; 8] = ["vendors", "clients", "gateway", "providers", "env", "x-", "{", "["];
 const WORDS_NEAR_KEYS: [&str; 10] =
     ["key", "secret", "token", "passw", "auth", "bearer", "credent", "header", "value", "://"];
 /// No word is this long, and the random part of a key is.
@@ -45,12 +45,8 @@ impl SourceFile {
     }
 
     fn excerpt(&self, place: Place) -> Option<String> {
-        let above = || self.text.split('\n').take(place.line as usize);
-        let line = above().last().filter(|line| !line.is_empty())?;
-        let section = above().filter(|line| line.starts_with(|first| !" \t#-".contains(first))).last();
-        if could_hold_key(section.unwrap_or("{"), line) {
-            return None;
-        }
+        let above: Vec<_> = self.text.split('\n').take(place.line as usize).collect();
+        let line = above.last().filter(|line| !line.is_empty() && !could_hold_key(&above))?;
         let column = (place.column as usize).saturating_sub(1);
         let skipped = column.saturating_sub(EXCERPT_CHARACTERS / 2);
         let shown: String = line.chars().skip(skipped).take(EXCERPT_CHARACTERS).collect();
@@ -59,14 +55,26 @@ impl SourceFile {
     }
 }
 
-/// Errs toward hiding. `section` is the nearest line that is not indented; in JSON it tells nothing.
-fn could_hold_key(section: &str, line: &str) -> bool {
-    let section = section.trim_start_matches(['"', '\'']).to_ascii_lowercase();
-    let words = line.to_ascii_lowercase().replace("tokens", "");
+/// Judges the last of `lines` by itself and by those that it is indented under. Errs toward hiding.
+fn could_hold_key(lines: &[&str]) -> bool {
     let is_opaque =
         |run: &str| run.len() >= OPAQUE_RUN && run.contains(|letter: char| letter.is_ascii_digit());
-    section.starts_with(['{', '[', 'x'])
-        || SECTIONS_WITH_KEYS.iter().any(|name| section.starts_with(name))
-        || WORDS_NEAR_KEYS.iter().any(|word| words.contains(word))
-        || line.split(|letter: char| !letter.is_ascii_alphanumeric()).any(is_opaque)
+    let mut inner_indent = usize::MAX;
+    for line in lines.iter().rev() {
+        let content = line.trim_start_matches([' ', '\t', '-']);
+        let indent = line.len() - content.len();
+        let is_aside = inner_indent != usize::MAX && (content.is_empty() || content.starts_with('#'));
+        if indent >= inner_indent || is_aside {
+            continue;
+        }
+        inner_indent = indent;
+        let words = content.trim_start_matches(['"', '\'']).to_ascii_lowercase().replace("tokens", "");
+        if WORDS_NEAR_KEYS.iter().any(|word| words.contains(word))
+            || content.split(|letter: char| !letter.is_ascii_alphanumeric()).any(is_opaque)
+            || (indent == 0 && SECTIONS_WITH_KEYS.iter().any(|start| words.starts_with(start)))
+        {
+            return true;
+        }
+    }
+    false
 }
