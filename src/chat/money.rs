@@ -27,7 +27,11 @@ impl Money {
     }
 
     pub fn as_usd(self) -> f64 {
-        self.0 as f64 / PICOS_PER_DOLLAR as f64
+        if self.0 <= 1 << f64::MANTISSA_DIGITS {
+            return self.0 as f64 / PICOS_PER_DOLLAR as f64;
+        }
+        // Converting and then dividing would round twice, and could miss the last digit.
+        format!("{}e-12", self.0).parse().unwrap_or(f64::MAX)
     }
 
     pub fn saturating_sub(self, other: Self) -> Self {
