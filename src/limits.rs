@@ -16,8 +16,13 @@ pub const JSON_VALUES: usize = 1_000_000;
 pub const YAML_DEPTH: usize = 64;
 /// Values that aliases may add to one YAML document.
 pub const YAML_ALIASED_VALUES: usize = 1_000_000;
+/// Building 16 bytes counts as a step too, so this bounds a rendering's memory.
 pub const TEMPLATE_STEPS: u64 = 5_000_000;
 pub const TEMPLATE_OUTPUT_BYTES: usize = 32 * MIB;
+/// Operators in one tag, and branches of one `if`. The parser recurses on each and does not count them.
+pub const TEMPLATE_CHAIN: usize = 200;
+/// Statements, expressions and macro calls inside one another.
+pub const TEMPLATE_NESTING: usize = 400;
 pub const PROMPT_DEPTH: usize = 32;
 /// Runs started by runs: arms, judges, repairs and prompt-backed models.
 pub const RUN_DEPTH: usize = 8;

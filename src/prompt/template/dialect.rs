@@ -4,9 +4,7 @@
 //! lowering reads the real spelling from the original.
 
 use super::fault::Fault;
-
-/// The parser recurses once for each operator in a chain and each `elif`, and does not count them.
-const LONGEST_CHAIN: usize = 200;
+use crate::limits::TEMPLATE_CHAIN;
 
 pub fn respell(source: &str) -> Result<String, (Fault, usize)> {
     let mut scanner = Scanner { source: source.as_bytes(), out: source.into(), at: 0, branches: Vec::new() };
@@ -121,8 +119,8 @@ impl<'a> Scanner<'a> {
                 _ => self.token(rest, last),
             };
             operators += usize::from(is_operator);
-            if operators > LONGEST_CHAIN {
-                return Err(format!("a tag has over {LONGEST_CHAIN} operators; split it with `set`").into());
+            if operators > TEMPLATE_CHAIN {
+                return Err(format!("a tag has over {TEMPLATE_CHAIN} operators; split it with `set`").into());
             }
             last = if first.is_ascii_whitespace() { last } else { *first };
             self.at += length;
@@ -152,8 +150,8 @@ impl<'a> Scanner<'a> {
             }
             [first, ..] if is_word(*first) => {
                 let word = rest.split(|byte| !is_word(*byte)).next().unwrap_or_default();
-                let letters = self.out.iter_mut().skip(self.at).take(word.len());
-                letters.filter(|byte| !byte.is_ascii_alphanumeric()).for_each(|byte| *byte = b'_');
+                let letters = self.out.iter_mut().skip(self.at).zip(word);
+                letters.filter(|(_, byte)| !byte.is_ascii_alphanumeric()).for_each(|(out, _)| *out = b'_');
                 (word.len(), matches!(word, b"and" | b"or" | b"not" | b"if" | b"is" | b"in"))
             }
             [first, ..] => (1, b"+-*/%|.<>".contains(first)),
@@ -168,9 +166,9 @@ impl<'a> Scanner<'a> {
         match keyword {
             b"if" => self.branches.push(open),
             b"endif" => drop(self.branches.pop()),
-            b"elif" | b"elseif" if open >= LONGEST_CHAIN => {
+            b"elif" | b"elseif" if open >= TEMPLATE_CHAIN => {
                 return Err(
-                    format!("an `if` has over {LONGEST_CHAIN} branches; look up an object instead").into()
+                    format!("an `if` has over {TEMPLATE_CHAIN} branches; look up an object instead").into()
                 );
             }
             b"elif" | b"elseif" => {

@@ -10,9 +10,6 @@ use crate::catalog::Undefined;
 use crate::json::suggestion;
 use crate::limits;
 
-/// Statements, expressions and macro calls inside one another. Each takes stack.
-const DEEPEST: usize = 400;
-
 /// What a template reads from outside.
 pub trait Context {
     fn variable(&self, name: &str) -> Outcome<Option<Value>>;
@@ -90,7 +87,7 @@ pub(super) enum Flow {
 impl Machine<'_> {
     pub fn enter(&mut self) -> Outcome<()> {
         self.depth += 1;
-        if self.depth > DEEPEST {
+        if self.depth > limits::TEMPLATE_NESTING {
             return Err("nested too deeply; does a macro call itself without end?".into());
         }
         self.meter.steps(1)
