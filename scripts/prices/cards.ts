@@ -67,17 +67,15 @@ export function writePrice(price: Price): string {
       .replace(/\.?0+$/, "")
       .replace(/^0\./, ".");
   const cards = [...price.values()].flatMap((tiers) => [...tiers.values()]);
-  const follows = (letter: keyof Card, times: number) =>
-    cards.every(({ i = 0, [letter]: rate }) => rate === undefined || digits(rate) === digits(i * times));
-  // The engine's defaults for these two need not be written.
-  const implied: Record<string, boolean> = { w: follows("w", 1.25), l: follows("l", 2) };
+  // The default for hour-long writes is left out. Other writes keep their rate, which shows they are billed.
+  const isImplied = cards.every(({ i = 0, l }) => l === undefined || digits(l) === digits(i * 2));
   const words: string[] = [];
   for (const [service, tiers] of price) {
     if (service) words.push(`@${service}`);
     for (const [start, card] of [...tiers].sort(([a], [b]) => a - b)) {
       if (start) words.push(`>${start}`);
       for (const [letter, rate] of Object.entries(card)) {
-        if (!implied[letter]) words.push(letter + digits(rate));
+        if (letter !== "l" || !isImplied) words.push(letter + digits(rate));
       }
     }
   }

@@ -46,6 +46,12 @@ fn cache_rates_are_each_models_own() {
 }
 
 #[test]
+fn only_models_that_bill_cache_writes_have_a_rate_for_them() {
+    let write = |name| offering(name).price.as_ref().unwrap().cache_write;
+    assert_eq!((write("openai/gpt-5.6-sol"), write("openai/gpt-5.4")), (usd(5.0), None));
+}
+
+#[test]
 fn long_context_and_service_tiers_are_kept() {
     let price = offering("openai/gpt-5.4").price.clone().unwrap();
     let long = &price.tiers.as_ref().unwrap()[0];
