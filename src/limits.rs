@@ -21,6 +21,8 @@ pub const TEMPLATE_STEPS: u64 = 5_000_000;
 pub const TEMPLATE_OUTPUT_BYTES: usize = 32 * MIB;
 /// Operators in one tag, and branches of one `if`. The parser recurses on each and does not count them.
 pub const TEMPLATE_CHAIN: usize = 200;
+/// Brackets inside one another in a tag. Each takes the parser a dozen stack frames.
+pub const TEMPLATE_BRACKETS: usize = 32;
 /// Statements, expressions and macro calls inside one another.
 pub const TEMPLATE_NESTING: usize = 400;
 pub const PROMPT_DEPTH: usize = 32;

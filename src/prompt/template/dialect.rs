@@ -4,7 +4,7 @@
 //! lowering reads the real spelling from the original.
 
 use super::fault::Fault;
-use crate::limits::TEMPLATE_CHAIN;
+use crate::limits::{TEMPLATE_BRACKETS, TEMPLATE_CHAIN};
 
 pub fn respell(source: &str) -> Result<String, (Fault, usize)> {
     let mut scanner = Scanner { source: source.as_bytes(), out: source.into(), at: 0, branches: Vec::new() };
@@ -108,6 +108,9 @@ impl<'a> Scanner<'a> {
             && !(brackets == 0 && rest.starts_with(closer))
         {
             let (length, is_operator) = match first {
+                b'(' | b'[' | b'{' if brackets == TEMPLATE_BRACKETS => {
+                    return Err(format!("brackets nest more than {TEMPLATE_BRACKETS} deep").into());
+                }
                 b'(' | b'[' | b'{' => {
                     brackets += 1;
                     (1, !matches!(last, b',' | b':'))

@@ -56,7 +56,7 @@ fn deep_nesting_is_refused_without_overflowing_the_stack() {
         (tag("1+", "1"), "operators"),
         (tag("not ", "1"), "operators"),
         (tag("a.", "a"), "operators"),
-        (tag("[1,", "1"), "recursion"),
+        (tag("[1,", "1"), "brackets"),
         ("{% if a %}".repeat(100_000), "recursion"),
         (format!("{{% if a %}}{}{{% endif %}}", "{% elif a %}".repeat(100_000)), "branches"),
     ] {
