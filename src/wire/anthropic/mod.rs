@@ -11,7 +11,7 @@ mod stream;
 
 use std::rc::Rc;
 
-pub use request::thinking_field;
+pub use request::{native_schema, thinking_field};
 pub use schema::{relaxes, strict_schema};
 
 use super::forward::{Forwarding, only_members};

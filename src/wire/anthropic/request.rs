@@ -75,13 +75,7 @@ pub fn output_format(
     if parameters.response_format == Some(ResponseFormat::ModelSpecific) {
         return parameters.model_specific_response_format.clone();
     }
-    let usable = schema.filter(|_| offering.capabilities.supports_structured_output != Some(false));
-    let Some(strict) = usable.and_then(strict_schema) else {
-        if schema.is_some() || parameters.response_format == Some(ResponseFormat::Json) {
-            dropped.add(if schema.is_some() { "schema" } else { "response_format" });
-        }
-        return None;
-    };
+    let strict = native_schema(offering, parameters, schema, dropped)?;
     Some(
         Writer::default()
             .object()
@@ -90,6 +84,21 @@ pub fn output_format(
             .end_object()
             .take_json(),
     )
+}
+
+/// The schema as Claude enforces it. Reports one that it cannot, and JSON mode, which it lacks.
+pub fn native_schema(
+    offering: &Offering,
+    parameters: &Parameters,
+    schema: Option<&Json>,
+    dropped: &mut Dropped,
+) -> Option<Json> {
+    let usable = schema.filter(|_| offering.capabilities.supports_structured_output != Some(false));
+    let strict = usable.and_then(strict_schema);
+    if strict.is_none() && (schema.is_some() || parameters.response_format == Some(ResponseFormat::Json)) {
+        dropped.add(if schema.is_some() { "schema" } else { "response_format" });
+    }
+    strict
 }
 
 /// The `thinking` object for a Claude model. Reports `thinking` if the model cannot do as asked.

@@ -4,7 +4,7 @@ use super::{Family, offers_tools, write_cache_point};
 use crate::catalog::ThinkingMode;
 use crate::chat::{Conversation, Effort, ResponseFormat, ToolChoice};
 use crate::json::{Json, Node, Writer};
-use crate::wire::anthropic::{strict_schema, thinking_field};
+use crate::wire::anthropic::{native_schema, strict_schema, thinking_field};
 use crate::wire::shared::{NO_PARAMETERS, default_max_tokens};
 use crate::wire::{Dropped, Encoding};
 
@@ -152,17 +152,10 @@ fn write_tools(
 }
 
 fn text_format(call: &Encoding, dropped: &mut Dropped) -> Option<Json> {
-    let format = call.parameters.response_format;
-    if format == Some(ResponseFormat::ModelSpecific) {
+    if call.parameters.response_format == Some(ResponseFormat::ModelSpecific) {
         return call.parameters.model_specific_response_format.clone();
     }
-    let usable = call.schema.filter(|_| call.offering.capabilities.supports_structured_output != Some(false));
-    let Some(schema) = usable.and_then(strict_schema) else {
-        if call.schema.is_some() || format == Some(ResponseFormat::Json) {
-            dropped.add(if call.schema.is_some() { "schema" } else { "response_format" });
-        }
-        return None;
-    };
+    let schema = native_schema(call.offering, call.parameters, call.schema, dropped)?;
     let mut out = Writer::default();
     out.object().field("type", "json_schema").key("structure").object().key("jsonSchema").object();
     Some(

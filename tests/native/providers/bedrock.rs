@@ -222,7 +222,7 @@ fn what_converse_lacks_goes_to_the_model_or_is_reported() {
     let request = json!({
         "tools": [{ "name": "t" }],
         "toolChoice": "required",
-        "parallelToolCalls": false,
+        "parallel": false,
         "topK": 4,
         "seed": 1,
         "responseFormat": "json",

@@ -177,7 +177,7 @@ fn what_gemini_lacks_is_reported() {
     let request = json!({
         "messages": [{ "role": "user", "content": content }],
         "tools": [{ "name": "t" }],
-        "parallelToolCalls": false,
+        "parallel": false,
         "minP": 0.1,
     });
     assert_eq!(

@@ -3,10 +3,15 @@
 use std::rc::Rc;
 
 use fairlead::catalog::{Catalog, Offering, Options, Presets};
-use fairlead::chat::{Conversation, Delta, Error, Message, Protocol, Reply, ReplyBuilder};
+use fairlead::chat::{Error, Protocol, Reply};
 use fairlead::json::{Document, Fields};
-use fairlead::wire::{ChatCall, ChatExchange, ChatInput, ClientRequest, DeltaSink, Encoded};
+use fairlead::wire::{ChatCall, ChatExchange, Encoded};
 use serde_json::{Value, json};
+
+pub use crate::wire::harness::{Streamed, client};
+use crate::wire::harness::{neutral, proxied as proxied_to};
+
+pub const RESPONSES: Protocol = Protocol::OpenAiResponses;
 
 pub fn offering(protocol: &str, api_name: &str) -> Rc<Offering> {
     offering_at(json!({ "protocol": protocol }), api_name, json!({}))
@@ -21,46 +26,24 @@ pub fn offering_at(mut vendor: Value, api_name: &str, mut model: Value) -> Rc<Of
 }
 
 /// `request` holds the library's `messages`, `tools`, `schema` and parameters.
-pub fn call(offering: &Rc<Offering>, mut request: Value) -> ChatCall {
-    request
-        .as_object_mut()
-        .unwrap()
-        .entry("messages")
-        .or_insert(json!([{ "role": "user", "content": "hi" }]));
+pub fn call(offering: &Rc<Offering>, request: Value) -> ChatCall {
     let document = Document::parse(request.to_string()).unwrap();
     let mut fields = Fields::new(document.root()).unwrap();
-    let [messages, tools, choice, parallel, schema] =
-        fields.nodes(&["messages", "tools", "toolChoice", "parallelToolCalls", "schema"]);
+    let [schema, ..] = fields.nodes(&["schema", "messages", "tools", "toolChoice", "parallel"]);
     let Options { parameters, provider, .. } = Options::take(&mut fields).unwrap();
     fields.finish().unwrap();
-    let conversation = Conversation {
-        messages: Message::read_list(messages).unwrap(),
-        tools: tools.optional().unwrap().unwrap_or_default(),
-        tool_choice: choice.optional().unwrap(),
-        parallel_tool_calls: parallel.optional().unwrap(),
-    };
     ChatCall {
         offering: offering.clone(),
-        input: ChatInput::Neutral(conversation.into()),
         parameters,
         provider,
         schema: schema.as_json(),
-        stream: false,
-        is_primary: true,
-        is_primary_vendor: true,
-        credit: Default::default(),
+        ..neutral("lab/m", request)
     }
-}
-
-pub fn responses_request(body: impl ToString) -> Result<Rc<ClientRequest>, Error> {
-    ClientRequest::read(Protocol::OpenAiResponses, body.to_string().into_bytes(), &|_| None).map(Rc::new)
 }
 
 /// A Responses client's request, on its way to `offering`.
 pub fn proxied(offering: &Rc<Offering>, body: impl ToString) -> ChatCall {
-    let request = responses_request(body).unwrap();
-    let (parameters, stream) = (request.parameters.clone(), request.stream);
-    ChatCall { parameters, stream, input: ChatInput::Proxied(request), ..call(offering, json!({})) }
+    ChatCall { offering: offering.clone(), ..proxied_to("lab/m", RESPONSES, body) }
 }
 
 pub struct Sent {
@@ -103,37 +86,8 @@ pub fn replay(offering: &Rc<Offering>, reply: &Reply, next: Value) -> Sent {
     encode(offering, json!({ "messages": messages, "tools": [{ "name": "stock" }] }))
 }
 
-#[derive(Debug, Default, PartialEq)]
-pub struct Streamed {
-    pub deltas: Vec<Delta>,
-    pub frames: String,
-    pub error: Option<Error>,
-}
-
-impl DeltaSink for Streamed {
-    fn delta(&mut self, delta: Delta) {
-        self.deltas.push(delta);
-    }
-
-    fn frame(&mut self, event: &str) {
-        self.frames.push_str(event);
-    }
-}
-
-impl Streamed {
-    pub fn reply(&self) -> Reply {
-        let mut builder = ReplyBuilder::default();
-        self.deltas.iter().for_each(|delta| builder.push(delta.clone()));
-        builder.finish()
-    }
-}
-
 pub fn stream<'a>(offering: &Rc<Offering>, chunks: impl IntoIterator<Item = &'a [u8]>) -> Streamed {
-    let mut decoder = exchange(offering).stream_decoder();
-    let mut streamed = Streamed::default();
-    let pushed = chunks.into_iter().try_for_each(|chunk| decoder.push(chunk, &mut streamed));
-    streamed.error = pushed.and_then(|()| decoder.finish(&mut streamed)).err();
-    streamed
+    Streamed::of(call(offering, json!({})), chunks)
 }
 
 pub fn sse(events: &[Value]) -> Vec<u8> {

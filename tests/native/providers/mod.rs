@@ -1,5 +1,6 @@
 //! The Responses, Gemini and Bedrock codecs, and the credentials that they need.
 
+mod auth;
 mod bedrock;
 mod gemini;
 mod harness;

@@ -1,29 +1,19 @@
 //! Responses as it is served to clients.
 
 use fairlead::chat::{Delta, Effort, EffortSetting, Reply};
-use fairlead::json::Writer;
-use fairlead::wire::{ChatCall, Stamp, deltas_of};
+use fairlead::wire::{ChatCall, deltas_of};
 use serde_json::{Value, json};
 
 use super::harness::*;
 use super::{bedrock, gemini, responses};
-
-fn stamp() -> Stamp {
-    Stamp { id: "run1".into(), model: "m".into(), now_ms: 5000 }
-}
+use crate::wire::harness::{data_of, restreamed, written as written_for};
 
 fn written(reply: &Reply) -> Value {
-    let request = responses_request(json!({ "model": "m" })).unwrap();
-    serde_json::from_str(&request.write_reply(reply, &stamp())).unwrap()
+    written_for(RESPONSES, reply)
 }
 
 fn events(deltas: &[Delta]) -> Vec<Value> {
-    let mut encoder = responses_request(json!({ "model": "m" })).unwrap().stream_encoder(&stamp());
-    let mut out = Writer::default();
-    deltas.iter().for_each(|delta| encoder.delta(delta, &mut out));
-    encoder.finish(&mut out);
-    let data = out.as_str().lines().filter_map(|line| line.strip_prefix("data: "));
-    data.map(|data| serde_json::from_str(data).unwrap()).collect()
+    data_of(&restreamed(RESPONSES, json!({}), deltas))
 }
 
 #[test]
@@ -37,7 +27,7 @@ fn signatures_of_every_kind_survive_a_round_trip_through_a_client() {
         assert_eq!(events.last().unwrap()["response"], response);
         assert!(events.iter().zip(0..).all(|(event, number)| event["sequence_number"] == number));
 
-        let request = responses_request(json!({ "model": "m", "input": response["output"] })).unwrap();
+        let request = client(RESPONSES, json!({ "model": "m", "input": response["output"] })).unwrap();
         reply.parts.retain(|part| serde_json::to_value(part).unwrap()["type"] != "native");
         assert_eq!(request.conversation().unwrap().messages[0].content, reply.parts);
     }
@@ -150,9 +140,9 @@ fn a_malformed_request_is_told_where() {
         (json!([{ "type": "function_call_output", "output": "x" }]), "call_id"),
     ] {
         let error =
-            responses_request(json!({ "model": "m", "input": input })).unwrap().conversation().unwrap_err();
+            client(RESPONSES, json!({ "model": "m", "input": input })).unwrap().conversation().unwrap_err();
         assert!(error.message.contains(message), "{error}");
     }
-    let repeated = responses_request(r#"{"model":"m","max_output_tokens":1,"max_output_tokens":9999}"#);
+    let repeated = client(RESPONSES, r#"{"model":"m","max_output_tokens":1,"max_output_tokens":9999}"#);
     assert!(repeated.err().unwrap().message.contains("repeated"));
 }

@@ -4,12 +4,11 @@ use std::rc::Rc;
 
 use fairlead::catalog::Offering;
 use fairlead::chat::{Delta, ErrorClass};
-use fairlead::json::Writer;
-use fairlead::wire::Stamp;
 use fastrand::Rng;
 
-use super::harness::{Streamed, responses_request, stream};
+use super::harness::{RESPONSES, Streamed, stream};
 use super::{bedrock, gemini, responses};
+use crate::wire::harness::restreamed;
 
 fn samples() -> [(Rc<Offering>, Vec<u8>); 3] {
     [
@@ -81,8 +80,6 @@ fn damaged_payloads(random: &mut Rng) -> Vec<u8> {
 #[test]
 fn damaged_streams_read_the_same_wherever_split_and_are_rewritten_as_valid_json() {
     let mut random = Rng::with_seed(2);
-    let client = responses_request(r#"{"model":"m"}"#).unwrap();
-    let stamp = Stamp { id: "r".into(), model: "m".into(), now_ms: 0 };
     let samples = samples();
     for round in 0..2000 {
         let (offering, mut bytes) = samples[(round % 4).min(2)].clone();
@@ -93,10 +90,8 @@ fn damaged_streams_read_the_same_wherever_split_and_are_rewritten_as_valid_json(
         let whole = stream(&offering, [&bytes[..]]);
         assert_eq!(split_at_random(&offering, &bytes, &mut random), whole, "round {round}");
 
-        let (mut encoder, mut out) = (client.stream_encoder(&stamp), Writer::default());
-        whole.deltas.iter().for_each(|delta| encoder.delta(delta, &mut out));
-        encoder.finish(&mut out);
-        for data in out.as_str().lines().filter_map(|line| line.strip_prefix("data: ")) {
+        let events = restreamed(RESPONSES, serde_json::json!({}), &whole.deltas);
+        for data in events.lines().filter_map(|line| line.strip_prefix("data: ")) {
             assert!(fairlead::json::Json::parse(data).is_ok(), "round {round}: {data}");
         }
     }

@@ -4,7 +4,7 @@ mod addressing;
 mod clients;
 mod errors;
 mod forwarding;
-mod harness;
+pub mod harness;
 mod replies;
 mod requests;
 mod retries;
