@@ -3,11 +3,12 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use crate::chat::{Content, Conversation, Error, Media, MediaKind, Part, Protocol, Role, Source};
+use crate::chat::{Content, Conversation, Error, Media, MediaKind, Part, Protocol, Source};
 use crate::json::{Text, Writer};
 use crate::wire::Dropped;
 use crate::wire::errors::uncarried;
 use crate::wire::shared::{arguments_object, portable_tool_id, write_cache_control};
+use crate::wire::turns::{Turn, Turns};
 
 pub fn carries(media: &Media) -> bool {
     let mime_type = media.mime_type.as_deref().map(str::to_ascii_lowercase);
@@ -26,27 +27,22 @@ fn is_text(media: &Media) -> bool {
     mime_type.starts_with("text/") || mime_type == "application/json"
 }
 
-/// System messages go to `system` wherever they stand, and neighbours on one side share a turn.
 pub fn write(conversation: &Conversation, out: &mut Writer, dropped: &mut Dropped) -> Result<(), Error> {
-    let (mut parts, mut is_assistant) = (Vec::new(), false);
-    let (system, turns): (Vec<_>, Vec<_>) =
-        conversation.messages.iter().partition(|message| message.role == Role::System);
-    parts.extend(
-        system.into_iter().flat_map(|message| &message.content).filter(|part| is_sent(part, dropped)),
-    );
-    if !parts.is_empty() {
-        write_content(&parts, out.key("system"))?;
-        parts.clear();
+    let Turns { system, turns } = Turns::of(conversation, &mut |part| is_sent(part, dropped));
+    if !system.is_empty() {
+        write_content(&system, out.key("system"))?;
     }
     out.key("messages").array();
-    for message in turns {
-        if is_assistant != (message.role == Role::Assistant) {
-            write_turn(is_assistant, &mut parts, out)?;
-            is_assistant = !is_assistant;
-        }
-        parts.extend(message.content.iter().filter(|part| is_sent(part, dropped)));
+    for Turn { is_assistant, results, mut parts } in turns {
+        parts.splice(..0, results.iter().map(|result| result.part));
+        out.object().literal(if is_assistant {
+            r#""role":"assistant","content":"#
+        } else {
+            r#""role":"user","content":"#
+        });
+        write_content(&parts, out)?;
+        out.end_object();
     }
-    write_turn(is_assistant, &mut parts, out)?;
     out.end_array();
     Ok(())
 }
@@ -71,20 +67,6 @@ fn is_sent(part: &Part, dropped: &mut Dropped) -> bool {
         }
         _ => true,
     }
-}
-
-fn write_turn(is_assistant: bool, parts: &mut Vec<&Part>, out: &mut Writer) -> Result<(), Error> {
-    if !parts.is_empty() {
-        out.object().literal(if is_assistant {
-            r#""role":"assistant","content":"#
-        } else {
-            r#""role":"user","content":"#
-        });
-        write_content(parts, out)?;
-        out.end_object();
-        parts.clear();
-    }
-    Ok(())
 }
 
 fn write_content(parts: &[&Part], out: &mut Writer) -> Result<(), Error> {

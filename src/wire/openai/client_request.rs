@@ -7,7 +7,7 @@ use crate::chat::{
 };
 use crate::json::{Kind, Node, Problem, Text};
 use crate::wire::shared::{filled, list, read_cache_control, required_list, required_string, required_text};
-use crate::wire::{Head, Translation, signatures};
+use crate::wire::{Head, Translation, formats, signatures};
 
 /// Top-level fields that are carried, or that are judged one by one below.
 const KNOWN: &[&str] = &[
@@ -279,7 +279,8 @@ impl Reading {
             "input_audio" => {
                 let format = required_string(inner.or(part), "format")?;
                 let mime_type =
-                    Some(if format == "mp3" { "audio/mpeg".into() } else { format!("audio/{format}") });
+                    formats::mime_type_of_name(&format).filter(|known| known.starts_with("audio/"));
+                let mime_type = Some(mime_type.map_or_else(|| format!("audio/{format}"), str::to_owned));
                 let source = Source::Data(required_text(inner, "data")?);
                 Content::Media(Media { kind: MediaKind::Audio, source, mime_type, name: None, detail: None })
             }

@@ -7,10 +7,10 @@ use crate::chat::{
     CacheTtl, Content, Conversation, Error, Media, MediaKind, Part, Protocol, Role, Source, ToolCall,
 };
 use crate::json::{Document, Text, TextBuilder, Writer};
-use crate::wire::Dropped;
 use crate::wire::errors::uncarried;
 use crate::wire::forward::Edits;
 use crate::wire::shared::{MediaUrl, arguments_text, digest, portable_tool_id, write_cache_control};
+use crate::wire::{Dropped, formats};
 
 pub fn carries(media: &Media) -> bool {
     matches!(
@@ -249,17 +249,14 @@ fn write_media(media: &Media, out: &mut Writer) -> Result<(), Error> {
         return Err(uncarried(&format!("this {} part", media.kind), Protocol::OpenAiChat));
     }
     let subtype = media.mime_type.as_deref().and_then(|mime_type| mime_type.split(['/', ';']).nth(1));
+    let extension = formats::format(media).map(|(_, extension)| extension).or(subtype);
     match (media.kind, &media.source) {
         (MediaKind::Image, _) => {
             out.field("type", "image_url").key("image_url").object();
             out.field("url", MediaUrl(media)).optional("detail", media.detail.as_ref())
         }
         (MediaKind::Audio, Source::Data(data)) => {
-            let format = match subtype.unwrap_or("wav") {
-                "mpeg" => "mp3",
-                "x-wav" | "wave" => "wav",
-                other => other,
-            };
+            let format = extension.unwrap_or("wav");
             out.field("type", "input_audio")
                 .key("input_audio")
                 .object()
@@ -268,7 +265,7 @@ fn write_media(media: &Media, out: &mut Writer) -> Result<(), Error> {
         }
         (_, Source::FileId(id)) => out.field("type", "file").key("file").object().field("file_id", id),
         _ => {
-            let name = media.name.clone().unwrap_or_else(|| format!("file.{}", subtype.unwrap_or("pdf")));
+            let name = media.name.clone().unwrap_or_else(|| format!("file.{}", extension.unwrap_or("pdf")));
             out.field("type", "file")
                 .key("file")
                 .object()
