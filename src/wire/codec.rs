@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::catalog::{Offering, ProviderSettings};
-use crate::chat::{Content, Conversation, Delta, Error, Media, Parameters, Reply, ReplyBuilder};
+use crate::chat::{Content, Conversation, Delta, Error, Media, Metering, Parameters, Reply, ReplyBuilder};
 use crate::json::{Document, Json, Node, Writer};
 
 /// One chat call to one offering, as a provider codec needs it.
@@ -38,6 +38,11 @@ pub trait ProviderCodec {
     fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error>;
 
     fn stream_decoder(&self, offering: &Rc<Offering>) -> Box<dyn StreamDecoder>;
+
+    /// What a whole reply that [`Self::decode`] rejects was billed for all the same.
+    fn read_metering(&self, _body: Node, _offering: &Rc<Offering>) -> Metering {
+        Metering::default()
+    }
 
     /// Whether the protocol has a form for this media.
     fn carries(&self, media: &Media) -> bool;

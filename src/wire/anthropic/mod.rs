@@ -20,7 +20,7 @@ use super::{
     Translation, errors, sse,
 };
 use crate::catalog::Offering;
-use crate::chat::{Error, Media, Reply};
+use crate::chat::{Error, Finish, Media, Metering, Reply};
 use crate::json::{Document, Node, Problem, Writer};
 
 const PATH: &str = "/messages";
@@ -40,6 +40,10 @@ impl ProviderCodec for Messages {
 
     fn stream_decoder(&self, offering: &Rc<Offering>) -> Box<dyn StreamDecoder> {
         sse::decoder(stream::Reader::new(offering))
+    }
+
+    fn read_metering(&self, body: Node, _offering: &Rc<Offering>) -> Metering {
+        reply::Meter::default().read(body.get("usage"), Some(&Finish::default()))
     }
 
     fn carries(&self, media: &Media) -> bool {

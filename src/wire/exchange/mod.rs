@@ -150,6 +150,11 @@ impl ChatExchange {
         unstreamed::decode(self.protocol, body, &self.call.offering)
     }
 
+    /// The usage in a body that [`Self::decode`] rejected.
+    pub fn metering_of(&self, body: &Document) -> Metering {
+        provider_codec(self.protocol).read_metering(body.root(), &self.call.offering)
+    }
+
     pub fn stream_decoder(&self) -> Box<dyn StreamDecoder> {
         let offering = &self.call.offering;
         let events = match (self.forwarded(), self.protocol) {

@@ -73,6 +73,16 @@ pub fn read_effort(effort: Node) -> Result<Option<Effort>, Problem> {
     if effort.is("default") || effort.is("auto") { Ok(None) } else { effort.optional() }
 }
 
+/// The models that a body asks a router, or one of its tools, to use.
+pub fn named_models(body: Node) -> Vec<String> {
+    let listed = [body.get("models"), body.get("fallbacks")]
+        .into_iter()
+        .flat_map(|models| models.items().chain([models]));
+    let in_tools = body.get("tools").items().filter(|tool| !tool.get("type").is("function"));
+    let in_tools = in_tools.map(|tool| tool.get("model").or(tool.get("parameters").get("model")));
+    listed.chain(in_tools).filter_map(|entry| entry.get("model").or(entry).as_string()).collect()
+}
+
 pub fn read_head(body: Node) -> Result<Head, Problem> {
     required_list(body, "messages").map(drop)?;
     let limits: [Option<u64>; 2] =
@@ -104,14 +114,7 @@ pub fn read_head(body: Node) -> Result<Head, Problem> {
         metadata: body.get("metadata").if_set().and_then(Node::as_json),
         ..Parameters::default()
     };
-    let listed = [body.get("models"), body.get("fallbacks")]
-        .into_iter()
-        .flat_map(|models| models.items().chain([models]));
-    let in_tools = body.get("tools").items().filter(|tool| !tool.get("type").is("function"));
-    let in_tools = in_tools.map(|tool| tool.get("model").or(tool.get("parameters").get("model")));
-    let provider_fallbacks =
-        listed.chain(in_tools).filter_map(|entry| entry.get("model").or(entry).as_string()).collect();
-    Ok(Head { parameters, choices: body.get("n").optional()?, provider_fallbacks })
+    Ok(Head { parameters, choices: body.get("n").optional()?, provider_fallbacks: named_models(body) })
 }
 
 pub fn translate(body: Node) -> Result<Translation, Problem> {

@@ -11,7 +11,7 @@ mod usage;
 use std::rc::Rc;
 
 pub use client_reply::write_error;
-pub use client_request::read_effort;
+pub use client_request::{named_models, read_effort};
 pub use reply::stream_decoder;
 pub use request::is_strict_schema;
 pub use usage::read_usage;
@@ -22,7 +22,7 @@ use super::{
     Translation, sse,
 };
 use crate::catalog::Offering;
-use crate::chat::{Error, Media, Reply};
+use crate::chat::{Error, Media, Metering, Reply};
 use crate::json::{Document, Node, Problem, Writer};
 
 const PATH: &str = "/chat/completions";
@@ -40,6 +40,10 @@ impl ProviderCodec for ChatCompletions {
 
     fn stream_decoder(&self, offering: &Rc<Offering>) -> Box<dyn StreamDecoder> {
         stream_decoder(offering, true)
+    }
+
+    fn read_metering(&self, body: Node, offering: &Rc<Offering>) -> Metering {
+        usage::read_metering(body, body.get("usage"), &offering.vendor.dialect)
     }
 
     fn carries(&self, media: &Media) -> bool {

@@ -63,6 +63,7 @@ struct Call {
 impl EventReader for Reader {
     fn event(&mut self, _name: &str, data: Node, sink: &mut dyn DeltaSink) -> Result<Flow, Error> {
         let choices = data.get("choices");
+        let mut outcome = Ok(());
         for (position, choice) in choices.items().enumerate() {
             if self.identity.is_none() {
                 let named = |key| data.get(key).as_string().filter(|name| !name.is_empty());
@@ -70,20 +71,22 @@ impl EventReader for Reader {
                 self.identity = Some([data.get("id").raw(), data.get("created").raw()].concat());
             }
             match if self.is_whole { position as u64 } else { choice.get("index").as_u64().unwrap_or(0) } {
-                0 => self.choice(choice, sink)?,
+                0 => outcome = outcome.and_then(|()| self.choice(choice, sink)),
                 index if choice.get("finish_reason").is_set() => self.open_choices &= !(1 << (index % 128)),
                 index => self.open_choices |= 1 << (index % 128),
             }
         }
         let usage = data.get("usage").if_set().or_else(|| data.get("x_groq").get("usage").if_set());
-        let Some(usage) = usage else { return Ok(Flow::Forward) };
+        // A chunk that fails may still say what was billed.
+        let Some(usage) = usage else { return outcome.map(|()| Flow::Forward) };
         let metering = read_metering(data, usage, &self.offering.vendor.dialect);
         if metering.usage.is_some() || metering.cost.is_some() {
             self.early_metering = (!self.finished).then(|| metering.clone());
             let output_pending = metering.output_pending || !self.finished;
             sink.delta(Delta::Metering(Box::new(Metering { output_pending, ..metering })));
         }
-        Ok(if self.shows_usage || choices.at(0).exists() { Flow::Forward } else { Flow::Withhold })
+        outcome
+            .map(|()| if self.shows_usage || choices.at(0).exists() { Flow::Forward } else { Flow::Withhold })
     }
 
     fn end(&mut self, marked: bool, sink: &mut dyn DeltaSink) -> Result<(), Error> {

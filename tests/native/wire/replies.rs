@@ -166,3 +166,14 @@ fn a_server_side_fallback_is_metered_step_by_step() {
     assert_eq!(steps, [(10, None, false), (20, Some(Some("cyber".into())), false), (30, None, true)]);
     assert_eq!(metering.credit_redeemed, Some(true));
 }
+
+#[test]
+fn a_reply_that_fails_still_says_what_it_cost() {
+    let usage = json!({"prompt_tokens": 5, "completion_tokens": 2});
+    let body = json!({"choices": [{"message": {}, "finish_reason": "error"}], "usage": usage});
+    let whole = exchange(neutral("lab/m", json!({})))
+        .metering_of(&fairlead::json::Document::parse(body.to_string()).unwrap());
+    let streamed = Streamed::from("lab/m", &events(&[body]));
+    assert!(streamed.error.is_some() && streamed.frames.is_empty());
+    assert_eq!([whole.usage, streamed.reply().metering.usage], [Some(Usage::tokens(5, 2)); 2]);
+}
