@@ -139,7 +139,7 @@ fn makers_name(api_name: &str) -> &str {
 }
 
 /// The name without a final `-2025-08-07`, `-20250807` or `@20250807`.
-pub(super) fn undated(name: &str) -> &str {
+pub fn undated(name: &str) -> &str {
     let fits = |(byte, shape): (u8, u8)| match shape {
         b'#' => byte.is_ascii_digit(),
         _ => byte == shape,
