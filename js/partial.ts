@@ -7,9 +7,9 @@ type Container = Record<string | number, unknown>;
 type Frame = { container: Container; key: string | number; cost: number };
 
 /** What each batch of edits may spend on copying, in array items. */
-const CREDIT_PER_BATCH = 2048;
+const CREDIT_PER_BATCH = 512;
 /** Engines copy a member of a large object far more slowly than an item of an array. */
-const MEMBER_COST = 16;
+const MEMBER_COST = 8;
 
 /**
  * Returns a function that applies one stream's edits and gives the value so far.
@@ -57,7 +57,12 @@ function set(frame: Frame, key: Frame["key"], value: unknown): void {
   frame.cost += typeof key === "number" ? 1 : MEMBER_COST;
   if (key === "__proto__") {
     // Assigning would let the model choose the object's prototype.
-    Object.defineProperty(frame.container, key, { value, writable: true, enumerable: true, configurable: true });
+    Object.defineProperty(frame.container, key, {
+      value,
+      writable: true,
+      enumerable: true,
+      configurable: true,
+    });
   } else {
     frame.container[key] = value;
   }

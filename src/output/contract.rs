@@ -152,7 +152,7 @@ impl Contract {
         let body = extract::unfence(&text);
         // A number or a string that was cut can still look whole.
         let may_be_cut = truncated && text.ends_with(body) && self.output_type != OutputType::Boolean;
-        if let Some(value) = self.scalar(body, may_be_cut) {
+        if let Some(value) = self.scalar(extract::trim(&text), body, may_be_cut) {
             return Ok(Parsed { value, repairs: Vec::new() });
         }
         let is_object = self.output_type == OutputType::Object;
@@ -165,7 +165,8 @@ impl Contract {
         })
     }
 
-    fn scalar(&self, body: &str, may_be_cut: bool) -> Option<Json> {
+    /// `body` is `text` without its fence.
+    fn scalar(&self, text: &str, body: &str, may_be_cut: bool) -> Option<Json> {
         let Some(types) = self.scalar_root else {
             return match self.output_type {
                 OutputType::Number if !may_be_cut => scalar::number(body),
@@ -179,7 +180,7 @@ impl Contract {
         let is_enveloped = !types.meet(Types::CONTAINERS) && root.members().count() == 1;
         let node = Some(root.get(ENVELOPE_KEY)).filter(|inner| is_enveloped && inner.exists());
         let is_scalar = root.exists() && !Types::CONTAINERS.admit(root);
-        let is_whole = !may_be_cut || root.kind() != Kind::Number;
+        let is_whole = root.kind() != Kind::Number || (!may_be_cut && root.as_f64().is_some());
         let written = node.or((is_scalar && is_whole && types.meet(Types::of(root))).then_some(root));
         if self.output_type == OutputType::Date {
             return scalar::date(written.and_then(Node::as_str).as_deref().unwrap_or(body));
@@ -188,7 +189,7 @@ impl Contract {
             && !(may_be_cut || body.is_empty() || types.meet(Types::CONTAINERS) && body.contains(OPENERS));
         written
             .and_then(Node::as_json)
-            .or_else(|| is_text.then(|| scalar::string(body)))
+            .or_else(|| is_text.then(|| scalar::string(text)))
             .or_else(|| scalar::boolean(body).filter(|_| types.meet(Types::BOOLEAN)))
     }
 

@@ -22,6 +22,8 @@ const UNICODE_ESCAPE: usize = 6;
 enum State {
     #[default]
     Prose,
+    /// Inside a bracket that does not hold JSON, such as `[note]`.
+    Aside,
     Key,
     Colon,
     Value,
@@ -61,7 +63,7 @@ impl PartialParser {
                 return;
             }
             if self.step(letter, edits).is_none() {
-                self.leave();
+                self.leave(State::Aside);
                 self.step(letter, edits);
             }
         }
@@ -73,8 +75,8 @@ impl PartialParser {
         }
     }
 
-    fn leave(&mut self) {
-        *self = Self { state: if self.committed { State::Done } else { State::Prose }, ..Self::default() };
+    fn leave(&mut self, uncommitted: State) {
+        *self = Self { state: if self.committed { State::Done } else { uncommitted }, ..Self::default() };
     }
 
     /// `None` when `letter` cannot come next in JSON.
@@ -100,7 +102,10 @@ impl PartialParser {
                 self.open.push((letter == '[').then_some(0));
                 self.state = if letter == '{' { State::Key } else { State::Value };
             }
-            (State::Prose | State::Done, _) | (_, ' ' | '\n' | '\r' | '\t') => {}
+            (State::Aside, '}' | ']') => self.state = State::Prose,
+            // In damaged JSON, an inner container must not be taken for the whole value.
+            (State::Aside, '{' | '[' | '"' | '\'' | ':') => self.state = State::Done,
+            (State::Prose | State::Aside | State::Done, _) | (_, ' ' | '\n' | '\r' | '\t') => {}
             (State::Key | State::Value, '"') => {
                 (self.committed, self.appending) = (true, false);
                 self.state = if self.state == State::Key { State::InKey } else { State::InString };
@@ -109,11 +114,7 @@ impl PartialParser {
             (State::Comma, ',') => self.state = if in_array { State::Value } else { State::Key },
             (State::Comma | State::Value, ']') if in_array => self.close(edits),
             (State::Comma | State::Key, '}') if !in_array => self.close(edits),
-            _ => {
-                // After `{'a'` or `{a:`, an inner container must not be taken for the whole value.
-                self.committed |= matches!(letter, '\'' | '/');
-                return None;
-            }
+            _ => return None,
         }
         Some(())
     }
@@ -187,7 +188,7 @@ impl PartialParser {
         self.open.pop();
         self.state = State::Comma;
         if self.open.is_empty() {
-            self.leave();
+            self.leave(State::Prose);
         }
     }
 }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::json::{Node, Problem, Step};
 
-const MOST_VIOLATIONS: usize = 100;
+const VIOLATIONS: usize = 100;
+
 const LONGEST_QUOTE: usize = 300;
 
 /// One way in which a value breaks its schema or example.
@@ -39,13 +40,13 @@ pub struct Report(Vec<Violation>);
 
 impl Report {
     pub fn is_full(&self) -> bool {
-        self.0.len() > MOST_VIOLATIONS
+        self.0.len() > VIOLATIONS
     }
 
     /// Reports on `node`, or on its absent member `missing`.
     pub fn add(&mut self, node: Node, missing: Option<&str>, message: &str) {
-        if self.0.len() == MOST_VIOLATIONS {
-            self.0.push(Violation::of_whole(format!("has more errors than the {MOST_VIOLATIONS} listed")));
+        if self.0.len() == VIOLATIONS {
+            self.0.push(Violation::of_whole(format!("has more errors than the {VIOLATIONS} listed")));
         } else if !self.is_full() {
             let mut problem = Problem::at(node, message);
             problem.path.extend(missing.map(|key| Step::Key(key.into())));

@@ -11,7 +11,7 @@ use crate::limits;
 use crate::output::violation::{Report, Violation, count_message};
 
 /// Subschemas in progress at once: a few for each level of the deepest value.
-const DEEPEST: usize = 5 * limits::JSON_DEPTH;
+const SCHEMA_DEPTH: usize = 5 * limits::JSON_DEPTH;
 /// Bytes read, or states of a pattern visited, that count as one step.
 const WORK_PER_STEP: u64 = 64;
 
@@ -75,7 +75,7 @@ impl Checker<'_> {
     }
 
     fn check(&mut self, id: Id, value: Node) -> bool {
-        if self.depth >= DEEPEST {
+        if self.depth >= SCHEMA_DEPTH {
             self.steps = u64::MAX;
         }
         if !self.afford(WORK_PER_STEP) {
@@ -206,10 +206,7 @@ impl Checker<'_> {
             Some(holds) if *holds || self.is_probing => *holds,
             _ => {
                 let holds = self.check(target, value);
-                if self.is_probing
-                    && Types::CONTAINERS.admit(value)
-                    && self.verdicts.len() < limits::JSON_VALUES
-                {
+                if Types::CONTAINERS.admit(value) && self.verdicts.len() < limits::JSON_VALUES {
                     self.verdicts.insert(key, holds);
                 }
                 holds
