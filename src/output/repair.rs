@@ -279,7 +279,7 @@ fn ends_string(after: &str, place: Place) -> bool {
     let ends = |text: &str| text.is_empty() || text.starts_with(closers) || starts_comment(text);
     let Some(next) = after.strip_prefix(',').map(str::trim_start) else { return ends(after) };
     let after_word = next.trim_start_matches(is_name);
-    let word = next.strip_suffix(after_word).unwrap_or_default();
+    let word = next.get(..next.len() - after_word.len()).unwrap_or_default();
     ends(next)
         || next.starts_with(['"', '\'', '{', '[', '(', '-', '+', '.'])
         || match place {

@@ -165,7 +165,7 @@ impl<'a> Translator<'a> {
         } else {
             let Some(inside) = self.rest.strip_prefix('{') else { return Ok(1) };
             let after = inside.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == ',');
-            let counts = inside.strip_suffix(after).unwrap_or_default();
+            let counts = inside.get(..inside.len() - after.len()).unwrap_or_default();
             let (least, most) = counts.split_once(',').unwrap_or((counts, counts));
             let is_counts = is_digits(least) && (most.is_empty() || is_digits(most));
             let Some(after) = after.strip_prefix('}').filter(|_| is_counts) else { return Ok(1) };
