@@ -29,4 +29,8 @@ pub const PROMPT_DEPTH: usize = 32;
 /// Runs started by runs: arms, judges, repairs and prompt-backed models.
 pub const RUN_DEPTH: usize = 8;
 pub const SCHEMA_STEPS: u64 = 10_000_000;
+/// Subschemas in progress at once: a few for each level of the deepest value.
+pub const SCHEMA_DEPTH: usize = 5 * JSON_DEPTH;
+/// Violations listed for one value.
+pub const VIOLATIONS: usize = 100;
 pub const PATTERN_BYTES: usize = 256 * KIB;

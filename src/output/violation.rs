@@ -5,8 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::json::{Node, Problem, Step};
-
-const VIOLATIONS: usize = 100;
+use crate::limits::VIOLATIONS;
 
 const LONGEST_QUOTE: usize = 300;
 

@@ -10,8 +10,6 @@ use crate::json::{Kind, Node};
 use crate::limits;
 use crate::output::violation::{Report, Violation, count_message};
 
-/// Subschemas in progress at once: a few for each level of the deepest value.
-const SCHEMA_DEPTH: usize = 5 * limits::JSON_DEPTH;
 /// Bytes read, or states of a pattern visited, that count as one step.
 const WORK_PER_STEP: u64 = 64;
 
@@ -75,7 +73,7 @@ impl Checker<'_> {
     }
 
     fn check(&mut self, id: Id, value: Node) -> bool {
-        if self.depth >= SCHEMA_DEPTH {
+        if self.depth >= limits::SCHEMA_DEPTH {
             self.steps = u64::MAX;
         }
         if !self.afford(WORK_PER_STEP) {
