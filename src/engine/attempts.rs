@@ -82,7 +82,11 @@ impl Run {
     }
 
     pub fn has_calls_left(&self) -> bool {
-        self.calls < self.plan.settings.max_calls.unwrap_or(12)
+        self.calls_left() > 0
+    }
+
+    pub fn calls_left(&self) -> u32 {
+        self.plan.settings.max_calls.unwrap_or(12).saturating_sub(self.calls)
     }
 
     /// Makes one call and records it. A failure is announced by the caller, who knows what follows.
@@ -208,7 +212,7 @@ impl Run {
     async fn pass_over(&mut self, lineup: &mut Lineup, reason: &Error) -> bool {
         lineup.roster.pass_over(&lineup.seat);
         let is_first = self.summary.attempts.is_empty();
-        let next = if is_first && !self.is_pinned() {
+        let next = if is_first && !self.keeps_its_model() {
             self.first_seat(&mut lineup.roster).await
         } else {
             let settings = self.failover_settings();

@@ -78,7 +78,16 @@ impl<'a> Line<'a> {
     }
 
     /// Sends a request and waits for a successful status.
-    pub async fn send(&mut self, encoded: Encoded) -> Result<Box<dyn HttpResponse>, Error> {
+    pub fn send(&mut self, encoded: Encoded) -> impl Future<Output = Result<Box<dyn HttpResponse>, Error>> {
+        self.send_with(encoded, None)
+    }
+
+    /// `bytes` is a body that is not text.
+    pub async fn send_with(
+        &mut self,
+        encoded: Encoded,
+        bytes: Option<Vec<u8>>,
+    ) -> Result<Box<dyn HttpResponse>, Error> {
         let (engine, host) = (self.run.engine.clone(), self.run.context.host.clone());
         let vendor = &self.seat.offering().vendor;
         let mut credential = self.seat.credential.clone();
@@ -88,7 +97,8 @@ impl<'a> Line<'a> {
             credential = Some(self.watch.bound(|context| token.as_mut().poll(context)).await??);
             self.remember_secrets(credential.as_ref());
         }
-        let request = wire::address(vendor, encoded, credential.as_ref(), self.provider, &host)?;
+        let mut request = wire::address(vendor, encoded, credential.as_ref(), self.provider, &host)?;
+        request.body = bytes.unwrap_or(request.body);
         if let Some(warning) = credential.and_then(|_| wire::insecure_warning(vendor)) {
             self.run.warn(warning);
         }

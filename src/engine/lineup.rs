@@ -3,7 +3,7 @@
 use super::run::{Deadline, Run};
 use super::{OrderQuery, ProgressStep};
 use crate::catalog::{FailoverStrategy, Offering, Settings};
-use crate::chat::Error;
+use crate::chat::{Error, ModelKind};
 use crate::host::{Secret, Task};
 use crate::json::suggestion;
 use crate::select::{CredentialQuery, Failover, Keyring, Query, Reaction, Resolver, Roster, Seat, Selection};
@@ -113,6 +113,9 @@ impl Run {
         }
         let roster = &mut lineup.roster;
         let mut order = roster.successors(&lineup.seat, reaction, settings);
+        if self.keeps_its_model() {
+            order.retain(|index| roster.has_same_model(*index, lineup.seat.offering()));
+        }
         let question = || OrderQuery {
             run: self.info(),
             error: error.clone(),
@@ -152,8 +155,13 @@ impl Run {
         }
     }
 
+    /// A pinned run must, and two embedding models' vectors cannot be compared.
+    pub fn keeps_its_model(&self) -> bool {
+        self.is_pinned() || self.record.kind == ModelKind::Embedding
+    }
+
     fn is_open(&self, offering: &Offering) -> bool {
-        !self.is_pinned() && self.engine.circuits.is_open(offering, self.agent_id(), self.now())
+        !self.keeps_its_model() && self.engine.circuits.is_open(offering, self.agent_id(), self.now())
     }
 
     /// When no candidate has a key, the run's error says so instead.

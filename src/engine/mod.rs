@@ -5,6 +5,7 @@ mod chat;
 mod driver;
 mod events;
 mod inspect;
+pub mod kinds;
 mod line;
 mod lineup;
 mod notify;

@@ -12,6 +12,7 @@ use crate::host::Secret;
 use crate::json::{Document, Fields, Json, Kind, Node, Problem, Writer, suggestion};
 use crate::prompt::{Attachment, User};
 use crate::wire::ClientRequest;
+use crate::wire::kinds::Form;
 
 #[derive(Clone, Default)]
 pub struct Request {
@@ -35,6 +36,13 @@ pub enum Input {
     },
     /// An OpenAI or Anthropic client's request, answered in its own protocol.
     Proxied(Rc<ClientRequest>),
+    /// The same, only to have its input tokens counted.
+    Count(Rc<ClientRequest>),
+    /// `for_client`: the reply goes to an OpenAI client as a body, not to the library as a value.
+    Kind {
+        form: Rc<Form>,
+        for_client: bool,
+    },
 }
 
 /// What only a request can say.
@@ -89,11 +97,12 @@ impl From<Conversation> for Input {
 impl Input {
     pub fn kind(&self) -> ModelKind {
         match self {
-            Self::Chat { .. } | Self::Proxied(_) => ModelKind::Chat,
+            Self::Chat { .. } | Self::Proxied(_) | Self::Count(_) => ModelKind::Chat,
+            Self::Kind { form, .. } => form.kind,
         }
     }
 
-    fn take_chat(fields: &mut Fields) -> Result<Self, Problem> {
+    fn take_chat(fields: &mut Fields) -> Result<Self, Error> {
         let [messages, tools, tool_choice, parallel_tool_calls, files] =
             fields.nodes(&["messages", "tools", "toolChoice", "parallelToolCalls", "files"]);
         let conversation = Conversation {
@@ -124,7 +133,7 @@ impl Engine {
     pub(super) fn read_with(
         &self,
         object: Node,
-        take_input: &dyn Fn(&mut Fields) -> Result<Input, Problem>,
+        take_input: &dyn Fn(&mut Fields) -> Result<Input, Error>,
     ) -> Result<Request, Error> {
         let mut fields = Fields::new(object)?;
         let input = take_input(&mut fields)?;

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
+use super::kinds::Output;
 use crate::chat::{Message, Refusal, Reply, ToolCall};
 use crate::json::{Json, Text};
 use crate::output::Violation;
@@ -49,6 +50,9 @@ pub struct RunResult {
     /// For a proxied request that was not streamed, the reply in the client's protocol. A refusal has one too.
     #[serde(skip)]
     pub client_body: Option<Rc<String>>,
+    /// Vectors or audio.
+    #[serde(skip)]
+    pub output: Option<Rc<Output>>,
     /// The last reply, for replaying into a stream.
     #[serde(skip)]
     pub(super) reply: Option<Reply>,

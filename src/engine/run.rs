@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::plan::Plan;
-use super::{Context, Engine, Input, Request, RunInfo, RunResult, Sink, chat, parallel};
+use super::{Context, Engine, Input, Request, RunInfo, RunResult, Sink, chat, kinds, parallel};
 use crate::catalog::{Options, Prompt, Settings};
-use crate::chat::{Error, ErrorClass};
+use crate::chat::{Error, ErrorClass, ModelKind};
 use crate::host::{Credential, Secret, Task};
 use crate::json::Json;
 use crate::limits;
@@ -59,8 +59,10 @@ pub(super) fn execute<'a>(
         let mut outlet = sink.map(|sink| chat::Outlet::new(sink, &run));
         let outcome = match planned.and(run.plan.check_kind(run.record.kind)).and(run.check_alive()) {
             Err(error) => Err(error),
-            Ok(()) => match run.request.input {
+            Ok(()) => match run.request.input.clone() {
                 Input::Chat { .. } | Input::Proxied(_) => chat::run(&mut run, outlet.as_mut()).await,
+                Input::Count(client) => Box::pin(kinds::count_tokens(&mut run, client)).await,
+                Input::Kind { form, for_client } => Box::pin(kinds::run(&mut run, form, for_client)).await,
             },
         };
         let result = run.end(outcome);
@@ -96,7 +98,9 @@ impl Run {
         // Time first, so that ids sort as their runs began.
         let id = format!("run_{started_at:012x}{:016x}", context.host.random.next_u64());
         let (details, prompt) = (&request.details, plan.prompt.as_ref().or(request.prompt.as_ref()));
-        let is_parent = lineage.arm.is_none() && parallel::is_wanted(&plan.settings);
+        let is_parent = lineage.arm.is_none()
+            && matches!(request.input, Input::Chat { .. } | Input::Proxied(_))
+            && parallel::is_wanted(&plan.settings);
         let record = RunRecord {
             kind: request.input.kind(),
             run_type: if is_parent { RunType::ParallelParent } else { lineage.run_type },
@@ -163,7 +167,12 @@ impl Run {
         if self.keeps_content() {
             record.summary = summary.clone();
             record.content.text = Some(self.result.text.clone());
-            record.content.value = self.result.value.clone();
+            // Media and ranked documents are too large to keep; `sizes` describes them.
+            record.content.value = self
+                .result
+                .value
+                .clone()
+                .filter(|_| matches!(record.kind, ModelKind::Chat | ModelKind::Decision));
             record.content.tool_calls = Some(self.result.tool_calls.clone());
         } else {
             record.summary = Summary::without_bodies(&summary);

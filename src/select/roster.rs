@@ -132,6 +132,12 @@ impl Roster {
         self.leave(seat, Reaction::DropCandidate);
     }
 
+    /// By the catalog's name, or by the provider's, which `vendor/apiName` candidates share.
+    pub fn has_same_model(&self, index: usize, other: &Offering) -> bool {
+        let offering = self.entries.get(index).map(|entry| &entry.candidate.offering);
+        offering.is_some_and(|offering| offering.model == other.model || offering.api_name == other.api_name)
+    }
+
     pub fn take_newly_keyless(&mut self) -> Vec<Rc<Offering>> {
         std::mem::take(&mut self.newly_keyless)
     }

@@ -12,6 +12,7 @@ mod formats;
 pub mod forward;
 pub mod gemini;
 mod input;
+pub mod kinds;
 pub mod openai;
 mod protocols;
 pub mod responses;

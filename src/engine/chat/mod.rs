@@ -78,6 +78,7 @@ pub(super) async fn chat_input(run: &mut Run, first: Option<&Offering>) -> Resul
     let given = match &run.request.input {
         Input::Proxied(client) => return Ok(ChatInput::Proxied(client.clone())),
         Input::Chat { conversation, .. } => conversation.clone(),
+        Input::Count(_) | Input::Kind { .. } => Rc::default(),
     };
     let rendered = render(run, first, given.messages.len()).await?;
     if rendered.is_empty() && given.messages.len() > 1 {

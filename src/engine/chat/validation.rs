@@ -162,7 +162,7 @@ fn repair_request(run: &Run, error: &str) -> Result<Request, Error> {
     let settings = &mut request.options.settings;
     settings.output_type = Some(OutputType::String);
     settings.max_retries = Some(0);
-    settings.max_calls = Some(run.plan.settings.max_calls.unwrap_or(12).saturating_sub(run.calls));
+    settings.max_calls = Some(run.calls_left());
     Ok(request)
 }
 

@@ -75,7 +75,7 @@ impl ProviderCodec for Gemini {
 }
 
 /// The model's resource name. A client may choose the last part, which must stay one path segment.
-fn resource(offering: &Offering) -> String {
+pub(super) fn resource(offering: &Offering) -> String {
     let (collection, name) = match offering.api_name.split_once('/') {
         Some((collection @ ("models" | "tunedModels"), name)) => (collection, name),
         _ => ("models", offering.api_name.as_str()),
@@ -83,7 +83,7 @@ fn resource(offering: &Offering) -> String {
     format!("{collection}/{}", utf8_percent_encode(name, MODEL_NAME))
 }
 
-fn is_vertex(offering: &Offering) -> bool {
+pub(super) fn is_vertex(offering: &Offering) -> bool {
     offering.vendor.dialect.vertex == Some(true)
 }
 

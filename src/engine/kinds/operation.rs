@@ -1,0 +1,222 @@
+//! A kind as an operation of the attempt loop: answered over HTTP, by a driver, or by a chat prompt.
+
+use std::rc::Rc;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::{answer, backed, demand};
+use crate::catalog::{Offering, ProviderSettings};
+use crate::chat::{Error, ErrorClass, Metering, ModelKind, Usage, estimate_tokens};
+use crate::engine::DriverCall;
+use crate::engine::attempts::{Observed, Operation};
+use crate::engine::line::Line;
+use crate::engine::run::Run;
+use crate::govern::Demand;
+use crate::host::Task;
+use crate::json::{Json, Writer};
+use crate::select::Seat;
+use crate::wire::errors::{cut_stream, malformed};
+use crate::wire::forward::Edits;
+use crate::wire::kinds::decision::{Question, QuestionKind};
+use crate::wire::kinds::{self, Body, Form, Outgoing, Piece};
+
+/// OpenAI's speech has no default voice.
+const DEFAULT_VOICE: &str = "alloy";
+
+pub(super) struct KindOperation {
+    form: Rc<Form>,
+    for_client: bool,
+    /// The calls that the form takes at the current candidate; with their requests, if made over HTTP.
+    calls: Vec<(Rc<Form>, Option<Outgoing>)>,
+    /// The sum of the calls that have been made in this attempt.
+    metering: Metering,
+    reported_model: Option<String>,
+}
+
+impl KindOperation {
+    pub fn new(form: Rc<Form>, for_client: bool) -> Self {
+        Self { form, for_client, calls: Vec::new(), metering: Metering::default(), reported_model: None }
+    }
+
+    async fn answer(&mut self, line: &mut Line<'_>) -> Result<(), Error> {
+        (self.metering, self.reported_model) = (Metering::default(), None);
+        let offering = line.seat.offering().clone();
+        let mut bodies = Vec::new();
+        for (form, request) in std::mem::take(&mut self.calls) {
+            let piece = match (request, &offering.backing_prompt, &offering.vendor.driver) {
+                (Some(request), ..) => over_http(line, &form, request).await,
+                (None, Some(prompt), _) => {
+                    bodies.push(backed::answer(line.run, &form, prompt).await?);
+                    continue;
+                }
+                (None, None, driver) => by_driver(line, &form, driver.as_deref().unwrap_or_default()).await,
+            };
+            // A call that the provider itself turned down is free; one that was cut may not be.
+            let piece = piece.inspect_err(|error| match error.class {
+                ErrorClass::Network | ErrorClass::Cancelled | ErrorClass::Deadline | ErrorClass::Model
+                    if error.status.is_none() =>
+                {
+                    self.add(demand::estimate(&form), &Metering::default());
+                }
+                _ => line.may_be_billed = !bodies.is_empty(),
+            })?;
+            self.add(usage_of(&form, &piece), &piece.metering);
+            self.reported_model = piece.body.json().ok().and_then(|body| body.get("model").as_string());
+            bodies.push(piece.body);
+        }
+        let usage = self.metering.usage.unwrap_or_default();
+        let body = kinds::merge(&self.form, bodies, usage)?;
+        line.run.summary.reported_model =
+            self.reported_model.clone().or_else(|| Some(offering.api_name.clone()));
+        answer::present(line.run, &self.form, body, usage, self.for_client)
+    }
+
+    fn add(&mut self, usage: Usage, reported: &Metering) {
+        let is_first = self.metering.usage.is_none();
+        *self.metering.usage.get_or_insert_default() += usage;
+        self.metering.cost = if is_first {
+            reported.cost
+        } else {
+            self.metering.cost.zip(reported.cost).map(|(sum, more)| sum + more)
+        };
+    }
+}
+
+impl Operation for KindOperation {
+    fn prepare(&mut self, run: &mut Run, seat: &Seat, _provider: &ProviderSettings) -> Result<(), Error> {
+        let offering = seat.offering();
+        let vendor = &offering.vendor;
+        let mut form = self.form.clone();
+        let is_openai = matches!(vendor.preset.as_deref(), Some("openai" | "azure"));
+        if form.kind == ModelKind::Speech && is_openai && !form.fields().get("voice").is_set() {
+            form = form.with("voice", DEFAULT_VOICE)?;
+        }
+        let forms = kinds::split(&form, offering);
+        if form.kind == ModelKind::Decision {
+            forms.iter().try_for_each(|chunk| check_decision_limits(chunk, offering))?;
+        }
+        let options = run.request.options.parameters.vendor_options.as_ref().or(run
+            .plan
+            .parameters
+            .vendor_options
+            .as_ref());
+        let extra = options.and_then(|options| options.get(&vendor.name)).cloned();
+        let is_http = offering.backing_prompt.is_none() && vendor.driver.is_none();
+        run.summary.dropped.clear();
+        self.calls.clear();
+        for form in forms {
+            let request = is_http.then(|| kinds::encode(&form, offering, extra.as_ref())).transpose()?;
+            run.summary.dropped = request.iter().flat_map(|(encoded, _)| encoded.dropped.clone()).collect();
+            self.calls.push((form, request));
+        }
+        Ok(())
+    }
+
+    fn demand(&self, offering: &Offering) -> Option<Result<Demand, String>> {
+        let mut usage = Usage::default();
+        self.calls.iter().for_each(|(form, _)| usage += demand::at_most(form));
+        offering.backing_prompt.is_none().then(|| Ok(Demand { usage, ..Demand::default() }))
+    }
+
+    fn call<'a>(&'a mut self, line: &'a mut Line<'_>) -> Task<'a, Result<(), Error>> {
+        Box::pin(self.answer(line))
+    }
+
+    fn observed(&self) -> Observed {
+        Observed {
+            metering: self.metering.clone(),
+            reported_model: self.reported_model.clone(),
+            ..Observed::default()
+        }
+    }
+
+    fn estimate(&self) -> Usage {
+        demand::estimate(&self.form)
+    }
+}
+
+async fn over_http(line: &mut Line<'_>, form: &Form, (encoded, bytes): Outgoing) -> Result<Piece, Error> {
+    let mut response = line.send_with(encoded, bytes).await?;
+    let body = line.read_body(&mut *response).await?;
+    kinds::decode(form, line.seat.offering(), response.header("content-type"), body)
+}
+
+/// A driver is given OpenAI's request body and gives OpenAI's reply body. Files and audio are base64.
+async fn by_driver(line: &mut Line<'_>, form: &Form, driver: &str) -> Result<Piece, Error> {
+    let mut edits = Edits::default();
+    if !form.uploads.is_empty() {
+        let mut files = Writer::default();
+        files.array();
+        for upload in form.uploads.iter() {
+            files
+                .object()
+                .field("field", &upload.field)
+                .field("name", &upload.name)
+                .field("mimeType", &upload.mime_type);
+            files.field("data", STANDARD.encode(&upload.bytes)).end_object();
+        }
+        edits.put("files", Some(files.end_array().take_json()));
+    }
+    let mut reply = line.call_driver(
+        driver,
+        DriverCall { input: Some(edits.json(form.fields())), ..DriverCall::default() },
+    )?;
+    let event = line.read_event(&mut *reply).await?.ok_or_else(cut_stream)?;
+    let output: Json = event.output.ok_or_else(|| malformed("no `output`"))?;
+    let body = match output.clone().into_text().filter(|_| form.kind == ModelKind::Speech) {
+        Some(audio) => {
+            let bytes =
+                STANDARD.decode(&*audio.decode()).map_err(|_| malformed("audio that is not base64"))?;
+            Body::Bytes { mime_type: String::new(), bytes }
+        }
+        None => Body::parse(form, output.raw().into())?,
+    };
+    Ok(Piece { body, metering: Metering { usage: event.usage, cost: event.cost_usd, ..Metering::default() } })
+}
+
+/// What the provider reported, else our own count where we can make one, else an estimate.
+fn usage_of(form: &Form, piece: &Piece) -> Usage {
+    let reported = piece.metering.usage;
+    let mut usage = reported.unwrap_or_default();
+    match form.kind {
+        ModelKind::Image if usage.images == 0 => {
+            usage.images = piece.body.json().map_or(0, |body| body.get("data").items().count() as u64);
+        }
+        ModelKind::Speech if usage.characters == 0 => {
+            usage.characters = demand::characters(form.text()) as u64
+        }
+        ModelKind::Rerank if reported.is_some() && usage.searches == 0 => {
+            usage.searches = demand::estimate(form).searches
+        }
+        ModelKind::Image | ModelKind::Speech => {}
+        _ => return reported.unwrap_or_else(|| demand::estimate(form)),
+    }
+    usage
+}
+
+fn check_decision_limits(form: &Form, offering: &Offering) -> Result<(), Error> {
+    let capabilities = &offering.capabilities;
+    let too_large = |what: String| Err(Error::new(ErrorClass::ContextLength, what));
+    for question in Question::read_all(form.fields())? {
+        let (most, setting) = match question.kind {
+            QuestionKind::Score => (capabilities.max_score_levels, "maxScoreLevels"),
+            _ => (capabilities.max_choice_options, "maxChoiceOptions"),
+        };
+        if let Some(most) = most.filter(|most| question.options.len() > *most as usize) {
+            return too_large(format!(
+                "question `{}` has {} options, and `{setting}` is {most}",
+                question.key,
+                question.options.len()
+            ));
+        }
+    }
+    let tokens =
+        estimate_tokens(demand::characters(form.text()) + demand::characters(form.fields().get("questions")));
+    match capabilities.max_state_tokens.filter(|most| tokens > *most) {
+        Some(most) => too_large(format!(
+            "the state and questions are about {tokens} tokens, and `maxStateTokens` is {most}"
+        )),
+        None => Ok(()),
+    }
+}

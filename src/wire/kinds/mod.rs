@@ -1,0 +1,169 @@
+//! Embeddings, images, speech, transcription, reranking and decisions.
+//!
+//! Whoever asks and whoever answers, a request is held in OpenAI's form (reranking: Cohere's, which
+//! compatible servers follow), and so is its reply. Most vendors then need no translation at all.
+
+pub mod decision;
+pub mod embedding;
+mod form;
+mod gemini;
+mod multipart;
+
+use std::rc::Rc;
+
+pub use form::{Form, Upload};
+
+use super::Encoded;
+use super::errors::{error_within, malformed, uncarried};
+use super::forward::Edits;
+use super::openai::read_usage;
+use crate::catalog::Offering;
+use crate::chat::{Error, Metering, ModelKind, Money, Protocol, Usage};
+use crate::json::{Document, Json, Node, Problem, ToJson, Writer};
+use crate::limits;
+
+/// A reply in OpenAI's form.
+pub enum Body {
+    Json(Document),
+    /// Audio, or a transcript in a format that is not JSON.
+    Bytes {
+        mime_type: String,
+        bytes: Vec<u8>,
+    },
+}
+
+pub struct Piece {
+    pub body: Body,
+    pub metering: Metering,
+}
+
+/// The calls that `form` takes at this offering, in order.
+pub fn split(form: &Rc<Form>, offering: &Offering) -> Vec<Rc<Form>> {
+    let is_gemini = offering.vendor.protocol == Protocol::Gemini && offering.vendor.driver.is_none();
+    match (form.kind, offering.capabilities.max_questions_per_call) {
+        (ModelKind::Decision, Some(most)) => form.in_chunks("questions", most as usize),
+        (ModelKind::Embedding, _) if is_gemini => form.in_chunks("input", gemini::texts_per_call(offering)),
+        (ModelKind::Image, _) if is_gemini => vec![form.clone(); form.image_count() as usize],
+        _ => vec![form.clone()],
+    }
+}
+
+/// One call's request, and its body apart when that is not text.
+pub type Outgoing = (Encoded, Option<Vec<u8>>);
+
+/// `extra` holds more fields for this vendor.
+pub fn encode(form: &Form, offering: &Offering, extra: Option<&Json>) -> Result<Outgoing, Error> {
+    let mut edits = Edits::default();
+    let extra = extra.map(Json::document).transpose().map_err(Problem::from)?;
+    for (key, value) in extra.iter().flat_map(|extra| extra.root().members()) {
+        edits.put(key.as_string().unwrap_or_default(), value.as_json());
+    }
+    match offering.vendor.protocol {
+        Protocol::OpenAiChat | Protocol::OpenAiResponses => edits.set("model", &offering.api_name),
+        Protocol::Gemini => return Ok((gemini::encode(form, offering, &edits)?, None)),
+        other => return Err(uncarried(&format!("a request of kind {}", form.kind), other)),
+    }
+    let encoded = Encoded { path: form.path.into(), body: edits.apply(form.fields()), ..Encoded::default() };
+    if form.uploads.is_empty() {
+        return Ok((encoded, None));
+    }
+    let fields = Document::parse(encoded.body).map_err(Problem::from)?;
+    let (content_type, bytes) = multipart::write(fields.root(), &form.uploads);
+    let headers = vec![("content-type", content_type)];
+    Ok((Encoded { path: encoded.path, headers, ..Encoded::default() }, Some(bytes)))
+}
+
+/// Reads one call's successful reply.
+pub fn decode(
+    form: &Form,
+    offering: &Rc<Offering>,
+    mime_type: Option<String>,
+    bytes: Vec<u8>,
+) -> Result<Piece, Error> {
+    let mime_type = mime_type.unwrap_or_default();
+    if offering.vendor.protocol == Protocol::Gemini {
+        return gemini::decode(
+            form,
+            offering,
+            &parse(bytes, if form.kind == ModelKind::Embedding { 4 } else { limits::JSON_DEPTH })?,
+        );
+    }
+    if !form.expects_json() && !mime_type.contains("json") {
+        if mime_type.contains("html") || (bytes.is_empty() && form.kind == ModelKind::Speech) {
+            return Err(malformed("neither audio nor a transcript"));
+        }
+        return Ok(Piece { body: Body::Bytes { mime_type, bytes }, metering: Metering::default() });
+    }
+    let document = parse(bytes, form.reply_depth())?;
+    let metering = read_metering(document.root(), offering);
+    Ok(Piece { body: Body::Json(document), metering })
+}
+
+/// One reply out of those to the calls of [`split`].
+pub fn merge(form: &Form, mut bodies: Vec<Body>, usage: Usage) -> Result<Body, Error> {
+    if bodies.len() == 1 {
+        return bodies.pop().ok_or_else(|| malformed("no reply"));
+    }
+    let list = if form.kind == ModelKind::Decision { "answers" } else { "data" };
+    let mut out = Writer::default();
+    out.object().key(list).array();
+    for body in &bodies {
+        body.json()?.get(list).items().for_each(|item| item.write(&mut out));
+    }
+    out.end_array().optional("usage", (usage != Usage::default()).then(|| usage_json(&usage)));
+    Body::parse(form, out.end_object().take())
+}
+
+impl Body {
+    pub fn parse(form: &Form, json: String) -> Result<Self, Error> {
+        parse(json.into_bytes(), form.reply_depth()).map(Self::Json)
+    }
+
+    pub fn json(&self) -> Result<Node<'_>, Error> {
+        match self {
+            Self::Json(document) => Ok(document.root()),
+            Self::Bytes { .. } => Err(malformed("a reply that is not JSON")),
+        }
+    }
+}
+
+fn parse(bytes: Vec<u8>, depth: usize) -> Result<Document, Error> {
+    let document = Document::text_of(bytes).and_then(|text| Document::parse_to_depth(text, depth));
+    let document = document.map_err(|cause| malformed(&format!("invalid JSON: {cause}")))?;
+    error_within(document.root(), false).map_or(Ok(document), Err)
+}
+
+fn read_metering(body: Node, offering: &Offering) -> Metering {
+    let (counts, dialect) = (body.get("usage"), &offering.vendor.dialect);
+    let total = || {
+        counts.get("total_tokens").as_u64().filter(|total| *total > 0).map(|total| Usage::tokens(total, 0))
+    };
+    let usage = Usage {
+        seconds: counts.get("seconds").or(body.get("duration")).as_f64().unwrap_or(0.0).max(0.0),
+        searches: counts
+            .get("search_units")
+            .or(body.get("meta").get("billed_units").get("search_units"))
+            .as_u64()
+            .unwrap_or(0),
+        ..read_usage(counts, dialect).or_else(total).unwrap_or_default()
+    };
+    Metering {
+        usage: Some(usage).filter(|usage| *usage != Usage::default()),
+        cost: counts
+            .get("cost")
+            .as_f64()
+            .and_then(Money::from_usd)
+            .filter(|_| dialect.reports_cost == Some(true)),
+        ..Metering::default()
+    }
+}
+
+/// Usage under the names that each kind's clients read.
+pub fn usage_json(usage: &Usage) -> Json {
+    let mut out = Writer::default();
+    out.object().field("prompt_tokens", usage.prompt_tokens()).field("input_tokens", usage.prompt_tokens());
+    out.field("output_tokens", usage.output_tokens);
+    out.field("total_tokens", usage.prompt_tokens().saturating_add(usage.output_tokens))
+        .end_object()
+        .take_json()
+}
