@@ -15,7 +15,7 @@ use super::forward::only_members;
 use super::shared::request_capacity;
 use super::{Dropped, Encoded, Encoding, ProviderCodec, StreamDecoder};
 use crate::catalog::Offering;
-use crate::chat::{CacheTtl, Conversation, Error, Media, Reply, ToolChoice};
+use crate::chat::{CacheTtl, Conversation, Error, Media, Metering, Reply, ToolChoice};
 use crate::json::{Document, Node, Writer};
 
 pub struct Bedrock;
@@ -38,6 +38,10 @@ impl ProviderCodec for Bedrock {
 
     fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error> {
         reply::read_whole(body.root(), offering)
+    }
+
+    fn read_metering(&self, body: Node, _offering: &Rc<Offering>) -> Metering {
+        reply::read_metering(body)
     }
 
     fn stream_decoder(&self, offering: &Rc<Offering>) -> Box<dyn StreamDecoder> {

@@ -14,7 +14,7 @@ use super::forward::{Edits, only_members};
 use super::shared::request_capacity;
 use super::{Dropped, Encoded, Encoding, ProviderCodec, StreamDecoder, sse};
 use crate::catalog::Offering;
-use crate::chat::{Error, Media, Reply, Source};
+use crate::chat::{Error, Media, Metering, Reply, Source};
 use crate::json::{Document, Node, Writer};
 
 /// Starts the ids that we give to calls which came without one. They are not sent back.
@@ -44,6 +44,10 @@ impl ProviderCodec for Gemini {
 
     fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error> {
         reply::read_whole(body.root(), offering)
+    }
+
+    fn read_metering(&self, body: Node, offering: &Rc<Offering>) -> Metering {
+        reply::read_metering(body, offering)
     }
 
     fn stream_decoder(&self, offering: &Rc<Offering>) -> Box<dyn StreamDecoder> {

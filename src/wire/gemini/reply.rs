@@ -52,6 +52,13 @@ pub fn read_whole(body: Node, offering: &Rc<Offering>) -> Result<Reply, Error> {
     Ok(Reply { logprobs, ..builder.finish() })
 }
 
+pub fn read_metering(body: Node, offering: &Rc<Offering>) -> Metering {
+    let mut reader = Reader::new(offering);
+    // The counts are read before a failed finish is raised.
+    _ = reader.event("", body, &mut ReplyBuilder::default());
+    reader.metering
+}
+
 pub struct Reader {
     offering: Rc<Offering>,
     started: bool,

@@ -16,7 +16,7 @@ use super::{
     Translation, openai, sse,
 };
 use crate::catalog::Offering;
-use crate::chat::{Error, Media, Reply};
+use crate::chat::{Error, Media, Metering, Reply};
 use crate::json::{Document, Node, Problem, Writer};
 
 const PATH: &str = "/responses";
@@ -36,6 +36,10 @@ impl ProviderCodec for Responses {
 
     fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error> {
         reply::read_whole(body.root(), offering)
+    }
+
+    fn read_metering(&self, body: Node, offering: &Rc<Offering>) -> Metering {
+        reply::read_metering(body, offering)
     }
 
     fn stream_decoder(&self, offering: &Rc<Offering>) -> Box<dyn StreamDecoder> {
@@ -98,7 +102,8 @@ impl ClientCodec for Responses {
     fn write_stream_error(&self, error: &Error, out: &mut Writer) {
         let code = error.code.as_deref().unwrap_or(error.class.as_str());
         sse::event(out, "error").object().field("type", "error").field("code", code);
-        out.field("message", &error.message).key("param").raw("null");
+        // The count of earlier events is not known here, and clients require the field.
+        out.field("message", &error.message).key("param").raw("null").field("sequence_number", 0);
         out.key("error").object().field("type", "server_error").field("code", code);
         out.field("message", &error.message).key("param").raw("null").end_object().end_object();
         sse::end_event(out);

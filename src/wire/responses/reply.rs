@@ -221,7 +221,7 @@ impl Reader {
     }
 
     fn conclude(&mut self, response: Node, sink: &mut dyn DeltaSink) -> Result<(), Error> {
-        sink.delta(Delta::Metering(Box::new(self.metering(response))));
+        sink.delta(Delta::Metering(Box::new(read_metering(response, &self.offering))));
         let status = response.get("status").as_str().unwrap_or("completed".into());
         if status == "failed" || status == "cancelled" || response.get("error").is_set() {
             return Err(failure(response));
@@ -243,22 +243,21 @@ impl Reader {
         sink.delta(Delta::Finish(Box::new(Finish { reason, stop_sequence: None, refusal })));
         Ok(())
     }
+}
 
-    fn metering(&self, response: Node) -> Metering {
-        let counts = response.get("usage");
-        let mut usage = read_usage(counts, &self.offering.vendor.dialect);
-        if let Some(usage) = &mut usage {
-            let searches =
-                response.get("output").items().filter(|item| item.get("type").is("web_search_call"));
-            let reported = response.get("tool_usage").get("web_search").get("num_requests").as_u64();
-            usage.searches = reported.unwrap_or_else(|| searches.count() as u64);
-        }
-        Metering {
-            output_pending: usage.is_some() && !counts.get("output_tokens").is_set(),
-            usage,
-            service_tier: response.get("service_tier").as_string(),
-            ..Metering::default()
-        }
+pub fn read_metering(response: Node, offering: &Offering) -> Metering {
+    let counts = response.get("usage");
+    let mut usage = read_usage(counts, &offering.vendor.dialect);
+    if let Some(usage) = &mut usage {
+        let searches = response.get("output").items().filter(|item| item.get("type").is("web_search_call"));
+        let reported = response.get("tool_usage").get("web_search").get("num_requests").as_u64();
+        usage.searches = reported.unwrap_or_else(|| searches.count() as u64);
+    }
+    Metering {
+        output_pending: usage.is_some() && !counts.get("output_tokens").is_set(),
+        usage,
+        service_tier: response.get("service_tier").as_string(),
+        ..Metering::default()
     }
 }
 

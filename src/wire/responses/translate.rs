@@ -11,7 +11,7 @@ use crate::chat::{
 };
 use crate::json::{Kind, Node, Problem};
 use crate::wire::formats::mime_type_of_name;
-use crate::wire::openai::read_effort;
+use crate::wire::openai::{named_models, read_effort};
 use crate::wire::shared::{filled, list, required_string, required_text};
 use crate::wire::{Head, Translation};
 
@@ -53,7 +53,7 @@ pub fn read_head(body: Node) -> Result<Head, Problem> {
         metadata: body.get("metadata").if_set().and_then(Node::as_json),
         ..Parameters::default()
     };
-    Ok(Head { parameters, ..Head::default() })
+    Ok(Head { parameters, choices: None, provider_fallbacks: named_models(body) })
 }
 
 pub fn read(body: Node) -> Result<Translation, Problem> {
@@ -89,6 +89,9 @@ impl Reader {
         if body.get("background").as_bool() == Some(true) {
             self.notes.unbounded = Some("a background response is billed after the call has ended".into());
             self.notes.refuse("`background`");
+        }
+        if body.get("plugins").at(0).exists() {
+            self.notes.foreign_tool("plugins", true);
         }
         let (reasoning, text) = (body.get("reasoning"), body.get("text"));
         let format = text.get("format");

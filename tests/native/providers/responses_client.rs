@@ -127,6 +127,8 @@ fn fields_that_are_left_out_across_protocols_are_reported() {
 #[test]
 fn context_and_tools_that_the_provider_holds_count_against_a_budget() {
     let exposure = |body: Value| proxied(&responses::openai(), body).input.exposure();
+    assert!(exposure(json!({ "model": "m", "models": ["dearer"] })).unbounded.is_some());
+    assert!(exposure(json!({ "model": "m", "plugins": [{ "id": "web" }] })).unbounded.is_some());
     assert!(exposure(json!({ "model": "m", "conversation": "c" })).held_context);
     assert!(exposure(json!({ "model": "m", "tools": [{ "type": "mcp" }] })).unbounded.is_some());
     assert!(exposure(json!({ "model": "m", "tools": [{ "type": "custom" }] })).unbounded.is_none());
