@@ -53,11 +53,13 @@ impl KindOperation {
                 (None, None, driver) => by_driver(line, &form, driver.as_deref().unwrap_or_default()).await,
             };
             // A call that the provider itself turned down is free; one that was cut may not be.
-            let piece = piece.inspect_err(|error| match error.class {
-                ErrorClass::Network | ErrorClass::Cancelled | ErrorClass::Deadline | ErrorClass::Model
-                    if error.status.is_none() =>
-                {
+            let piece = piece.inspect_err(|error| match (error.class, error.status) {
+                (ErrorClass::Network | ErrorClass::Cancelled | ErrorClass::Deadline, None) => {
                     self.add(demand::estimate(&form), &Metering::default());
+                }
+                // The model read the request and gave no image or audio.
+                (ErrorClass::Model, None) => {
+                    self.add(Usage { images: 0, ..demand::estimate(&form) }, &Metering::default());
                 }
                 _ => line.may_be_billed = !bodies.is_empty(),
             })?;

@@ -19,7 +19,7 @@ use super::forward::Edits;
 use super::openai::read_usage;
 use crate::catalog::Offering;
 use crate::chat::{Error, Metering, ModelKind, Money, Protocol, Usage};
-use crate::json::{Document, Json, Node, Problem, ToJson, Writer};
+use crate::json::{Document, Json, Node, Problem, Writer};
 use crate::limits;
 
 /// A reply in OpenAI's form.
@@ -105,13 +105,12 @@ pub fn merge(form: &Form, mut bodies: Vec<Body>, usage: Usage) -> Result<Body, E
         return bodies.pop().ok_or_else(|| malformed("no reply"));
     }
     let list = if form.kind == ModelKind::Decision { "answers" } else { "data" };
-    let mut out = Writer::default();
-    out.object().key(list).array();
-    for body in &bodies {
-        body.json()?.get(list).items().for_each(|item| item.write(&mut out));
-    }
-    out.end_array().optional("usage", (usage != Usage::default()).then(|| usage_json(&usage)));
-    Body::parse(form, out.end_object().take())
+    let replies: Vec<_> = bodies.iter().map(Body::json).collect::<Result<_, _>>()?;
+    let items: Vec<_> = replies.iter().flat_map(|reply| reply.get(list).items()).collect();
+    let mut edits = Edits::default();
+    edits.set(list, &items[..]);
+    edits.put("usage", (usage != Usage::default()).then(|| usage_json(&usage)));
+    Body::parse(form, edits.apply(*replies.first().ok_or_else(|| malformed("no reply"))?))
 }
 
 impl Body {

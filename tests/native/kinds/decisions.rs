@@ -9,7 +9,8 @@ fn rig(more: Value) -> Rig {
 }
 
 fn request() -> Value {
-    let options = ["billing", "sales"].map(|value| json!({ "value": value, "description": format!("the {value} team") }));
+    let options = ["billing", "sales"]
+        .map(|value| json!({ "value": value, "description": format!("the {value} team") }));
     json!({
         "model": "one",
         "state": { "ticket": "Refund me" },
@@ -33,7 +34,8 @@ fn with(mut request: Value, key: &str, value: Value) -> Value {
 
 fn answers() -> Value {
     let choices = ["sales", "billing"].map(|value| json!({ "value": value, "probability": 0.5 }));
-    let levels = [("low", 0.25), ("mid", 0.25), ("high", 0.5)].map(|(label, p)| json!({ "label": label, "probability": p }));
+    let levels = [("low", 0.25), ("mid", 0.25), ("high", 0.5)]
+        .map(|(label, p)| json!({ "label": label, "probability": p }));
     json!([
         { "type": "predicate", "name": "angry", "probability": 0.75 },
         { "type": "choice", "name": "team", "probabilities": choices },
@@ -50,13 +52,16 @@ fn expected() -> Value {
 }
 
 fn reply(answers: Value) -> Served {
-    Served::json(json!({ "model": "m", "answers": answers, "usage": { "input_tokens": 100, "output_tokens": 10 } }))
+    Served::json(
+        json!({ "model": "m", "answers": answers, "usage": { "input_tokens": 100, "output_tokens": 10 } }),
+    )
 }
 
 /// Answers whichever of the questions it is sent.
 fn answer_each(sent: &crate::support::Sent) -> Served {
     let all = answers();
-    let answer = |question: &Value| all.as_array().unwrap().iter().find(|answer| answer["name"] == question["name"]);
+    let answer =
+        |question: &Value| all.as_array().unwrap().iter().find(|answer| answer["name"] == question["name"]);
     reply(json!(sent.body["questions"].as_array().unwrap().iter().map(answer).collect::<Vec<_>>()))
 }
 
@@ -68,9 +73,15 @@ fn a_tie_goes_to_the_earliest_option_and_a_score_is_its_expected_level() {
     assert_eq!(result["value"], expected());
     let body = &rig.world.sent()[0].body;
     assert_eq!(body["input"], r#"{"ticket":"Refund me"}"#);
-    assert_eq!(body["questions"][0], json!({ "type": "predicate", "name": "angry", "instructions": "Are they angry?" }));
+    assert_eq!(
+        body["questions"][0],
+        json!({ "type": "predicate", "name": "angry", "instructions": "Are they angry?" })
+    );
     assert_eq!(body["questions"][2]["levels"][1], json!({ "label": "mid" }));
-    assert_eq!((&result["record"]["value"], &result["record"]["input"]["questions"]), (&expected(), &body["questions"]));
+    assert_eq!(
+        (&result["record"]["value"], &result["record"]["input"]["questions"]),
+        (&expected(), &body["questions"])
+    );
 }
 
 #[test]
@@ -86,7 +97,10 @@ fn a_faulty_question_fails_uncalled() {
         ("/questions/urgency/levels", json!(["low"]), "`urgency` needs at least two"),
         ("/model", json!("talker"), "of kind chat, but this call needs decision"),
     ] {
-        assert!(message(&call(&rig, Decision, changed(request(), pointer, to))).contains(expected), "{expected}");
+        assert!(
+            message(&call(&rig, Decision, changed(request(), pointer, to))).contains(expected),
+            "{expected}"
+        );
     }
     assert!(rig.world.called().is_empty());
 }
@@ -104,7 +118,11 @@ fn a_faulty_answer_keeps_the_usage_and_gives_no_answers() {
         let rig = rig(json!({}));
         rig.world.serve("b", [reply(changed(answers(), pointer, to))]);
         let result = call(&rig, Decision, with(request(), "model", json!("two")));
-        assert_eq!((&result["error"]["class"], &result["value"]), (&json!("model"), &Value::Null), "{pointer}");
+        assert_eq!(
+            (&result["error"]["class"], &result["value"]),
+            (&json!("model"), &Value::Null),
+            "{pointer}"
+        );
         assert_eq!(result["totalCostUsd"], 0.0003);
     }
     let rig = rig(json!({}));
@@ -114,12 +132,20 @@ fn a_faulty_answer_keeps_the_usage_and_gives_no_answers() {
 
 #[test]
 fn a_model_whose_limits_are_exceeded_is_skipped_uncalled() {
-    for limit in [json!({ "maxChoiceOptions": 1 }), json!({ "maxScoreLevels": 2 }), json!({ "maxStateTokens": 20 })] {
+    for limit in
+        [json!({ "maxChoiceOptions": 1 }), json!({ "maxScoreLevels": 2 }), json!({ "maxStateTokens": 20 })]
+    {
         let rig = rig(limit);
         rig.world.serve("b", [reply(answers())]);
         let chain = with(with(request(), "model", Value::Null), "models", json!(["one", "two"]));
-        assert_eq!(call(&rig, Decision, with(chain.clone(), "failoverMaxAttempts", json!(0)))["model"], "two");
-        assert_eq!(call(&rig, Decision, with(chain, "pinned", json!(true)))["error"]["class"], "context_length");
+        assert_eq!(
+            call(&rig, Decision, with(chain.clone(), "failoverMaxAttempts", json!(0)))["model"],
+            "two"
+        );
+        assert_eq!(
+            call(&rig, Decision, with(chain, "pinned", json!(true)))["error"]["class"],
+            "context_length"
+        );
         assert_eq!(rig.world.called(), ["b"]);
     }
 }
@@ -131,7 +157,10 @@ fn many_questions_are_split_in_order_and_one_failed_chunk_fails_the_attempt() {
     rig.world.serve_with("c", answer_each);
     let result = call(&rig, Decision, request());
     assert_eq!((&result["value"], rig.world.called().concat()), (&expected(), "aacc".into()));
-    assert_eq!((&result["attempts"][0]["costUsd"], &result["totalCostUsd"]), (&json!(0.0003), &json!(0.0009)));
+    assert_eq!(
+        (&result["attempts"][0]["costUsd"], &result["totalCostUsd"]),
+        (&json!(0.0003), &json!(0.0009))
+    );
 }
 
 #[test]
@@ -150,22 +179,32 @@ fn backed(reply: &str) -> Rig {
 
 #[test]
 fn a_chat_models_weights_are_repaired_and_normalised_and_its_cost_is_a_descendants() {
-    let rig = backed("{angry: 0.75, team: {billing: 3, sales: 3, legal: 9}, urgency: {low: 1, mid: 1, high: 2,}}");
+    let rig =
+        backed("{angry: 0.75, team: {billing: 3, sales: 3, legal: 9}, urgency: {low: 1, mid: 1, high: 2,}}");
     let result = call(&rig, Decision, request());
     assert_eq!(result["value"], expected());
     assert_eq!((&result["costUsd"], &result["totalCostUsd"]), (&json!(0.0), &json!(0.0003)));
     assert_eq!(result["childRecords"][0]["parentId"], result["id"]);
     let asked = rig.world.sent()[0].body["messages"][0]["content"].to_string();
-    assert!(["Refund me", "the sales team", "<probability>"].iter().all(|part| asked.contains(part)), "{asked}");
+    assert!(
+        ["Refund me", "the sales team", "<probability>"].iter().all(|part| asked.contains(part)),
+        "{asked}"
+    );
 
     let rig = backed(r#"{"angry":0,"team":{"billing":-1,"sales":0.2},"urgency":{"mid":5}}"#);
     let value = &call(&rig, Decision, request())["value"];
-    assert_eq!((&value["team"]["probabilities"]["sales"], &value["urgency"]["value"]), (&json!(1.0), &json!(1.0)));
+    assert_eq!(
+        (&value["team"]["probabilities"]["sales"], &value["urgency"]["value"]),
+        (&json!(1.0), &json!(1.0))
+    );
 }
 
 #[test]
 fn a_chat_models_impossible_likelihood_or_zero_weights_fail() {
-    for reply in [r#"{"angry":7,"team":{"sales":1},"urgency":{"mid":1}}"#, r#"{"angry":1,"team":{"legal":1},"urgency":{"mid":1}}"#] {
+    for reply in [
+        r#"{"angry":7,"team":{"sales":1},"urgency":{"mid":1}}"#,
+        r#"{"angry":1,"team":{"legal":1},"urgency":{"mid":1}}"#,
+    ] {
         assert_eq!(call(&backed(reply), Decision, request())["error"]["class"], "model");
     }
 }
@@ -188,8 +227,15 @@ fn pinning_reaches_the_chat_run_behind_a_decision() {
 #[test]
 fn an_openai_client_is_answered_in_its_own_form_by_a_chat_model_too() {
     let question = r#"{"type":"choice","instructions":"Refund?","choices":[{"value":true},{"value":false}]}"#;
-    let body = post(&backed(r#"{"0":{"true":0.8,"false":0.2}}"#), "/decisions", &format!(r#"{{"model":"one","input":"x","questions":[{question}]}}"#));
+    let body = post(
+        &backed(r#"{"0":{"true":0.8,"false":0.2}}"#),
+        "/decisions",
+        &format!(r#"{{"model":"one","input":"x","questions":[{question}]}}"#),
+    );
     let body: Value = serde_json::from_str(&body).unwrap();
-    assert_eq!((&body["answers"][0]["choice"], &body["answers"][0]["confidence"]), (&json!(true), &json!(0.8)));
+    assert_eq!(
+        (&body["answers"][0]["choice"], &body["answers"][0]["confidence"]),
+        (&json!(true), &json!(0.8))
+    );
     assert_eq!(body["usage"]["input_tokens"], 100);
 }

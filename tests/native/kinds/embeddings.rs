@@ -18,7 +18,10 @@ fn reply(data: Value) -> Served {
 #[test]
 fn vectors_come_back_in_the_order_of_their_texts_and_are_priced() {
     let rig = rig();
-    rig.world.serve("a", [reply(json!([{ "index": 1, "embedding": BASE64 }, { "index": 0, "embedding": [0.1, 0.25] }]))]);
+    rig.world.serve(
+        "a",
+        [reply(json!([{ "index": 1, "embedding": BASE64 }, { "index": 0, "embedding": [0.1, 0.25] }]))],
+    );
     let result = call(&rig, Embedding, json!({ "model": "one", "input": ["first", "second"] }));
     assert_eq!(result["output"], json!([[0.1, 0.25], [1.0, -2.0]]));
     assert_eq!(result["totalCostUsd"], 0.00002);
@@ -51,7 +54,10 @@ fn failover_stays_on_the_same_model_even_once_its_circuits_are_open() {
     }
     rig.world.serve("b", [reply(json!([{ "index": 0, "embedding": [1] }]))]);
     for _ in 0..5 {
-        assert_eq!(call(&rig, Embedding, json!({ "models": ["one", "two"], "input": "x" }))["success"], false);
+        assert_eq!(
+            call(&rig, Embedding, json!({ "models": ["one", "two"], "input": "x" }))["success"],
+            false
+        );
     }
     assert_eq!(rig.world.called(), ["a", "c"].repeat(5));
 }
@@ -59,8 +65,12 @@ fn failover_stays_on_the_same_model_even_once_its_circuits_are_open() {
 #[test]
 fn bad_input_and_a_model_of_another_kind_fail_uncalled() {
     let rig = rig();
-    assert!(message(&call(&rig, Embedding, json!({ "model": "one", "input": [] }))).contains("at least one text"));
-    assert!(message(&call(&rig, Embedding, json!({ "model": "one", "input": ["x", ""] }))).contains("input[1]"));
+    assert!(
+        message(&call(&rig, Embedding, json!({ "model": "one", "input": [] }))).contains("at least one text")
+    );
+    assert!(
+        message(&call(&rig, Embedding, json!({ "model": "one", "input": ["x", ""] }))).contains("input[1]")
+    );
     let result = call(&rig, Embedding, json!({ "model": "talker", "input": "x" }));
     assert_eq!(message(&result), "model `talker` is of kind chat, but this call needs embedding");
     assert!(post(&rig, "/embeddings", r#"{"model":"one","input":"x","input":"y"}"#).contains("twice"));
@@ -88,16 +98,31 @@ fn a_clients_unknown_fields_and_the_providers_reply_pass_untouched() {
     let rig = rig();
     let body = r#"{"model":"x","data":[{"index":0,"embedding":[0.10000000000000000001]}],"usage":{"prompt_tokens":1},"x":1}"#;
     rig.world.serve("a", [Served::bytes(200, body)]);
-    assert_eq!(post(&rig, "/embeddings", r#"{"model":"one","input":[1,2,3],"x_id":12345678901234567890}"#), body);
-    assert_eq!(rig.world.sent()[0].bytes, br#"{"model":"one-at-a","input":[1,2,3],"x_id":12345678901234567890}"#);
+    assert_eq!(
+        post(&rig, "/embeddings", r#"{"model":"one","input":[1,2,3],"x_id":12345678901234567890}"#),
+        body
+    );
+    assert_eq!(
+        rig.world.sent()[0].bytes,
+        br#"{"model":"one-at-a","input":[1,2,3],"x_id":12345678901234567890}"#
+    );
 }
 
 #[test]
 fn a_client_gets_the_encoding_that_it_asked_for() {
     let rig = rig();
     let first = |body: String| serde_json::from_str::<Value>(&body).unwrap()["data"][0]["embedding"].clone();
-    rig.world.serve("a", [reply(json!([{ "index": 0, "embedding": [1, -2] }])), reply(json!([{ "index": 0, "embedding": BASE64 }]))]);
-    assert_eq!(first(post(&rig, "/embeddings", r#"{"model":"one","input":"x","encoding_format":"base64"}"#)), BASE64);
+    rig.world.serve(
+        "a",
+        [
+            reply(json!([{ "index": 0, "embedding": [1, -2] }])),
+            reply(json!([{ "index": 0, "embedding": BASE64 }])),
+        ],
+    );
+    assert_eq!(
+        first(post(&rig, "/embeddings", r#"{"model":"one","input":"x","encoding_format":"base64"}"#)),
+        BASE64
+    );
     assert_eq!(first(post(&rig, "/embeddings", r#"{"model":"one","input":"x"}"#)), json!([1, -2]));
 }
 
@@ -105,8 +130,11 @@ fn a_client_gets_the_encoding_that_it_asked_for() {
 fn gemini_is_sent_a_hundred_texts_at_a_time() {
     let rig = rig();
     rig.world.serve_with("g", |sent| {
-        let text = |request: &Value| request["content"]["parts"][0]["text"].as_str().unwrap().parse::<f64>().unwrap();
-        let vectors = sent.body["requests"].as_array().unwrap().iter().map(|it| json!({ "values": [text(it)] }));
+        let text = |request: &Value| {
+            request["content"]["parts"][0]["text"].as_str().unwrap().parse::<f64>().unwrap()
+        };
+        let vectors =
+            sent.body["requests"].as_array().unwrap().iter().map(|it| json!({ "values": [text(it)] }));
         Served::json(json!({ "embeddings": vectors.collect::<Vec<_>>() }))
     });
     let texts: Vec<_> = (0..250).map(|number| number.to_string()).collect();

@@ -20,7 +20,10 @@ fn gemini(mime_type: &str, data: &str) -> Served {
 fn images_are_counted_as_returned_and_stay_out_of_the_record() {
     let rig = rig("image", json!({ "image": 0.04 }), json!({}));
     rig.world.serve("a", [Served::error(500, "down")]);
-    rig.world.serve("c", [Served::json(json!({ "data": [{ "b64_json": "UElYRUxT" }, { "url": "https://c.test/2.png" }] }))]);
+    rig.world.serve(
+        "c",
+        [Served::json(json!({ "data": [{ "b64_json": "UElYRUxT" }, { "url": "https://c.test/2.png" }] }))],
+    );
     let result = call(&rig, Image, json!({ "model": "one", "prompt": "a boat", "n": 3 }));
     assert_eq!(rig.world.sent()[1].body, json!({ "prompt": "a boat", "n": 3, "model": "one-at-c" }));
     assert_eq!(result["value"][0], json!({ "type": "image", "data": "UElYRUxT", "mimeType": "image/png" }));
@@ -50,13 +53,19 @@ fn an_edit_sends_its_source_and_mask_and_a_files_name_stays_a_name() {
     let sent = &rig.world.sent()[0];
     let form = received(sent);
     assert_eq!(sent.url, "https://a.test/v1/images/edits");
-    assert_eq!(serde_json::from_str::<Value>(form.fields().raw()).unwrap(), json!({ "prompt": text, "model": "one-at-a" }));
-    assert_eq!((&*form.upload("image").unwrap().bytes, &*form.upload("mask").unwrap().name), (&[255, 0, 254][..], "mask.png"));
+    assert_eq!(
+        serde_json::from_str::<Value>(form.fields().raw()).unwrap(),
+        json!({ "prompt": text, "model": "one-at-a" })
+    );
+    assert_eq!(
+        (&*form.upload("image").unwrap().bytes, &*form.upload("mask").unwrap().name),
+        (&[255, 0, 254][..], "mask.png")
+    );
 }
 
 #[test]
 fn what_no_model_could_answer_fails_uncalled() {
-    let rig = rig("image", json!({}), json!({}));
+    let rig = rig("image", Value::Null, json!({}));
     let file = json!({ "data": "", "mimeType": "audio/wav" });
     for (kind, request, expected) in [
         (Image, json!({ "text": " " }), "a `prompt`"),
@@ -67,8 +76,14 @@ fn what_no_model_could_answer_fails_uncalled() {
     ] {
         assert!(message(&call(&rig, kind, request)).contains(expected), "{expected}");
     }
-    assert!(post(&rig, "/images/generations", r#"{"model":"one","prompt":"x","stream":true}"#).contains("not streamed"));
-    assert!(post(&rig, "/images/generations", r#"{"model":"one","prompt":"x","models":["y"]}"#).contains("not passed on"));
+    assert!(
+        post(&rig, "/images/generations", r#"{"model":"one","prompt":"x","stream":true}"#)
+            .contains("not streamed")
+    );
+    assert!(
+        post(&rig, "/images/generations", r#"{"model":"one","prompt":"x","models":["y"]}"#)
+            .contains("not passed on")
+    );
     assert!(rig.world.called().is_empty());
 }
 
@@ -95,7 +110,8 @@ fn an_error_or_a_web_page_with_a_success_status_is_not_audio() {
 fn gemini_draws_one_image_a_call_and_speaks_a_playable_file() {
     let drawing = rig("image", json!({ "image": 0.04 }), json!({}));
     drawing.world.serve("g", [gemini("image/jpeg", "AA=="), gemini("image/jpeg", "AQ==")]);
-    let result = call(&drawing, Image, json!({ "model": "gem", "text": "a boat", "n": 2, "quality": "high" }));
+    let result =
+        call(&drawing, Image, json!({ "model": "gem", "text": "a boat", "n": 2, "quality": "high" }));
     assert_eq!(result["value"][1], json!({ "type": "image", "data": "AQ==", "mimeType": "image/jpeg" }));
     assert_eq!(result["dropped"], json!(["quality"]));
 
@@ -109,14 +125,26 @@ fn gemini_draws_one_image_a_call_and_speaks_a_playable_file() {
 #[test]
 fn a_transcript_is_priced_by_the_reported_seconds() {
     let rig = rig("transcription", json!({ "minute": 0.006 }), json!({}));
-    rig.world.serve("a", [Served::json(json!({ "text": "Ahoy", "usage": { "type": "duration", "seconds": 90 } }))]);
-    let result = call(&rig, Transcription, json!({ "model": "one", "audio": { "data": "AQI=", "mimeType": "audio/mpeg" } }));
-    assert_eq!((&result["value"], &result["totalCostUsd"]), (&json!({ "text": "Ahoy", "seconds": 90.0 }), &json!(0.009)));
+    rig.world.serve(
+        "a",
+        [Served::json(json!({ "text": "Ahoy", "usage": { "type": "duration", "seconds": 90 } }))],
+    );
+    let result = call(
+        &rig,
+        Transcription,
+        json!({ "model": "one", "audio": { "data": "AQI=", "mimeType": "audio/mpeg" } }),
+    );
+    assert_eq!(
+        (&result["value"], &result["totalCostUsd"]),
+        (&json!({ "text": "Ahoy", "seconds": 90.0 }), &json!(0.009))
+    );
     assert_eq!(received(&rig.world.sent()[0]).upload("file").unwrap().name, "file.mp3");
 }
 
 fn multipart(fields: &[(&str, &str)]) -> String {
-    let part = |(head, content): &(&str, &str)| format!("--b\r\ncontent-disposition: form-data; {head}\r\n\r\n{content}\r\n");
+    let part = |(head, content): &(&str, &str)| {
+        format!("--b\r\ncontent-disposition: form-data; {head}\r\n\r\n{content}\r\n")
+    };
     fields.iter().map(part).collect::<String>() + "--b--\r\n"
 }
 
@@ -124,16 +152,23 @@ fn multipart(fields: &[(&str, &str)]) -> String {
 fn a_clients_upload_gets_its_subtitles_back_and_an_estimated_cost() {
     let rig = rig("transcription", json!({ "minute": 0.006 }), json!({}));
     rig.world.serve("a", [Served::bytes(200, "WEBVTT").header("content-type", "text/vtt")]);
-    let body = multipart(&[("name=\"model\"", "one"), ("name=response_format", "vtt"), ("filename=\"a;b.wav\"; name=\"file\"", "RIFF")]);
-    let result = as_client(&rig, "/audio/transcriptions", "multipart/form-data; boundary=\"b\"", body.as_bytes());
-    assert!(matches!(result.output.as_deref(), Some(Output::Bytes { mime_type, bytes }) if mime_type == "text/vtt" && bytes == b"WEBVTT"));
+    let body = multipart(&[
+        ("name=\"model\"", "one"),
+        ("name=response_format", "vtt"),
+        ("filename=\"a;b.wav\"; name=\"file\"", "RIFF"),
+    ]);
+    let result =
+        as_client(&rig, "/audio/transcriptions", "multipart/form-data; boundary=\"b\"", body.as_bytes());
+    assert!(
+        matches!(result.output.as_deref(), Some(Output::Bytes { mime_type, bytes }) if mime_type == "text/vtt" && bytes == b"WEBVTT")
+    );
     assert!(result.usage.unwrap().estimated && result.total_cost_usd.unwrap().0 > 0);
     assert_eq!(received(&rig.world.sent()[0]).upload("file").unwrap().name, "a;b.wav");
 }
 
 #[test]
 fn a_multipart_body_that_a_provider_could_read_another_way_is_refused() {
-    let rig = rig("transcription", json!({}), json!({}));
+    let rig = rig("transcription", Value::Null, json!({}));
     let (model, file) = (("name=\"model\"", "one"), ("name=\"file\"; filename=\"a.wav\"", "RIFF"));
     let whole = multipart(&[model, file]);
     for (body, expected) in [
@@ -141,7 +176,8 @@ fn a_multipart_body_that_a_provider_could_read_another_way_is_refused() {
         (multipart(&[model, file, ("name=\"model\"; filename=\"m\"", "two")]), "may be files"),
         (whole[..whole.len() - 9].into(), "cut or malformed"),
     ] {
-        let result = as_client(&rig, "/audio/transcriptions", "multipart/form-data; boundary=b", body.as_bytes());
+        let result =
+            as_client(&rig, "/audio/transcriptions", "multipart/form-data; boundary=b", body.as_bytes());
         assert!(result.error.as_ref().unwrap().message.contains(expected), "{expected}");
     }
     assert!(rig.world.called().is_empty());

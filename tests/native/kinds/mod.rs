@@ -41,7 +41,9 @@ fn call(rig: &Rig, kind: ModelKind, request: Value) -> Value {
     let result = finish(rig, rig.engine.read_kind_request(kind, request.to_string()));
     let mut described = Rig::describe(&result);
     described["output"] = match result.output.as_deref() {
-        Some(Output::Vectors { dimensions, numbers }) => json!(numbers.chunks(*dimensions).collect::<Vec<_>>()),
+        Some(Output::Vectors { dimensions, numbers }) => {
+            json!(numbers.chunks(*dimensions).collect::<Vec<_>>())
+        }
         Some(Output::Bytes { bytes, .. }) => json!(bytes),
         None => Value::Null,
     };

@@ -11,7 +11,7 @@ fn request(more: Value) -> Value {
 }
 
 fn backed(reply: &str) -> (Rig, Value) {
-    let rig = rig("rerank", json!({}), json!({ "offerings": null, "backingPrompt": "talker" }));
+    let rig = rig("rerank", Value::Null, json!({ "offerings": null, "backingPrompt": "talker" }));
     rig.world.serve("b", [Served::text(reply)]);
     let result = call(&rig, Rerank, request(json!({})));
     (rig, result)
@@ -20,8 +20,12 @@ fn backed(reply: &str) -> (Rig, Value) {
 #[test]
 fn documents_come_best_first_and_are_cut_to_the_number_asked_for() {
     let rig = rig("rerank", json!({ "search": 0.002 }), json!({}));
-    let results = [(0, -3.0), (2, 0.5), (1, 4.0)].map(|(index, score)| json!({ "index": index, "relevance_score": score }));
-    rig.world.serve("a", [Served::json(json!({ "results": results, "meta": { "billed_units": { "search_units": 1 } } }))]);
+    let results = [(0, -3.0), (2, 0.5), (1, 4.0)]
+        .map(|(index, score)| json!({ "index": index, "relevance_score": score }));
+    rig.world.serve(
+        "a",
+        [Served::json(json!({ "results": results, "meta": { "billed_units": { "search_units": 1 } } }))],
+    );
     let result = call(&rig, Rerank, request(json!({ "topK": 2 })));
     let expected = json!([{ "index": 1, "score": 4.0, "document": "yachts" }, { "index": 2, "score": 0.5, "document": "ships" }]);
     assert_eq!((&result["value"], &result["totalCostUsd"]), (&expected, &json!(0.002)));
@@ -31,7 +35,7 @@ fn documents_come_best_first_and_are_cut_to_the_number_asked_for() {
 
 #[test]
 fn a_query_and_documents_are_required() {
-    let rig = rig("rerank", json!({}), json!({}));
+    let rig = rig("rerank", Value::Null, json!({}));
     assert!(message(&call(&rig, Rerank, request(json!({ "query": "" })))).contains("`query`"));
     assert!(message(&call(&rig, Rerank, request(json!({ "documents": [] })))).contains("`documents`"));
 }
@@ -40,7 +44,12 @@ fn a_query_and_documents_are_required() {
 fn a_chat_model_ranks_numbered_entries_and_its_bad_entries_are_dropped() {
     let reply = r#"[{"index":2,"score":0.4},{"index":2,"score":1},{"index":7,"score":1},{"index":0,"score":1.5},{"index":1,"score":0.9}]"#;
     let (rig, result) = backed(reply);
-    assert!(rig.world.sent()[0].body["messages"][0]["content"].as_str().unwrap().contains("[0] cats\n[1] yachts\n[2] ships"));
+    assert!(
+        rig.world.sent()[0].body["messages"][0]["content"]
+            .as_str()
+            .unwrap()
+            .contains("[0] cats\n[1] yachts\n[2] ships")
+    );
     let expected = json!([{ "index": 1, "score": 0.9, "document": "yachts" }, { "index": 2, "score": 0.4, "document": "ships" }]);
     assert_eq!(result["value"], expected);
 }
