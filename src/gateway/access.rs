@@ -1,0 +1,34 @@
+//! What the caller of a model route may do.
+
+use super::failure::Failure;
+use crate::engine::Request;
+
+pub(super) trait Access {
+    /// Whether the caller may name this route, prompt or model.
+    fn may_name(&self, _name: &str) -> bool {
+        true
+    }
+
+    /// Checks the rest of a request, and puts the caller's identity and limits on it.
+    fn admit(&self, _request: &mut Request) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// The request's body is about to take `bytes` of memory in all.
+    fn make_room(&self, _bytes: usize) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    fn check_name(&self, name: &str) -> Result<(), Failure> {
+        if self.may_name(name) {
+            return Ok(());
+        }
+        let message = format!("this key may not use `{name:.80}`; `GET /v1/models` lists what it may");
+        Err(Failure::new(403, "route_not_allowed", message))
+    }
+}
+
+/// The program that holds the engine.
+pub(super) struct Trusted;
+
+impl Access for Trusted {}

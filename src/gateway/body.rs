@@ -1,0 +1,43 @@
+//! Reading a request's body, within its limit.
+
+use std::future::poll_fn;
+
+use super::access::Access;
+use super::exchange::Incoming;
+use super::failure::Failure;
+use crate::chat::Error;
+use crate::host::Cancellation;
+
+pub(super) async fn read_body(
+    request: &mut dyn Incoming,
+    max_bytes: usize,
+    access: &dyn Access,
+    cancellation: &Cancellation,
+) -> Result<Vec<u8>, Failure> {
+    let make_room = |bytes: usize| {
+        if bytes <= max_bytes {
+            return access.make_room(bytes);
+        }
+        Err(Failure::new(
+            413,
+            "request_too_large",
+            format!("the request is over the limit of {max_bytes} bytes"),
+        ))
+    };
+    let declared = request.header("content-length").and_then(|length| length.parse::<u64>().ok());
+    let declared = usize::try_from(declared.unwrap_or(0)).unwrap_or(usize::MAX);
+    make_room(declared)?;
+    request.expect_whole(max_bytes);
+    let mut body = Vec::new();
+    loop {
+        let chunk = poll_fn(|context| request.poll_chunk(context, &mut body));
+        match cancellation.or_cancelled(chunk).await.ok_or_else(Error::cancelled)? {
+            Ok(true) if body.len() > declared => make_room(body.len())?,
+            Ok(true) => {}
+            Ok(false) => return Ok(body),
+            Err(why) => {
+                return Err(Error::invalid(format!("the request's body could not be read: {why}")).into());
+            }
+        }
+    }
+}
