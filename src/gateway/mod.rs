@@ -7,6 +7,10 @@ mod failure;
 mod listing;
 mod routes;
 mod runs;
+#[cfg(feature = "server")]
+pub mod server;
+#[cfg(feature = "server")]
+pub mod state;
 
 use std::rc::Rc;
 

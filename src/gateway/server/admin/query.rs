@@ -1,0 +1,79 @@
+//! An admin route's query string. A parameter that nothing reads is an error, or a misspelt filter would
+//! quietly match everything.
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+
+use crate::chat::Error;
+use crate::gateway::failure::Failure;
+use crate::gateway::state::DAY_MS;
+use crate::json::suggestion;
+
+pub(super) struct Query {
+    untaken: Vec<(String, String)>,
+    known: Vec<&'static str>,
+}
+
+impl Query {
+    pub fn new(pairs: Vec<(String, String)>) -> Self {
+        Self { untaken: pairs, known: Vec::new() }
+    }
+
+    pub fn take(&mut self, name: &'static str) -> Option<String> {
+        self.known.push(name);
+        let index = self.untaken.iter().position(|(key, _)| key == name)?;
+        Some(self.untaken.remove(index).1)
+    }
+
+    pub fn read<T>(
+        &mut self,
+        name: &'static str,
+        expected: &str,
+        read: impl FnOnce(&str) -> Option<T>,
+    ) -> Result<Option<T>, Failure> {
+        let wrong =
+            |text: &str| Error::invalid(format!("`{name}` must be {expected}, not `{text:.80}`")).into();
+        self.take(name).map(|text| read(&text).ok_or_else(|| wrong(&text))).transpose()
+    }
+
+    pub fn limit(&mut self, default: usize, most: usize) -> Result<usize, Failure> {
+        let read = |text: &str| text.parse::<usize>().ok().filter(|limit| *limit > 0);
+        Ok(self.read("limit", "a whole number above 0", read)?.unwrap_or(default).min(most))
+    }
+
+    /// `from` and `to`, both included. A date as `to` stands for the end of that day.
+    pub fn period(&mut self) -> Result<(Option<u64>, Option<u64>), Failure> {
+        let end = |text: &str| moment(text).map(|at| if is_date(text) { at + DAY_MS - 1 } else { at });
+        Ok((self.read("from", MOMENT, moment)?, self.read("to", MOMENT, end)?))
+    }
+
+    pub fn finish(&self) -> Result<(), Failure> {
+        let Some((name, _)) = self.untaken.first() else { return Ok(()) };
+        let message = match suggestion(name, self.known.iter().copied()) {
+            _ if self.known.contains(&name.as_str()) => format!("`{name}` is given twice"),
+            hint if hint.is_empty() => {
+                format!("unknown parameter `{name:.80}`; this route takes {}", self.known.join(", "))
+            }
+            hint => format!("unknown parameter `{name:.80}`{hint}"),
+        };
+        Err(Error::invalid(message).into())
+    }
+}
+
+pub(super) const MOMENT: &str = "a date, an RFC 3339 time, or milliseconds since the Unix epoch";
+
+fn is_date(text: &str) -> bool {
+    text.len() == "2027-01-02".len() && text.contains('-')
+}
+
+pub(super) fn moment(text: &str) -> Option<u64> {
+    let moment: Timestamp = match text.parse() {
+        Ok(ms) => Timestamp::from_millisecond(ms).ok()?,
+        Err(_) if is_date(text) => {
+            jiff::tz::Offset::UTC.to_timestamp(text.parse::<Date>().ok()?.into()).ok()?
+        }
+        // In a query, an offset's unescaped `+` arrives as a space.
+        Err(_) => text.parse().or_else(|_| text.replace(' ', "+").parse()).ok()?,
+    };
+    moment.as_millisecond().try_into().ok()
+}

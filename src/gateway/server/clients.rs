@@ -1,0 +1,137 @@
+//! Who is calling. Keys are compared only as hashes, so the time that a look-up takes tells nothing.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use sha2::{Digest, Sha256};
+
+use super::Runtime;
+use super::caller::Client;
+use crate::catalog::Catalog;
+use crate::gateway::exchange::Exchange;
+use crate::gateway::failure::Failure;
+use crate::gateway::state::keys::{IssuedKey, Keys};
+use crate::host::{Host, LogEntry, Secret, Severity};
+
+/// How long an isolate trusts what it knows of a key, and so how soon a revocation bites.
+const TRUST_MS: u64 = 5000;
+const ADMIN_KEY: &str = "FAIRLEAD_ADMIN_KEY";
+/// No other key is looked for in storage.
+pub(super) const ISSUED_PREFIX: &str = "fli_";
+const ISSUED_LENGTH: usize = ISSUED_PREFIX.len() + 64;
+
+type Hash = [u8; 32];
+
+#[derive(Default)]
+pub(super) struct Clients {
+    /// The catalog's clients, and the issued keys that have been seen since `read_at`.
+    known: RefCell<BTreeMap<Hash, Rc<Client>>>,
+    read_at: Cell<Option<u64>>,
+    /// Grows whenever `known` is emptied, so that a look-up begun before then is not remembered.
+    generation: Cell<u64>,
+}
+
+impl Clients {
+    pub async fn identify(
+        &self,
+        catalog: &Catalog,
+        runtime: &Runtime,
+        exchange: &Exchange<'_>,
+    ) -> Result<Rc<Client>, Failure> {
+        let now = runtime.host.clock.now_ms();
+        if self.read_at.get().is_none_or(|at| now.abs_diff(at) >= TRUST_MS) {
+            self.read_catalog(catalog, &runtime.host, now);
+        }
+        let mut refusal = "send a client key, as `Authorization: Bearer KEY` or `x-api-key: KEY`";
+        for key in presented_keys(exchange) {
+            match self.find(&key, runtime).await? {
+                Some(client) if client.is_revoked => refusal = "this key has been revoked",
+                Some(client) if client.expires_at.is_some_and(|at| at <= now) => {
+                    refusal = "this key has expired"
+                }
+                Some(client) => return Ok(client),
+                None => refusal = "this key is not one of the gateway's client keys",
+            }
+        }
+        if self.known.borrow().is_empty() && admin_key(&runtime.host).is_none() {
+            refusal = "this gateway has no keys, so it is closed: list `clients` in its catalog and set each `keyEnv`";
+        }
+        Err(Failure::new(401, "invalid_api_key", refusal))
+    }
+
+    /// Makes a change to a key bite at once on this isolate.
+    pub fn forget(&self) {
+        self.generation.set(self.generation.get() + 1);
+        self.read_at.set(None);
+    }
+
+    async fn find(&self, key: &Secret, runtime: &Runtime) -> Result<Option<Rc<Client>>, Failure> {
+        let (hash, generation) = (hash_of(key), self.generation.get());
+        let known = self.known.borrow().get(&hash).cloned();
+        if known.is_some() || !key.expose().starts_with(ISSUED_PREFIX) || key.expose().len() != ISSUED_LENGTH
+        {
+            return Ok(known);
+        }
+        let found: Vec<IssuedKey> = runtime.stored(Keys(&*runtime.objects).find(&hex(&hash))).await?;
+        let client = found.into_iter().next().map(|issued| Rc::new(Client::from(issued)));
+        if let Some(client) = client.as_ref().filter(|_| generation == self.generation.get()) {
+            self.known.borrow_mut().insert(hash, client.clone());
+        }
+        Ok(client)
+    }
+
+    /// An isolate can outlive a change to its secrets, so they are read again too.
+    fn read_catalog(&self, catalog: &Catalog, host: &Host, now: u64) {
+        let (mut known, mut shared) = (BTreeMap::new(), Vec::new());
+        for (name, spec) in &catalog.clients {
+            let Some(hash) = variable(host, &spec.key_env).as_ref().map(hash_of) else { continue };
+            if let Some(other) = known.insert(hash, Rc::new(Client::listed(name, spec))) {
+                let message =
+                    format!("clients `{}` and `{name}` have the same key, so neither is served", other.name);
+                host.logger.log(LogEntry::new(Severity::Error, "gateway", message));
+                shared.push(hash);
+            }
+        }
+        known.retain(|hash, _| !shared.contains(hash));
+        self.forget();
+        self.known.replace(known);
+        self.read_at.set(Some(now));
+    }
+}
+
+pub(super) fn check_admin(host: &Host, exchange: &Exchange) -> Result<(), Failure> {
+    let refusal = match admin_key(host).as_ref().map(hash_of) {
+        Some(hash) if presented_keys(exchange).any(|key| hash_of(&key) == hash) => return Ok(()),
+        Some(_) => format!("send the gateway's {ADMIN_KEY}, as `Authorization: Bearer KEY`"),
+        None => format!("the admin routes are closed, since {ADMIN_KEY} is not set"),
+    };
+    Err(Failure::new(401, "invalid_api_key", refusal))
+}
+
+fn admin_key(host: &Host) -> Option<Secret> {
+    variable(host, ADMIN_KEY)
+}
+
+fn variable(host: &Host, name: &str) -> Option<Secret> {
+    Secret::new(&host.environment.variable(name)?).if_filled()
+}
+
+/// An SDK sends both headers when its environment holds a second key.
+fn presented_keys<'a>(exchange: &'a Exchange) -> impl Iterator<Item = Secret> + 'a {
+    let header = |name: &str| exchange.request.header(name);
+    let bearer = header("authorization").and_then(|value| {
+        let (scheme, key) = value.split_once(' ')?;
+        scheme.eq_ignore_ascii_case("bearer").then(|| Secret::new(key))
+    });
+    let plain = std::iter::once_with(move || header("x-api-key")).flatten().map(|key| Secret::new(&key));
+    bearer.into_iter().chain(plain)
+}
+
+pub(super) fn hash_of(key: &Secret) -> Hash {
+    Sha256::digest(key.expose()).into()
+}
+
+pub(super) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

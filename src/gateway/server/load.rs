@@ -1,0 +1,85 @@
+//! The request bytes that one isolate holds, bounded so that it sheds load instead of running out of memory.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::HEARTBEAT_MS;
+use crate::host::Clock;
+use crate::limits::BYTES_IN_FLIGHT;
+
+/// A share outlasts one lost heartbeat.
+const SHARE_MS: u64 = HEARTBEAT_MS * 5 / 2;
+const SMALL_BYTES: usize = 64 * 1024;
+/// Only small requests may use this much more, so large ones cannot shut them out.
+const ROOM_FOR_SMALL_BYTES: usize = 4 * 1024 * 1024;
+
+#[derive(Default)]
+pub(super) struct Load {
+    /// Bytes, and when they stop counting.
+    shares: RefCell<BTreeMap<u64, (usize, u64)>>,
+    total: Cell<usize>,
+    last_id: Cell<u64>,
+}
+
+impl Load {
+    pub fn share(&self, clock: Rc<dyn Clock>) -> Share<'_> {
+        self.last_id.set(self.last_id.get() + 1);
+        Share { load: self, id: self.last_id.get(), bytes: Cell::new(0), clock }
+    }
+
+    fn set(&self, id: u64, share: Option<(usize, u64)>) {
+        let mut shares = self.shares.borrow_mut();
+        let old = match share {
+            Some(share) => shares.insert(id, share),
+            None => shares.remove(&id),
+        };
+        self.total.set(self.total.get() - old.unwrap_or_default().0 + share.unwrap_or_default().0);
+    }
+
+    /// Forgets the shares of requests that were killed.
+    fn sweep(&self, now_ms: u64) {
+        let mut shares = self.shares.borrow_mut();
+        shares.retain(|_, (_, expires_at)| *expires_at > now_ms);
+        self.total.set(shares.values().map(|(bytes, _)| bytes).sum());
+    }
+}
+
+pub(super) struct Share<'a> {
+    load: &'a Load,
+    id: u64,
+    bytes: Cell<usize>,
+    clock: Rc<dyn Clock>,
+}
+
+impl Share<'_> {
+    /// False when there is no room. A request that is alone always fits.
+    pub fn grow_to(&self, bytes: usize) -> bool {
+        let room = BYTES_IN_FLIGHT + if bytes < SMALL_BYTES { ROOM_FOR_SMALL_BYTES } else { 0 };
+        let fits = || self.load.total.get() == 0 || self.load.total.get().saturating_add(bytes) <= room;
+        self.load.set(self.id, None);
+        if !fits() {
+            self.load.sweep(self.clock.now_ms());
+            if !fits() {
+                return false;
+            }
+        }
+        self.bytes.set(bytes);
+        self.renew();
+        true
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.bytes.get() >= SMALL_BYTES
+    }
+
+    pub fn renew(&self) {
+        self.load.set(self.id, Some((self.bytes.get(), self.clock.now_ms() + SHARE_MS)));
+    }
+}
+
+impl Drop for Share<'_> {
+    fn drop(&mut self) {
+        self.load.set(self.id, None);
+    }
+}
