@@ -10,16 +10,17 @@ PORT ?= 8787
 WASM := --target wasm32-unknown-unknown --no-default-features
 NODE_TEST := $(WITH) node --test --test-timeout=900000
 
-.PHONY: run test test-file package bench lint format build dependencies
+.PHONY: run test test-file package bench lint format prices build dependencies
 .NOTPARALLEL:
 
 run: build
-	@$(WITH) node scripts/run.ts $(PORT)
+	@$(WITH) node dist/cli.js serve --catalog examples/gateway/fairlead.yaml --port $(PORT) \
+		--state target/gateway-state --generate-keys
 
 test: lint package
 	scripts/install-chromium
 	$(WITH) scripts/install-packages tests/package
-	$(WITH) cargo test --locked
+	$(WITH) cargo test --locked --features declarations
 	$(NODE_TEST) "tests/**/*.test.mjs"
 
 test-file: PROFILE = debug
@@ -44,6 +45,9 @@ lint: build
 format: dependencies
 	$(WITH) cargo fmt
 	$(WITH) biome check --write
+
+prices: dependencies
+	$(WITH) node scripts/prices.ts
 
 build: dependencies
 	@$(WITH) node scripts/build.ts --profile $(PROFILE) $(PARTS)

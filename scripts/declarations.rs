@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use fairlead::{catalog, chat, host};
+use fairlead::{catalog, chat, engine, govern, host, prompt, record, select};
 use ts_rs::{Config, TS, TypeVisitor};
 
 /// Declares each type that it visits, and every type that those name.
@@ -40,14 +40,54 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         by_name: BTreeMap::new(),
         clashes: Vec::new(),
     };
-    types.visit::<chat::Message>();
+    types.visit::<catalog::CatalogSpec>();
+    types.visit::<catalog::PromptSpec>();
+    types.visit::<catalog::CatalogError>();
+    types.visit::<catalog::Settings>();
+    types.visit::<catalog::ProviderSettings>();
+    types.visit::<chat::Media>();
+    types.visit::<chat::Parameters>();
+    types.visit::<chat::Tool>();
+    types.visit::<chat::ToolChoice>();
+    types.visit::<prompt::Attachment>();
+    types.visit::<engine::Details>();
+    types.visit::<engine::RunResult>();
+    types.visit::<engine::RenderResult>();
+    types.visit::<engine::Inspection>();
+    types.visit::<engine::StreamEvent>();
+    types.visit::<engine::Progress>();
+    types.visit::<engine::RunInfo>();
+    types.visit::<engine::Failure>();
+    types.visit::<engine::OrderQuery>();
+    types.visit::<engine::ThinkingQuery>();
+    types.visit::<engine::DriverCall>();
+    types.visit::<engine::DriverEvent>();
+    types.visit::<engine::DriverFailure>();
+    types.visit::<engine::kinds::DecideInput>();
+    types.visit::<engine::kinds::DecisionAnswer>();
+    types.visit::<engine::kinds::EmbedInput>();
+    types.visit::<engine::kinds::ImageInput>();
+    types.visit::<engine::kinds::RankedDocument>();
+    types.visit::<engine::kinds::RerankInput>();
+    types.visit::<engine::kinds::SpeechInput>();
+    types.visit::<engine::kinds::TranscribeInput>();
+    types.visit::<engine::kinds::Transcript>();
+    types.visit::<govern::AuditEvent>();
+    types.visit::<govern::BudgetStatus>();
+    types.visit::<govern::Charge>();
+    types.visit::<govern::Counters>();
+    types.visit::<govern::EffortQuery>();
+    types.visit::<govern::Hold>();
+    types.visit::<govern::Signal>();
+    types.visit::<govern::Verdict>();
+    types.visit::<record::RunRecord>();
+    types.visit::<select::CredentialQuery>();
     types.visit::<host::LogEntry>();
     if !types.clashes.is_empty() {
         return Err(format!("two types are each declared as {}", types.clashes.join(", ")).into());
     }
     std::fs::write(folder.join("types.ts"), types.by_name.into_values().collect::<Vec<_>>().join("\n"))?;
 
-    let schema = schemars::schema_for!(catalog::Settings);
-    std::fs::write(folder.join("catalog.schema.json"), serde_json::to_string_pretty(&schema)?)?;
+    std::fs::write(folder.join("catalog.schema.json"), catalog::json_schema())?;
     Ok(())
 }

@@ -4,8 +4,16 @@ import { existsSync, globSync, rmSync } from "node:fs";
 import { type BuildOptions, build } from "esbuild";
 import { write } from "./steps.ts";
 
-const shared: BuildOptions = { bundle: true, packages: "external", target: "es2022", logLevel: "warning" };
+// An empty tsconfig, since its `paths` are for the type checker alone.
+const shared: BuildOptions = {
+  tsconfigRaw: {},
+  bundle: true,
+  packages: "external",
+  target: "es2022",
+  logLevel: "warning",
+};
 const external = ["#core", "#tools", "cloudflare:*"];
+const entries = { index: "js/index.ts", node: "js/node.ts", "ai-sdk": "js/ai-sdk/index.ts" };
 
 const commonJs: BuildOptions = {
   ...shared,
@@ -18,12 +26,10 @@ const commonJs: BuildOptions = {
 
 export async function bundle(): Promise<void> {
   for (const stale of globSync("dist/*.{js,cjs}")) rmSync(stale);
-  const library = ["js/index.ts", "js/node.ts", "js/ai-sdk/index.ts"].filter(existsSync);
-  const entries = Object.fromEntries(library.map((path) => [path.split(/[/.]/)[1], path]));
   await build({
     ...shared,
     external,
-    entryPoints: { ...entries, ...(existsSync("js/cli/main.ts") && { cli: "js/cli/main.ts" }) },
+    entryPoints: { ...entries, cli: "js/cli/main.ts" },
     format: "esm",
     platform: "neutral",
     splitting: true,

@@ -9,13 +9,17 @@ function loaders(file: string, bytes: Buffer): Record<string, string> {
   return {
     // Workers cannot compile wasm from bytes.
     workerd: `import module from "./${file}";
-export const source = () => module;`,
+export const compile = async () => module;`,
     node: `import { readFileSync } from "node:fs";
-export const source = () => new WebAssembly.Module(readFileSync(${url}));`,
+export const compile = async () => new WebAssembly.Module(readFileSync(${url}));`,
     // Bundlers for servers leave files behind.
     inline: `import { Buffer } from "node:buffer";
-export const source = () => Buffer.from("${bytes.toString("base64")}", "base64");`,
-    browser: `export const source = () => fetch(${url});`,
+export const compile = () => WebAssembly.compile(Buffer.from("${bytes.toString("base64")}", "base64"));`,
+    browser: `export async function compile() {
+  const response = await fetch(${url});
+  if (!response.ok) throw new Error(\`HTTP \${response.status} from \${response.url}\`);
+  return WebAssembly.compile(await response.arrayBuffer());
+}`,
   };
 }
 
@@ -26,14 +30,13 @@ function replaceOnce(text: string, pattern: string | RegExp, replacement: string
 
 /**
  * wasm-bindgen's glue serves one instance for ever. As the body of a function it serves a new one after
- * a trap, and the `Supervisor` sees every way into the instance and every timer that it sets.
+ * a trap, and `js/engine/instance.ts` sees every way into the instance and every timer that it sets.
  */
 function asFactory(glue: string): string {
   let body = replaceOnce(glue, "wasm = instance.exports;", "wasm = guard(instance.exports);");
   body = replaceOnce(body, /if \(typeof document !== 'undefined' && document\.currentScript[^}]*\}/, "");
-  return `export async function instantiate(source, { guard, setTimeout, clearTimeout }) {
+  return `export function glue({ guard, setTimeout, clearTimeout }) {
 ${body}
-await wasm_bindgen({ module_or_path: source });
 return wasm_bindgen;
 }
 `;
@@ -45,8 +48,12 @@ export function publishLibrary(build: string, folder: string): void {
   write(`dist/wasm/${build}.js`, asFactory(readFileSync(`${folder}/${build}.js`, "utf8")));
   copyFileSync(built, `dist/wasm/${file}`);
   for (const [host, loader] of Object.entries(loaders(file, readFileSync(built)))) {
-    write(`dist/wasm/${build}.${host}.js`, `${loader}\nexport { instantiate } from "./${build}.js";\n`);
+    write(`dist/wasm/${build}.${host}.js`, `${loader}\nexport { glue } from "./${build}.js";\n`);
   }
   const declarations = readFileSync(`${folder}/${build}.d.ts`, "utf8");
-  write(`js/generated/${build}.d.ts`, `${declarations}\nexport type Exports = typeof wasm_bindgen;\n`);
+  const loader = `export declare function compile(): Promise<WebAssembly.Module>;
+export declare function glue(supervision: object): typeof wasm_bindgen & {
+  initSync(options: { module: WebAssembly.Module }): unknown;
+};`;
+  write(`js/generated/${build}.d.ts`, `${declarations}\n${loader}\n`);
 }

@@ -161,7 +161,8 @@ impl From<String> for Text {
 
 impl PartialEq for Text {
     fn eq(&self, other: &Self) -> bool {
-        self.decode() == other.decode()
+        // A clone, which is the common case, shares its buffer and needs no reading.
+        std::ptr::eq(self.escaped(), other.escaped()) || self.decode() == other.decode()
     }
 }
 

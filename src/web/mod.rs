@@ -1,7 +1,10 @@
 //! The host on the web platform's APIs, shared by the library and the Worker.
 
 mod body;
+mod exchange;
 mod fetch;
+#[cfg(feature = "library")]
+mod library;
 mod listener;
 mod platform;
 mod signal;
@@ -10,6 +13,7 @@ mod thrown;
 use std::rc::Rc;
 
 pub use body::BodyReader;
+pub use exchange::{WebRequest, WebResponder};
 pub use fetch::Fetch;
 pub use listener::settled;
 pub use platform::{Console, Detached, Variables};

@@ -154,6 +154,7 @@ impl Logger for Console {
     fn log(&self, entry: LogEntry) {
         let line = format!("fairlead: {}", entry.message).into();
         match entry.severity {
+            // Only `verbose` asks for these.
             Severity::Debug | Severity::Info => console::info_1(&line),
             Severity::Warning => console::warn_1(&line),
             Severity::Error => console::error_1(&line),

@@ -1,0 +1,52 @@
+// The catalog and the keys that a command works with.
+
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { parseEnv } from "node:util";
+import { messageOf } from "../errors.ts";
+import { loadCatalog } from "../node.ts";
+import type { Catalog } from "../types/requests.ts";
+import { UsageError } from "./command.ts";
+
+export const projectOptions = {
+  catalog: { value: "FILE", help: "The catalog, or its folder. Default: the current folder" },
+  // Not --env-file, which Node takes for itself wherever it stands.
+  dotenv: { value: "FILE", help: "Read keys from this file. Default: .env here and beside the catalog" },
+} as const;
+
+export interface Project {
+  catalog: Catalog;
+  /** The process's variables, over those of the `.env` files. */
+  env: Record<string, string | undefined>;
+}
+
+export async function loadProject(options: { catalog?: string; dotenv?: string }): Promise<Project> {
+  return { catalog: await loadCatalog(options.catalog), env: loadEnv(options) };
+}
+
+export function loadEnv({ catalog = ".", dotenv }: { catalog?: string; dotenv?: string }): Project["env"] {
+  const folder = existsSync(catalog) && statSync(catalog).isDirectory() ? catalog : dirname(catalog);
+  // A Python virtual environment is often a folder of this name.
+  const isFile = (path: string) => statSync(path, { throwIfNoEntry: false })?.isFile();
+  const files = dotenv ? [dotenv] : [join(folder, ".env"), ".env"].filter(isFile);
+  return Object.assign({}, ...files.map(readEnv), process.env);
+}
+
+function readEnv(path: string): object {
+  // Node 20's parser is misled by indents, and joins a line that has no `=` to the next one's name.
+  const lines = readText(path).split(/\r\n?|\n/);
+  const variables = parseEnv(lines.map((line) => `${line.trim()}\n`).join(""));
+  return Object.fromEntries(
+    Object.entries(variables).map(([name, value]) => [name.split(/\s/).at(-1), value]),
+  );
+}
+
+/** A UTF-8 file's text, without its byte-order mark. `-` is standard input. */
+export function readText(path: string): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path === "-" ? 0 : path));
+  } catch (error) {
+    const cause = error instanceof TypeError ? "it is not UTF-8; save it as UTF-8" : messageOf(error);
+    throw new UsageError(`cannot read ${path}: ${cause}`);
+  }
+}

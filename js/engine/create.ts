@@ -1,0 +1,44 @@
+import * as core from "#core";
+import type { ModelKind } from "../generated/types.ts";
+import type { Engine } from "../types/engine.ts";
+import type { EngineOptions } from "../types/options.ts";
+import type { RunResult, RunStream } from "../types/results.ts";
+import { fetchFrom } from "./fetch.ts";
+import { supervise } from "./instance.ts";
+import { Session } from "./session.ts";
+import { Stream } from "./stream.ts";
+
+/**
+ * Loads a catalog into a new engine. Rejects with a `CatalogError` if the catalog is bad.
+ *
+ * @example
+ * const engine = await createEngine();
+ * const result = await engine.run({ model: "openai/gpt-5", template: "Greet {{ name }}", data: { name } });
+ */
+export async function createEngine(options: EngineOptions = {}): Promise<Engine> {
+  const session = new Session(await supervise(core), options);
+  const runs =
+    (kind: ModelKind) =>
+    <Result = RunResult>(request: object) =>
+      session.run(kind, request).answer as Promise<Result>;
+  return {
+    run: runs("chat"),
+    chat: runs("chat"),
+    stream: (request) => new Stream((write) => session.run("stream", request, write)) as RunStream<never>,
+    render: (request) => session.preview("render", request),
+    embed: runs("embedding"),
+    image: runs("image"),
+    speech: runs("speech"),
+    transcribe: runs("transcription"),
+    rerank: runs("rerank"),
+    decide: runs("decision"),
+    fetch: (input, init) => fetchFrom(session, input, init),
+    inspect: () => session.ask("inspect"),
+    flush: async () => void (await session.ask("flush")),
+    budget: (name) => session.ask("budget", name),
+    resetBudget: async (name) => void (await session.ask("resetBudget", name)),
+    counters: () => session.use((engine) => engine.counters()),
+    resetCounters: () => session.use((engine) => engine.resetCounters()),
+    thinkingSwitchable: (model) => session.use((engine) => engine.thinkingSwitchable(model)) ?? "unverified",
+  };
+}

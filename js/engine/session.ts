@@ -1,0 +1,180 @@
+// An engine's life in wasm: starts its operations, and loads its catalog again after a trap.
+
+import type * as core from "#core";
+import { CatalogError, messageOf, readingCatalog } from "../errors.ts";
+import type { EngineOptions } from "../types/options.ts";
+import type { RunRequest } from "../types/requests.ts";
+import type { RunResult } from "../types/results.ts";
+import { Bridge, callable, type Hook } from "./bridge.ts";
+import type { Instance, Supervisor } from "./instance.ts";
+import { toJson } from "./json.ts";
+import { completeResult, crashedResult, vectorsOf } from "./result.ts";
+import { isStandardSchema, outputSettings, Validator } from "./schema.ts";
+
+type Exports = ReturnType<typeof core.glue>;
+type Core = InstanceType<Exports["Core"]>;
+
+export interface Pending<T> {
+  answer: Promise<T>;
+  cancel(): void;
+}
+
+/** A request as wasm takes it, with the callbacks of `Caller` in src/web/library/bridge.rs. */
+interface Call {
+  request: string;
+  problem?: string;
+  signal?: AbortSignal;
+  /** Makes the value that the caller sees from the one in the result's JSON. */
+  finishValue?: (value: unknown) => unknown;
+  onRunCreated?: Hook;
+  onProgress?: Hook;
+  validate?: Hook;
+  write?: (events: string) => Promise<void> | undefined;
+}
+
+export class Session {
+  readonly bridge: Bridge;
+  readonly #supervisor: Supervisor<Exports>;
+  readonly #catalog: string;
+  #loaded: { instance: Instance<Exports>; core: Core } | undefined;
+
+  constructor(supervisor: Supervisor<Exports>, options: EngineOptions) {
+    this.#supervisor = supervisor;
+    this.bridge = new Bridge(options);
+    this.#catalog = catalogJson(options.catalog ?? {});
+    this.#load();
+  }
+
+  /** Calls the engine for a value. */
+  use<T>(use: (core: Core) => T): T {
+    const { instance, core } = this.#load();
+    return instance.call(() => use(core));
+  }
+
+  /** An operation that is not a run. It rejects when it fails. */
+  async ask<T>(operation: string, argument: unknown = null): Promise<T> {
+    return this.#start(operation, { request: toJson(argument) }, (answer) => JSON.parse(answer) as T).answer;
+  }
+
+  /** An operation that takes a run's request, and has no record. */
+  preview<T>(operation: string, request: object): Promise<T> {
+    return this.#start(operation, this.#prepare(request), (answer) => JSON.parse(answer) as T).answer;
+  }
+
+  /** An operation that runs a model. It never rejects. */
+  run(operation: string, request: object, write?: Call["write"]): Pending<RunResult> {
+    const call = this.#prepare(request);
+    call.write = write;
+    const supervisor = this.#supervisor;
+    const given = messagesOf(supervisor, call.request);
+    const { answer, cancel } = this.#start(operation, call, (fields, records) =>
+      completeResult(JSON.parse(fields), records, given, call.finishValue),
+    );
+    return {
+      answer: answer.catch((error) => crashedResult(supervisor().exports.blankResult(), error)),
+      cancel,
+    };
+  }
+
+  /** A promise that fails if the instance traps before `begin` has settled it. */
+  supervised<T>(begin: (core: Core, resolve: (value: T) => void, reject: (error: Error) => void) => void) {
+    return new Promise<T>((resolve, reject) => {
+      const { instance, core } = this.#load();
+      const work = { abort: reject };
+      const closing =
+        <V>(settle: (value: V) => void) =>
+        (value: V) => {
+          instance.open.delete(work);
+          settle(value);
+        };
+      instance.open.add(work);
+      begin(core, closing(resolve), closing(reject));
+    });
+  }
+
+  #load(): { instance: Instance<Exports>; core: Core } {
+    const instance = this.#supervisor();
+    if (this.#loaded?.instance !== instance) {
+      const { hookNames, driverNames } = this.bridge;
+      const create = ({ Core }: Exports) => new Core(this.#catalog, hookNames, driverNames, instance.open);
+      this.#loaded = { instance, core: readingCatalog(() => instance.call(create)) };
+      this.bridge.open = instance.open;
+    }
+    return this.#loaded;
+  }
+
+  #start<T>(operation: string, call: Call, read: (answer: string, records: string) => T): Pending<T> {
+    let cancel = () => {};
+    const answer = this.supervised<T>((core, resolve, reject) => {
+      const cancelRun = core.start(operation, call.request, call.problem, this.bridge, {
+        onRunCreated: call.onRunCreated,
+        onProgress: call.onProgress,
+        validate: call.validate,
+        write: call.write,
+        takeVectors(numbers: Float64Array, dimensions: number) {
+          call.finishValue = () => vectorsOf(numbers, dimensions);
+        },
+        takeAudio(audio: Uint8Array, mimeType: string) {
+          call.finishValue = (value) => ({ ...(value as object), audio, mimeType });
+        },
+        resolve: (answer: string, records: string) => resolve(read(answer, records)),
+        reject: (message: string) => reject(new Error(message)),
+      });
+      if (typeof cancelRun === "function") cancel = cancelRun;
+    });
+    const { signal } = call;
+    if (!signal) return { answer, cancel };
+    if (signal.aborted) cancel();
+    signal.addEventListener("abort", cancel);
+    return { answer: answer.finally(() => signal.removeEventListener("abort", cancel)), cancel };
+  }
+
+  /** What is wrong with a request becomes its `problem`, so that it fails as any other run does. */
+  #prepare(request: object): Call {
+    try {
+      if (typeof request !== "object" || !request) {
+        throw new TypeError("expected a request object, such as { model, messages } or { prompt, data }");
+      }
+      const { signal, schema, onRunCreated, onProgress, ...options } = request as RunRequest;
+      if (signal && typeof signal.addEventListener !== "function") {
+        throw new TypeError("signal: expected an AbortSignal");
+      }
+      if (schema && options.outputSchema) throw new TypeError("give `schema` or `outputSchema`, not both");
+      if (schema)
+        Object.assign(
+          options,
+          outputSettings(schema),
+          options.outputType && { outputType: options.outputType },
+        );
+      const validator = isStandardSchema(schema) ? new Validator(schema) : undefined;
+      const told = <T>(name: string, callback: ((value: T) => unknown) | undefined) =>
+        callback && this.bridge.adapt(name, callable(callback, name), "told");
+      return {
+        request: toJson(options),
+        signal,
+        finishValue: validator && ((value) => validator.outputFor(value)),
+        validate: validator && this.bridge.adapt("schema", (value) => validator.check(value), "answered"),
+        onRunCreated: told("onRunCreated", onRunCreated),
+        onProgress: told("onProgress", onProgress),
+      };
+    } catch (error) {
+      return { request: "", problem: messageOf(error) };
+    }
+  }
+}
+
+/** Made apart from the call, so that a result keeps only its request's text alive. */
+function messagesOf(supervisor: Supervisor<Exports>, request: string) {
+  return () => JSON.parse(supervisor().call((exports) => exports.messagesOf(request)));
+}
+
+function catalogJson(catalog: unknown): string {
+  if (typeof catalog === "string") {
+    throw new CatalogError('`catalog` is an object; to read a file, use loadCatalog from "fairlead/node"');
+  }
+  try {
+    return toJson(catalog);
+  } catch (error) {
+    throw new CatalogError(messageOf(error));
+  }
+}

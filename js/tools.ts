@@ -1,0 +1,25 @@
+// The tools build, which adds YAML and evaluation. It is fetched on first use.
+
+import { supervise } from "./engine/instance.ts";
+import { readingCatalog } from "./errors.ts";
+import type { Catalog } from "./types/requests.ts";
+
+export interface SourceFile {
+  /** The path, as errors should show it. A prompt is named by what follows `prompts/`, without `.md`. */
+  name: string;
+  text: string;
+}
+
+async function loadTools() {
+  return supervise(await import("#tools"));
+}
+
+/** Joins the texts of a catalog file and its prompt files into a catalog. Rejects with a `CatalogError`. */
+export async function parseCatalog(
+  catalog?: SourceFile,
+  prompts: readonly SourceFile[] = [],
+): Promise<Catalog> {
+  const tools = (await loadTools())();
+  const files = [JSON.stringify(catalog ?? null), JSON.stringify(prompts)] as const;
+  return JSON.parse(readingCatalog(() => tools.call(({ bundleCatalog }) => bundleCatalog(...files))));
+}

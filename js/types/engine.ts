@@ -1,0 +1,65 @@
+import type {
+  BudgetStatus,
+  Inspection,
+  Media,
+  RankedDocument,
+  RefusalCounters,
+  Transcript,
+} from "../generated/types.ts";
+import type {
+  Answers,
+  DecideRequest,
+  EmbedRequest,
+  ImageRequest,
+  Questions,
+  RerankRequest,
+  Speech,
+  SpeechRequest,
+  TranscribeRequest,
+} from "./kinds.ts";
+import type { ChatRequest, RunRequest } from "./requests.ts";
+import type { RenderResult, RunResult, RunStream } from "./results.ts";
+import type { Schema, SchemaValue } from "./schema.ts";
+
+/** The type that the caller named, else the schema's. */
+export type ValueOf<Named, S> = [Named] extends [never] ? SchemaValue<S> : Named;
+
+/** Its functions need no `this`, so they can be passed around on their own. */
+export interface Engine {
+  /** Runs a prompt. A failed run is a result: this never rejects. */
+  run<Value = never, const S extends Schema = Schema>(
+    request: RunRequest<S>,
+  ): Promise<RunResult<ValueOf<Value, S>>>;
+  /** `run`, for a conversation. */
+  chat<Value = never, const S extends Schema = Schema>(
+    request: ChatRequest<S>,
+  ): Promise<RunResult<ValueOf<Value, S>>>;
+  /** `run`, as it happens. The run starts at once. */
+  stream<Value = never, const S extends Schema = Schema>(
+    request: RunRequest<S>,
+  ): RunStream<ValueOf<Value, S>>;
+  /** The messages that `run` would send. It calls no model and needs no key. */
+  render(request: RunRequest): Promise<RenderResult>;
+  /** One vector for each text, in order. */
+  embed(request: EmbedRequest): Promise<RunResult<number[][]>>;
+  image(request: ImageRequest): Promise<RunResult<Media[]>>;
+  speech(request: SpeechRequest): Promise<RunResult<Speech>>;
+  transcribe(request: TranscribeRequest): Promise<RunResult<Transcript>>;
+  /** The documents, best first. */
+  rerank(request: RerankRequest): Promise<RunResult<RankedDocument[]>>;
+  decide<const Asked extends Questions>(request: DecideRequest<Asked>): Promise<RunResult<Answers<Asked>>>;
+  /** Answers the gateway's model routes in process. Give it to an OpenAI or Anthropic client as its `fetch`. */
+  fetch(input: string | URL | Request, init?: RequestInit): Promise<Response>;
+  /** Each route's and prompt's candidates, and which of them have keys. */
+  inspect(): Promise<Inspection[]>;
+  /** Waits for every record, audit event and settlement that runs have left behind. */
+  flush(): Promise<void>;
+  /** Rejects if the catalog has no such budget, or the ledger fails. */
+  budget(name: string): Promise<BudgetStatus>;
+  /** Forgets the current period's spend. */
+  resetBudget(name: string): Promise<void>;
+  counters(): RefusalCounters;
+  resetCounters(): void;
+  /** Whether `thinkingMode: "off"` works on a model, as far as is known without calling it. */
+  thinkingSwitchable(model: string): boolean | "unverified";
+}

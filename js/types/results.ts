@@ -1,0 +1,52 @@
+import type * as engine from "../generated/types.ts";
+
+interface Outcome<Value>
+  extends Omit<engine.RunResultFields, "success" | "value" | "error" | "additionalResults"> {
+  /** A parallel run's other successes, best first. */
+  additionalResults: RunSuccess<Value>[];
+  /** The run's final record. */
+  record: engine.RunRecord;
+  /** The final records of every run below this one, parents first. */
+  childRecords: engine.RunRecord[];
+}
+
+export interface RunSuccess<Value = unknown> extends Outcome<Value> {
+  success: true;
+  /** The typed value. A reply of tool calls alone has none. */
+  value: Value;
+  error: null;
+  model: string;
+  vendor: string;
+}
+
+export interface RunFailure extends Outcome<never> {
+  success: false;
+  /** What could be parsed of output that failed validation. */
+  value?: unknown;
+  error: engine.RunError;
+}
+
+/** How a run ended. Test `success` to narrow it. */
+export type RunResult<Value = unknown> = RunSuccess<Value> | RunFailure;
+
+export type RenderResult = Omit<engine.RenderResultFields, "success" | "error"> &
+  ({ success: true; error: null } | { success: false; error: engine.RunError });
+
+/** A value that is still being written: any member may be missing, and the last string may be cut. */
+export type PartialValue<T> = T extends readonly (infer Item)[]
+  ? PartialValue<Item>[]
+  : T extends object
+    ? { [Key in keyof T]?: PartialValue<T[Key]> }
+    : T extends string
+      ? string
+      : T;
+
+export type StreamEvent<Value = unknown> =
+  Exclude<engine.EngineEvent, { type: "partial_object" }> | { type: "partial"; value: PartialValue<Value> };
+
+/** A run's events, ending in `finish` or `error`. It can be iterated once; leaving the loop cancels the run. */
+export interface RunStream<Value = unknown> extends AsyncIterable<StreamEvent<Value>> {
+  /** Settles whether or not the events are read, and never rejects. */
+  readonly result: Promise<RunResult<Value>>;
+  cancel(): void;
+}

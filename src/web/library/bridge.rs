@@ -1,0 +1,54 @@
+//! The two objects that `js/engine` hands to each call.
+
+use js_sys::{Float64Array, Function, Uint8Array};
+use wasm_bindgen::prelude::*;
+
+use super::driver::DriverSession;
+
+#[wasm_bindgen]
+extern "C" {
+    /// The engine's options.
+    #[derive(Clone)]
+    pub type Bridge;
+
+    #[wasm_bindgen(method, getter)]
+    pub(super) fn env(this: &Bridge) -> JsValue;
+
+    #[wasm_bindgen(method, getter)]
+    pub(super) fn fetch(this: &Bridge) -> Option<Function>;
+
+    /// A function from JSON text to JSON text, or to a promise of it.
+    #[wasm_bindgen(method)]
+    pub(super) fn hook(this: &Bridge, name: &str) -> Function;
+
+    #[wasm_bindgen(method, catch)]
+    pub(super) fn drive(this: &Bridge, driver: &str, call: &str) -> Result<DriverSession, JsValue>;
+
+    /// One call's callbacks.
+    pub type Caller;
+
+    #[wasm_bindgen(method, getter, js_name = onRunCreated)]
+    pub(super) fn on_run_created(this: &Caller) -> Option<Function>;
+
+    #[wasm_bindgen(method, getter, js_name = onProgress)]
+    pub(super) fn on_progress(this: &Caller) -> Option<Function>;
+
+    #[wasm_bindgen(method, getter)]
+    pub(super) fn validate(this: &Caller) -> Option<Function>;
+
+    /// Takes a JSON array of events. While the consumer is behind, it returns a promise of its catching up.
+    #[wasm_bindgen(method, catch)]
+    pub(super) fn write(this: &Caller, events: &str) -> Result<JsValue, JsValue>;
+
+    #[wasm_bindgen(method, js_name = takeVectors)]
+    pub(super) fn take_vectors(this: &Caller, numbers: &Float64Array, dimensions: usize);
+
+    #[wasm_bindgen(method, js_name = takeAudio)]
+    pub(super) fn take_audio(this: &Caller, audio: &Uint8Array, mime_type: &str);
+
+    #[wasm_bindgen(method, catch)]
+    pub(super) fn resolve(this: &Caller, answer: &str, records: Option<&str>) -> Result<(), JsValue>;
+
+    #[wasm_bindgen(method, catch)]
+    pub(super) fn reject(this: &Caller, message: &str) -> Result<(), JsValue>;
+}

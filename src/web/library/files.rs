@@ -1,0 +1,14 @@
+//! Catalog files, for `loadCatalog` and the page.
+
+use wasm_bindgen::prelude::*;
+
+use crate::catalog::{CatalogError, files};
+use crate::json::decode_str;
+
+/// Joins a catalog file, or null, and a list of prompt files into a catalog object. All are JSON text.
+#[wasm_bindgen(js_name = bundleCatalog)]
+pub fn bundle_catalog(catalog: &str, prompts: &str) -> Result<String, String> {
+    let bundled =
+        || -> Result<String, CatalogError> { files::bundle(decode_str(catalog)?, decode_str(prompts)?) };
+    bundled().map_err(super::thrown)
+}

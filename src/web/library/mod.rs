@@ -1,0 +1,181 @@
+//! What the npm package calls. Values cross as JSON text; `js/engine` is the other side.
+
+mod bridge;
+mod driver;
+#[cfg(feature = "tools")]
+mod files;
+mod hooks;
+mod records;
+mod sink;
+
+use std::rc::Rc;
+
+use js_sys::{Float64Array, Function, Set, Uint8Array};
+use serde::Serialize;
+use wasm_bindgen::prelude::*;
+
+use self::bridge::{Bridge, Caller};
+use super::listener::Listener;
+use super::{Detached, Fetch, WebRequest, WebResponder};
+use crate::catalog::{Catalog, CatalogError, Presets};
+use crate::chat::{Error, ModelKind};
+use crate::engine::kinds::Output;
+use crate::engine::{Context, Engine, Request, Sink};
+use crate::gateway;
+use crate::host::Cancellation;
+use crate::json::{Writer, decode_str, encode};
+use crate::limits::REQUEST_BYTES;
+use crate::record::Saves;
+
+/// An engine. It keeps no value of the user's, since one that named the engine would keep it alive:
+/// each call brings the [`Bridge`] anew.
+#[wasm_bindgen]
+pub struct Core {
+    engine: Rc<Engine>,
+    saves: Saves,
+    hooks: Vec<String>,
+    drivers: Vec<String>,
+    open: Set,
+}
+
+#[wasm_bindgen]
+impl Core {
+    /// `hooks` and `drivers` name what the bridge has. `open` collects what must be aborted after a trap.
+    #[wasm_bindgen(constructor)]
+    pub fn new(catalog: &str, hooks: Vec<String>, drivers: Vec<String>, open: Set) -> Result<Core, String> {
+        let engine = Catalog::load(catalog, Presets::All).and_then(Engine::new).map_err(thrown)?;
+        Ok(Self { engine, saves: Saves::default(), hooks, drivers, open })
+    }
+
+    /// Starts an operation, which answers through `caller`, and returns the function that cancels it.
+    /// `problem` says why the request could not be written as JSON.
+    pub fn start(
+        &self,
+        operation: String,
+        request: String,
+        problem: Option<String>,
+        bridge: Bridge,
+        caller: Caller,
+    ) -> JsValue {
+        let context = Context {
+            on_run_created: caller.on_run_created().map(hooks::hook),
+            on_progress: caller.on_progress().map(hooks::hook),
+            validator: caller.validate().map(hooks::async_hook),
+            ..self.context(&bridge)
+        };
+        let engine = self.engine.clone();
+        let request = match problem {
+            Some(problem) => Err(Error::invalid(problem)),
+            None if request.len() > REQUEST_BYTES => {
+                Err(Error::invalid(format!("the request is over the limit of {REQUEST_BYTES} bytes")))
+            }
+            None => Ok(request),
+        };
+        spawn(context.cancellation.clone(), async move {
+            match perform(&engine, &operation, request, context, &caller).await {
+                Ok((answer, records)) => caller.resolve(&answer, records.as_deref()).ok(),
+                Err(error) => caller.reject(&error.message).ok(),
+            };
+        })
+    }
+
+    /// Answers a `Request` as the gateway would, and returns the function that cancels it.
+    pub fn fetch(&self, request: JsValue, bridge: Bridge, respond: Function, ended: Function) -> JsValue {
+        let (engine, context) = (self.engine.clone(), self.context(&bridge));
+        let mut responder = WebResponder::new(respond, context.cancellation.clone());
+        spawn(context.cancellation.clone(), async move {
+            gateway::answer(&engine, context, &mut WebRequest::new(request), &mut responder).await;
+            ended.call0(&JsValue::UNDEFINED).ok();
+        })
+    }
+
+    pub fn counters(&self) -> JsValue {
+        let plain = serde_wasm_bindgen::Serializer::json_compatible();
+        self.engine.counters().serialize(&plain).unwrap_or_default()
+    }
+
+    #[wasm_bindgen(js_name = resetCounters)]
+    pub fn reset_counters(&self) {
+        self.engine.reset_counters();
+    }
+
+    #[wasm_bindgen(js_name = thinkingSwitchable)]
+    pub fn thinking_switchable(&self, model: &str) -> Result<Option<bool>, JsError> {
+        self.engine.thinking_switchable(model).map_err(|message| JsError::new(&message))
+    }
+}
+
+impl Core {
+    fn context(&self, bridge: &Bridge) -> Context {
+        let mut host = super::host(bridge.env(), Rc::new(Detached));
+        host.http = Rc::new(Fetch { function: bridge.fetch(), open: Some(self.open.clone()) });
+        let mut services = hooks::services(bridge, &self.hooks, &mut host);
+        services.saves = self.saves.clone();
+        services.drivers =
+            self.drivers.iter().map(|name| (name.clone(), driver::named(name, bridge))).collect();
+        Context::new(host, Rc::new(services))
+    }
+}
+
+/// Starts `work`, and returns a function that cancels it for as long as it runs.
+fn spawn(cancellation: Cancellation, work: impl Future<Output = ()> + 'static) -> JsValue {
+    let listener = Listener::new(Rc::new(move |_| cancellation.cancel()));
+    let cancel = listener.on_value.clone();
+    wasm_bindgen_futures::spawn_local(async move {
+        work.await;
+        drop(listener);
+    });
+    cancel
+}
+
+/// An operation's answer, and for a run its records.
+async fn perform(
+    engine: &Rc<Engine>,
+    operation: &str,
+    request: Result<String, Error>,
+    context: Context,
+    caller: &Caller,
+) -> Result<(String, Option<String>), Error> {
+    let name = |request: Result<String, Error>| Ok::<String, Error>(decode_str(&request?)?);
+    let answer = match operation {
+        "render" => encode(&engine.render(context, read(engine, operation, request)).await),
+        "inspect" => encode(&engine.inspect(context).await),
+        "budget" => encode(&engine.budget(&context, &name(request)?).await.map_err(Error::invalid)?),
+        "resetBudget" => {
+            encode(&engine.reset_budget(&context, &name(request)?).await.map_err(Error::invalid)?)
+        }
+        "flush" => {
+            context.services.saves.flush().await;
+            "null".into()
+        }
+        _ => {
+            let request = read(engine, operation, request);
+            let given = request.as_ref().ok().and_then(records::given_conversation);
+            let mut sink = (operation == "stream").then(|| sink::CallerSink::new(caller));
+            let result = engine.run(context, request, sink.as_mut().map(|sink| sink as &mut dyn Sink)).await;
+            match result.output.as_deref() {
+                Some(Output::Vectors { dimensions, numbers }) => {
+                    caller.take_vectors(&Float64Array::from(numbers.as_slice()), *dimensions);
+                }
+                Some(Output::Bytes { mime_type, bytes }) if operation == ModelKind::Speech.as_str() => {
+                    caller.take_audio(&Uint8Array::from(bytes.as_slice()), mime_type);
+                }
+                _ => {}
+            }
+            return Ok((encode(&result), Some(records::write(&result, given.as_deref()))));
+        }
+    };
+    Ok((answer, None))
+}
+
+/// An operation is named after its kind of model, but for `stream` and `render`, which are chats.
+fn read(engine: &Engine, operation: &str, request: Result<String, Error>) -> Result<Request, Error> {
+    engine.read_kind_request(ModelKind::parse(operation).unwrap_or(ModelKind::Chat), request?)
+}
+
+/// What `js/errors.ts` makes a `CatalogError` from.
+fn thrown(error: CatalogError) -> String {
+    let mut out = Writer::default();
+    out.object().field("text", error.to_string().as_str()).key("problem").raw(&encode(&error));
+    out.end_object().take()
+}
