@@ -27,10 +27,13 @@ pub fn vendor(name: &str, spec: Value) -> Result<Vendor, Problem> {
     Vendor::read(name, Document::parse(spec.to_string()).unwrap().root())
 }
 
-/// `name` is `vendor/model`. A vendor that is not a preset speaks plain Chat Completions.
+/// `name` is `vendor/model`. A vendor that is not a preset speaks the protocol that it is named for, else
+/// plain Chat Completions.
 pub fn offering(name: &str, capabilities: Value) -> Rc<Offering> {
     let (preset, api_name) = name.split_once('/').unwrap();
-    let plain = || vendor(preset, json!({"baseUrl": "https://lab.example/v1"})).unwrap();
+    let protocol = Protocol::parse(preset).unwrap_or(CHAT);
+    let plain =
+        || vendor(preset, json!({"baseUrl": "https://lab.example/v1", "protocol": protocol})).unwrap();
     Rc::new(Offering {
         model: api_name.into(),
         kind: ModelKind::Chat,
@@ -243,8 +246,12 @@ pub fn data_of(stream: &str) -> Vec<Value> {
         .collect()
 }
 
+pub fn written_text(protocol: Protocol, reply: &Reply) -> String {
+    client(protocol, asking(json!({}))).unwrap().write_reply(reply, &stamp())
+}
+
 pub fn written(protocol: Protocol, reply: &Reply) -> Value {
-    parsed(&client(protocol, asking(json!({}))).unwrap().write_reply(reply, &stamp()))
+    parsed(&written_text(protocol, reply))
 }
 
 /// A host with variables and a clock that notes each sleep instead of waiting. It has no network.
