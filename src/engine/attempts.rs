@@ -1,6 +1,6 @@
 //! The one attempt loop: reserve, call, settle, and on failure retry, switch or stop.
 
-use super::line::Line;
+use super::line::{Closed, Line};
 use super::lineup::Lineup;
 use super::run::Run;
 use super::spend::{Bill, Reservation};
@@ -13,7 +13,8 @@ use crate::select::{Decision, Failover, Reaction, Seat};
 
 /// What the loop calls a model for. An operation keeps its own output.
 pub(super) trait Operation {
-    /// Builds the request for one candidate. An error passes the candidate over, uncalled.
+    /// Builds the request for one candidate. An error passes the candidate over, uncalled, unless the
+    /// request itself is invalid.
     fn prepare(&mut self, run: &mut Run, seat: &Seat, provider: &ProviderSettings) -> Result<(), Error>;
 
     /// The most that the prepared call can use, or why that has no bound. None when child runs pay.
@@ -55,7 +56,8 @@ impl Run {
             self.check_alive()?;
             let provider = self.plan.provider_at(&lineup.seat.offering().vendor, &self.engine.catalog);
             if let Err(unsuitable) = operation.prepare(self, &lineup.seat, &provider) {
-                if !self.pass_over(lineup, &unsuitable).await {
+                let is_invalid = unsuitable.class == ErrorClass::InvalidRequest && last_failure.is_none();
+                if is_invalid || !self.pass_over(lineup, &unsuitable).await {
                     return Err(last_failure.map_or(unsuitable, |error| self.with_attempts(error)));
                 }
                 continue;
@@ -99,6 +101,7 @@ impl Run {
         let offering = lineup.seat.offering();
         self.summary.model = Some(offering.model.clone());
         self.summary.vendor = Some(offering.vendor.name.clone());
+        self.last_seated = Some(lineup.seat.candidate.clone());
         self.progress(ProgressStep::Calling, None);
         let mut attempt = Attempt {
             number: self.summary.attempts.len() as u32 + 1,
@@ -114,12 +117,17 @@ impl Run {
             Err(denied) => Err(denied),
             Ok(reservation) => {
                 self.engine.circuits.begin(offering, self.agent_id(), attempt.started_at);
+                let calls_before = self.calls;
                 let mut line = Line::new(self, lineup, provider, &reservation);
                 let outcome = operation.call(&mut line).await;
-                let (may_be_billed, first_content_at) = line.close();
+                let Closed { may_be_billed, first_content_at, consumer_stalled } = line.close();
+                // One that failed before it was sent counts too, so that no policy can retry for ever.
+                self.calls = self.calls.max(calls_before + 1);
                 let now = self.now();
-                let failure = outcome.as_ref().err().map(|error| error.class);
-                self.engine.circuits.end(offering, self.agent_id(), failure, now);
+                if !consumer_stalled {
+                    let failure = outcome.as_ref().err().map(|error| error.class);
+                    self.engine.circuits.end(offering, self.agent_id(), failure, now);
+                }
 
                 let observed = operation.observed();
                 let bill = if may_be_billed {
@@ -128,7 +136,7 @@ impl Run {
                     Bill::NOTHING
                 };
                 let refusal = observed.finish.as_ref().and_then(|finish| finish.refusal.as_ref());
-                explanation = refusal.and_then(|refusal| refusal.explanation.clone());
+                explanation = refusal.and_then(|refusal| Some(self.redact(refusal.explanation.as_ref()?)));
                 attempt = Attempt {
                     duration_ms: now.saturating_sub(attempt.started_at),
                     first_content_ms: first_content_at.map(|at| at.saturating_sub(attempt.started_at)),

@@ -41,6 +41,15 @@ pub(super) struct Line<'a> {
     /// No idle limit can pass before the timeout does, so chunks need not be seen one by one.
     ignores_idling: bool,
     first_content_at: Option<u64>,
+    consumer_stalled: bool,
+}
+
+/// What is left of a line when its call has ended.
+pub(super) struct Closed {
+    pub may_be_billed: bool,
+    pub first_content_at: Option<u64>,
+    /// Time ran out while the consumer was behind, which says nothing about the provider.
+    pub consumer_stalled: bool,
 }
 
 impl<'a> Line<'a> {
@@ -69,12 +78,14 @@ impl<'a> Line<'a> {
             idle_ms,
             ignores_idling,
             first_content_at: None,
+            consumer_stalled: false,
         }
     }
 
-    /// Releases the timer. Returns whether the provider may bill, and when the first content came.
-    pub fn close(self) -> (bool, Option<u64>) {
-        (self.may_be_billed, self.first_content_at)
+    /// Releases the timer.
+    pub fn close(self) -> Closed {
+        let Self { may_be_billed, first_content_at, consumer_stalled, .. } = self;
+        Closed { may_be_billed, first_content_at, consumer_stalled }
     }
 
     /// Sends a request and waits for a successful status.
@@ -214,8 +225,10 @@ impl<'a> Line<'a> {
 
     /// Waits for a consumer that is behind. That is not the provider's silence, but it is not endless.
     pub async fn await_consumer(&mut self, ready: impl FnMut(&mut Context) -> Poll<()>) -> Result<(), Error> {
-        self.watch.limit(Bound::Idle, self.idle_ms.map(|idle| idle.max(DEFAULT_TIMEOUT_MS)));
-        self.watch.bound(ready).await.map_err(|error| match error.bound {
+        self.watch.limit(Bound::Idle, self.idle_ms.max(Some(DEFAULT_TIMEOUT_MS)));
+        let waited = self.watch.bound(ready).await;
+        self.consumer_stalled = waited.is_err();
+        waited.map_err(|error| match error.bound {
             Some(Bound::Idle) => Error::new(ErrorClass::Cancelled, "the stream's consumer stopped reading"),
             _ => error,
         })?;
@@ -266,6 +279,12 @@ impl<'a> Line<'a> {
     fn quote(&self, body: &[u8]) -> String {
         let mut text = self.run.redact(&String::from_utf8_lossy(body));
         text.truncate(text.floor_char_boundary(limits::ERROR_BODY_BYTES));
+        // The body itself may have been cut inside a key.
+        for secret in self.run.secrets.iter().map(Secret::expose) {
+            let mut starts = (SHORTEST_SECRET..secret.len()).rev().filter_map(|length| secret.get(..length));
+            let kept = starts.find_map(|start| text.strip_suffix(start)).map_or(text.len(), str::len);
+            text.truncate(kept);
+        }
         text
     }
 

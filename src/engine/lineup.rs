@@ -85,12 +85,23 @@ impl Run {
         let lineup = self.seated(roster, seat)?;
         self.record.original_model = Some(lineup.seat.offering().model.clone());
         self.record.original_vendor = Some(lineup.seat.offering().vendor.name.clone());
+        self.last_seated = Some(lineup.seat.candidate.clone());
         Ok(lineup)
     }
 
     pub async fn first_seat(&mut self, roster: &mut Roster) -> Option<Seat> {
+        // An outage must not change the model of a run that has to keep it.
+        if self.keeps_its_model()
+            && let Some(first) = roster.first(&self.keyring(), &|_| false).await
+            && self.is_open(first.offering())
+        {
+            roster.confine_to(first.offering());
+        }
         let seat = roster.first(&self.keyring(), &|offering| self.is_open(offering)).await;
-        self.warn_of_keyless(roster, seat.is_some());
+        // When no candidate has a key, the run's error says so instead.
+        if seat.is_some() {
+            self.warn_of_keyless(roster);
+        }
         seat
     }
 
@@ -112,10 +123,10 @@ impl Run {
             return None;
         }
         let roster = &mut lineup.roster;
-        let mut order = roster.successors(&lineup.seat, reaction, settings);
         if self.keeps_its_model() {
-            order.retain(|index| roster.has_same_model(*index, lineup.seat.offering()));
+            roster.confine_to(lineup.seat.offering());
         }
+        let mut order = roster.successors(&lineup.seat, reaction, settings);
         let question = || OrderQuery {
             run: self.info(),
             error: error.clone(),
@@ -127,7 +138,7 @@ impl Run {
             order = picks.into_iter().filter_map(|pick| order.get(pick).copied()).collect();
         }
         let seat = roster.first_of(order, &self.keyring(), &|offering| self.is_open(offering)).await;
-        self.warn_of_keyless(roster, true);
+        self.warn_of_keyless(roster);
         seat
     }
 
@@ -161,13 +172,12 @@ impl Run {
     }
 
     fn is_open(&self, offering: &Offering) -> bool {
-        !self.keeps_its_model() && self.engine.circuits.is_open(offering, self.agent_id(), self.now())
+        !self.is_pinned() && self.engine.circuits.is_open(offering, self.agent_id(), self.now())
     }
 
-    /// When no candidate has a key, the run's error says so instead.
-    fn warn_of_keyless(&mut self, roster: &mut Roster, is_needed: bool) {
+    pub fn warn_of_keyless(&mut self, roster: &mut Roster) {
         const MOST_WARNINGS: usize = 20;
-        for offering in roster.take_newly_keyless().into_iter().take(MOST_WARNINGS).filter(|_| is_needed) {
+        for offering in roster.take_newly_keyless().into_iter().take(MOST_WARNINGS) {
             self.warn(format!("skipped {} at {}: it has no key", offering.model, offering.vendor.name));
         }
     }

@@ -6,7 +6,7 @@ use super::run::Run;
 use super::{ArmCounts, Progress, ProgressStep};
 use crate::chat::{Error, ErrorClass};
 use crate::govern::{AuditEvent, Signal, SignalKind};
-use crate::host::{Hook, LogEntry, Severity};
+use crate::host::{Hook, LogEntry, Secret, Severity};
 use crate::record::RunRecord;
 
 impl Run {
@@ -51,7 +51,10 @@ impl Run {
 
     /// Strikes out every key that this run has sent: providers echo them.
     pub fn redact(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.into(), |text, secret| text.replace(secret.expose(), "[redacted]"))
+        self.secrets.iter().map(Secret::expose).fold(text.into(), |text, secret| {
+            // Some servers escape slashes in JSON.
+            text.replace(secret, "[redacted]").replace(&secret.replace('/', "\\/"), "[redacted]")
+        })
     }
 
     pub fn redacted(&self, mut error: Error) -> Error {
@@ -98,7 +101,7 @@ impl Run {
         };
         let record = record.clone();
         let save = move || if is_new { store.insert(&record) } else { store.update(&record) };
-        self.lineage.queue.push(&self.context.host, &services.saves, "store", Box::new(save));
+        self.lineage.records.push(&self.context.host, &services.saves, "store", Box::new(save));
     }
 
     /// Logs and audits the latest attempt, now that it is known whether another follows.
@@ -125,7 +128,7 @@ impl Run {
         let services = &self.context.services;
         if let Some(audit) = services.audit.clone() {
             let event = AuditEvent::new(attempt, &self.summary.id, self.agent_id(), explanation);
-            self.lineage.queue.push(
+            self.lineage.audits.push(
                 &self.context.host,
                 &services.saves,
                 "audit",

@@ -47,17 +47,19 @@ impl Plan {
     /// `checked_elsewhere`: the caller's own validator stands behind the request's schema.
     pub fn new(engine: &Engine, request: &Request, checked_elsewhere: bool) -> Result<Self, Error> {
         let catalog = &engine.catalog;
-        let route = request.model.as_ref().and_then(|name| catalog.prompts.get(name));
+        let route = request.model.as_ref().and_then(|name| catalog.route(name));
         let layers = || request.prompt.iter().chain(route);
         if let Some(Prompt { name, status, .. }) =
             layers().map(|layer| &**layer).find(|it| it.status != PromptStatus::Active)
         {
             return Err(Error::invalid(format!("prompt `{name}` is {status}; only active prompts run")));
         }
-        if let Some(prompt) = route.filter(|route| !route.templates.is_empty()) {
+        let is_only_a_prompt = |name: &&String| {
+            route.is_none() && catalog.prompts.contains_key(*name) && catalog.model(name).is_err()
+        };
+        if let Some(name) = request.model.as_ref().filter(is_only_a_prompt) {
             return Err(Error::invalid(format!(
-                "`{}` is a prompt, not a model or route: run it instead",
-                prompt.name
+                "`{name}` is a prompt, not a model or route: run it instead"
             )));
         }
 
@@ -77,12 +79,18 @@ impl Plan {
             fill_provider(&mut plan.provider, &layer.options.provider);
             plan.parameters.fill_from(&layer.options.parameters);
         }
-        let selector =
-            plan.settings.model_selection_prompt.as_ref().map(|name| engine.prompt(name)).transpose()?;
+        // A route replaces the prompt's models, however the prompt chooses them.
+        let listing = route.or(request.prompt.as_ref());
+        let lists_none =
+            request.models.is_none() && listing.is_none_or(|listing| listing.bindings.is_empty());
+        let selector = (request.options.settings.model_selection_prompt.as_ref())
+            .or_else(|| listing?.options.settings.model_selection_prompt.as_ref())
+            .or(catalog.defaults.settings.model_selection_prompt.as_ref().filter(|_| lists_none));
+        let selector = selector.map(|name| engine.prompt(name)).transpose()?;
         if let Some(selector) = &selector {
             select_like(&mut plan.settings, &request.options.settings, &selector.options.settings);
         }
-        let bound = route.or(selector.as_ref()).or(request.prompt.as_ref());
+        let bound = selector.as_ref().or(listing);
         plan.bindings =
             request.models.as_ref().or(bound.map(|bound| &bound.bindings)).cloned().unwrap_or_default();
         plan.own_timeout = plan.settings.timeout_ms;

@@ -10,6 +10,7 @@ use crate::host::{Credential, Secret, Task};
 use crate::json::Json;
 use crate::limits;
 use crate::record::{RunContent, RunRecord, RunType, SaveQueue, Status, Summary};
+use crate::select::Candidate;
 
 /// What a run takes from the one that started it.
 #[derive(Clone, Default)]
@@ -19,7 +20,9 @@ pub(super) struct Lineage {
     depth: usize,
     pub deadline: Option<Deadline>,
     pub arm: Option<Rc<parallel::Arm>>,
-    pub queue: SaveQueue,
+    /// Apart, so that a store that hangs does not hold up the audit log.
+    pub records: SaveQueue,
+    pub audits: SaveQueue,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +43,8 @@ pub(super) struct Run {
     pub record: RunRecord,
     pub result: RunResult,
     pub calls: u32,
+    /// The candidate that was last called, or else the one that selection chose.
+    pub last_seated: Option<Candidate>,
     /// The request's `credentialId`, resolved, with its type.
     pub named_credential: Option<(String, Credential)>,
     /// Every key that has been sent, to be struck from errors.
@@ -126,6 +131,7 @@ impl Run {
             record,
             result: RunResult::default(),
             calls: 0,
+            last_seated: None,
             named_credential: None,
             secrets: Vec::new(),
         };
@@ -152,6 +158,7 @@ impl Run {
         self.summary.error = outcome.err().map(|error| self.redacted(error));
         if !self.result.success {
             self.result.tool_calls.clear();
+            self.result.value = None;
         }
         let now = self.now();
         self.summary.duration_ms = now.saturating_sub(self.record.started_at);
@@ -161,7 +168,6 @@ impl Run {
         self.announce_end();
 
         let mut record = std::mem::take(&mut self.record);
-        (record.validation_summary, record.commonest_validation_error) = self.summary.describe_validation();
         record.ended_at = Some(now);
         let summary = Rc::new(std::mem::take(&mut self.summary));
         if self.keeps_content() {
@@ -175,9 +181,10 @@ impl Run {
                 .filter(|_| matches!(record.kind, ModelKind::Chat | ModelKind::Decision));
             record.content.tool_calls = Some(self.result.tool_calls.clone());
         } else {
-            record.summary = Summary::without_bodies(&summary);
+            record.summary = Summary::without_quotes(&summary, !self.result.child_records.is_empty());
             record.content = RunContent::default();
         }
+        (record.validation_summary, record.commonest_validation_error) = record.summary.describe_validation();
         let record = Rc::new(record);
         self.save(&record, false);
         RunResult { summary, record, ..self.result }
@@ -212,9 +219,15 @@ impl Run {
     /// A request for a run that works for this one: it has this run's keys, user, budget and bounds.
     pub fn child_request(&self, prompt: Option<Rc<Prompt>>, data: Json) -> Request {
         let details = self.request.details.clone();
+        let (parent, own) = (&self.plan.settings, prompt.as_ref().map(|prompt| &prompt.options.settings));
         let settings = Settings {
-            credential_scope: self.plan.settings.credential_scope,
-            budget: self.plan.settings.budget.clone(),
+            credential_scope: parent.credential_scope,
+            budget: parent.budget.clone(),
+            timeout_ms: own.and_then(|own| own.timeout_ms).or(self.plan.own_timeout),
+            default_pricing: own
+                .and_then(|own| own.default_pricing.clone())
+                .or(parent.default_pricing.clone()),
+            effort_policy: own.and_then(|own| own.effort_policy.clone()).or(parent.effort_policy.clone()),
             ..Settings::default()
         };
         Request {
@@ -247,7 +260,7 @@ impl Run {
             depth: self.lineage.depth + 1,
             deadline: self.deadline(),
             arm,
-            queue: self.lineage.queue.clone(),
+            ..self.lineage.clone()
         };
         execute(
             self.engine.clone(),

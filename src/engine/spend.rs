@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::attempts::{Observed, Operation};
 use super::run::Run;
 use super::watch::{HOST_PATIENCE_MS, within};
-use crate::catalog::{Offering, Price};
+use crate::catalog::{Offering, Price, undated};
 use crate::chat::{Error, ErrorClass, Money, Protocol, Usage};
 use crate::govern::{Charge, Hold, Verdict, cost_of, is_unbilled};
 use crate::host::{Answer, LogEntry, Severity};
@@ -71,12 +71,8 @@ impl Run {
     /// The answering model's rates, else the requested one's, else the default.
     fn price_at(&self, offering: &Offering, answering: Option<&str>) -> Option<Rc<Price>> {
         // A dated snapshot of the requested model is that model, at whatever price the catalog gave it.
-        let is_requested = |name: &&str| {
-            let suffix =
-                name.strip_prefix(&offering.api_name).map(|suffix| suffix.trim_start_matches(['-', '@']));
-            offering.price.is_some()
-                && suffix.is_some_and(|date| date.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'-')))
-        };
+        let is_requested =
+            |name: &&str| offering.price.is_some() && [*name, undated(name)].contains(&&*offering.api_name);
         let other = answering.filter(|name| !is_requested(name));
         other
             .and_then(|name| self.engine.catalog.price_of(&offering.vendor, name))

@@ -1,7 +1,10 @@
 //! Which models are asked after a refusal, and which refusals are billed.
 
+use std::rc::Rc;
+
 use super::UNSPECIFIED;
-use crate::catalog::{Catalog, Settings};
+use crate::catalog::{Binding, Offering, SelectionStrategy, Settings};
+use crate::select::{Candidate, Query};
 
 /// How long a provider honours a fallback credit token.
 pub const CREDIT_LIFETIME_MS: u64 = 5 * 60 * 1000;
@@ -9,33 +12,51 @@ pub const CREDIT_LIFETIME_MS: u64 = 5 * 60 * 1000;
 /// Anthropic's categories that cost nothing when the refusal comes before any output.
 const UNBILLED: [&str; 4] = ["cyber", "cryptanalysis", "general_harms", UNSPECIFIED];
 
-/// The models that follow `primary`, in order. A route among the fallbacks stands for its models.
-pub fn fallback_chain(catalog: &Catalog, settings: &Settings, primary: &str) -> Vec<String> {
-    let allowed = settings.allowed_fallbacks.as_ref().and_then(|allowed| allowed.get(primary));
-    let allowed = allowed.map(|names| models_named(catalog, names));
-    let mut chain: Vec<String> = Vec::new();
-    for model in models_named(catalog, settings.refusal_fallbacks.as_deref().unwrap_or_default()) {
-        let is_new = model != primary && !chain.iter().any(|earlier| earlier == model);
-        if is_new && allowed.as_ref().is_none_or(|allowed| allowed.contains(&model)) {
-            chain.push(model.into());
+/// The hops that follow `primary`, in order: each is one model's candidates, with `primary`'s vendor
+/// first, where a credit is good. `route` is the run's own.
+pub fn fallback_chain(query: &Query, route: Option<&str>, primary: &Offering) -> Vec<Vec<Candidate>> {
+    let named = |name: &String| candidates_named(query, route, name, &primary.vendor.name);
+    let holds = |name: &String, model: &str| named(name).iter().any(|it| it.offering.model == model);
+    let settings = query.settings;
+    let lists = settings.allowed_fallbacks.iter().flatten();
+    let lists: Vec<_> = lists.filter(|(name, _)| holds(name, &primary.model)).map(|(_, list)| list).collect();
+
+    let mut chain: Vec<Vec<Candidate>> = Vec::new();
+    for candidate in settings.refusal_fallbacks.iter().flatten().flat_map(named) {
+        let model = &candidate.offering.model;
+        if *model == primary.model || !lists.iter().all(|list| list.iter().any(|name| holds(name, model))) {
+            continue;
+        }
+        match chain.iter_mut().find(|hop| hop.iter().any(|known| known.offering.model == *model)) {
+            Some(hop) if hop.iter().any(|known| Rc::ptr_eq(&known.offering, &candidate.offering)) => {}
+            Some(hop) => hop.push(candidate),
+            None => chain.push(vec![candidate]),
         }
     }
     chain.truncate(settings.max_fallbacks.map_or(usize::MAX, |most| most as usize));
     chain
 }
 
-fn models_named<'a>(catalog: &'a Catalog, names: &'a [String]) -> Vec<&'a str> {
-    let mut models = Vec::new();
-    for name in names {
-        match catalog.prompts.get(name) {
-            Some(route) => {
-                models
-                    .extend(route.bindings.iter().filter(|bound| !bound.disabled).map(|bound| &*bound.model));
-            }
-            None => models.push(name.as_str()),
-        }
+/// A route stands for its models, as it binds them. In a route's own lists, its name means the model.
+fn candidates_named(query: &Query, own: Option<&str>, name: &str, vendor: &str) -> Vec<Candidate> {
+    let is_model = own == Some(name) && query.catalog.models.contains_key(name);
+    let select = |bindings: &[Rc<Binding>]| {
+        let settings =
+            &Settings { selection_strategy: Some(SelectionStrategy::Specific), ..Settings::default() };
+        let query = Query { bindings, settings, model: None, vendor: Some(vendor), ..*query };
+        query.select().map(|selection| selection.candidates).unwrap_or_default()
+    };
+    if let Some(route) = query.catalog.route(name).filter(|_| !is_model) {
+        return select(&route.bindings);
     }
-    models
+    // Where the run binds the model too, that binding's vendor and keys hold.
+    let listed: Vec<_> = query.bindings.iter().filter(|bound| bound.model == name).cloned().collect();
+    let candidates = select(&listed);
+    if candidates.is_empty() {
+        select(&[Rc::new(Binding { model: name.into(), ..Binding::default() })])
+    } else {
+        candidates
+    }
 }
 
 /// Whether a refusal that came before any output is free. The default list is Anthropic's, so it holds

@@ -10,6 +10,7 @@ mod ledger;
 mod lint;
 mod reservation;
 mod telemetry;
+mod vendor_options;
 
 pub use attempt::Attempt;
 pub use audit::{AuditEvent, AuditKind};
@@ -21,6 +22,7 @@ pub use ledger::{BudgetStatus, Charge, Hold, LEASE_MS, Ledger, MemoryLedger, Sha
 pub use lint::reasoning_requests;
 pub use reservation::{DEFAULT_MAX_TOKENS, Demand};
 pub use telemetry::{Counters, Signal, SignalKind};
+pub use vendor_options::expose_vendor_options;
 
 /// Stands for a refusal that gave no category.
 const UNSPECIFIED: &str = "unspecified";

@@ -4,10 +4,12 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use crate::chat::{Error, Money, StopReason, Usage};
+use crate::chat::{Error, ErrorClass, Money, StopReason, Usage};
 use crate::govern::{Attempt, EffortGrant};
 use crate::output::{Repair, Violation};
 use crate::select::SelectionReport;
+
+const WITHHELD: &str = "withheld, as it may quote the conversation; set `records.content` to keep it";
 
 words! {
     #[derive(Default)]
@@ -52,6 +54,8 @@ pub struct Summary {
     pub refusal_categories: Vec<String>,
     /// Every billed attempt, failures and child runs included. Null when there was none.
     pub usage: Option<Usage>,
+    /// Uncached input plus output, of `usage`.
+    pub tokens_used: Option<u64>,
     /// This run's own attempts. Null when none of them has a price.
     pub cost_usd: Option<Money>,
     /// With parallel arms, the judge and repairs. Null when nothing has a price.
@@ -80,19 +84,35 @@ impl Summary {
         self.cost_usd = total.cost();
         for child in children {
             total.add(child.usage, child.total_cost_usd, child.cost_incomplete);
+            for category in &child.refusal_categories {
+                if !self.refusal_categories.contains(category) {
+                    self.refusal_categories.push(category.clone());
+                }
+            }
         }
+        self.tokens_used = total.usage.as_ref().map(Usage::tokens_used);
         (self.usage, self.total_cost_usd, self.cost_incomplete) =
             (total.usage, total.cost(), total.incomplete);
     }
 
-    /// Without providers' error bodies, which may quote what was sent.
-    pub fn without_bodies(summary: &Rc<Self>) -> Rc<Self> {
-        let has_body = |error: &Option<Error>| error.as_ref().is_some_and(|error| error.body.is_some());
+    /// Without the messages that may quote the conversation: providers echo what they reject, and a
+    /// violation shows what was found. The error of a run that `has_children` may list theirs.
+    pub fn without_quotes(summary: &Rc<Self>, has_children: bool) -> Rc<Self> {
         let mut summary = summary.clone();
-        if has_body(&summary.error) || summary.attempts.iter().any(|attempt| has_body(&attempt.error)) {
-            let Self { error, attempts, .. } = Rc::make_mut(&mut summary);
-            let errors = attempts.iter_mut().map(|attempt| &mut attempt.error).chain([error]);
-            errors.flatten().for_each(|error| error.body = None);
+        let has_errors = summary.error.is_some()
+            || summary.attempts.iter().any(|attempt| attempt.error.is_some())
+            || summary.validation_attempts.iter().any(|attempt| !attempt.valid);
+        if has_errors {
+            let Self { error, attempts, validation_attempts, .. } = Rc::make_mut(&mut summary);
+            match error {
+                Some(error) if has_children => error.message = WITHHELD.into(),
+                Some(error) if !attempts.is_empty() => withhold(error),
+                _ => {}
+            }
+            error.iter_mut().for_each(|error| error.body = None);
+            attempts.iter_mut().filter_map(|attempt| attempt.error.as_mut()).for_each(withhold);
+            let violations = validation_attempts.iter_mut().flat_map(|attempt| &mut attempt.errors);
+            violations.for_each(|violation| violation.message = WITHHELD.into());
         }
         summary
     }
@@ -106,6 +126,17 @@ impl Summary {
         errors.for_each(|error| *counts.entry(error.to_string()).or_default() += 1);
         let commonest = counts.into_iter().rev().max_by_key(|(_, count)| *count).map(|(error, _)| error);
         (Some(format!("{verdict} on check {}", last.number)), commonest)
+    }
+}
+
+fn withhold(error: &mut Error) {
+    use ErrorClass::*;
+    error.body = None;
+    if matches!(
+        error.class,
+        InvalidRequest | VendorValidation | ContextLength | InvalidOutput | Server | Unknown
+    ) {
+        error.message = WITHHELD.into();
     }
 }
 

@@ -95,7 +95,7 @@ impl Query<'_> {
     fn rank_specific(&self, is_closed: bool, ranking: &mut Ranking) -> Result<(), Error> {
         let (mut weighted_ranks, mut weights) = (0.0, 0.0);
         for (tier, binding, model) in self.usable_bindings()? {
-            let weight = f64::from(binding.priority.max(1));
+            let weight = if model.offerings.is_empty() { 0.0 } else { f64::from(binding.priority.max(1)) };
             weighted_ranks += weight * f64::from(model.power_rank);
             weights += weight;
             let key = [tier, -i64::from(binding.priority), 0];

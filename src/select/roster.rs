@@ -132,10 +132,12 @@ impl Roster {
         self.leave(seat, Reaction::DropCandidate);
     }
 
-    /// By the catalog's name, or by the provider's, which `vendor/apiName` candidates share.
-    pub fn has_same_model(&self, index: usize, other: &Offering) -> bool {
-        let offering = self.entries.get(index).map(|entry| &entry.candidate.offering);
-        offering.is_some_and(|offering| offering.model == other.model || offering.api_name == other.api_name)
+    /// Rules out every other model. A model goes by the catalog's name, or by the provider's, which
+    /// `vendor/apiName` candidates share.
+    pub fn confine_to(&mut self, kept: &Offering) {
+        for Entry { candidate: Candidate { offering, .. }, ruled_out, .. } in &mut self.entries {
+            *ruled_out |= offering.model != kept.model && offering.api_name != kept.api_name;
+        }
     }
 
     pub fn take_newly_keyless(&mut self) -> Vec<Rc<Offering>> {

@@ -14,6 +14,8 @@ pub(super) fn present(run: &mut Run, operation: &ChatOperation, mut reply: Reply
     let result = &mut run.result;
     (result.value, result.message, result.malformed_tool_call) = (None, None, None);
     result.tool_calls.clear();
+    (result.reply, result.logprobs) = (None, None);
+    run.summary.repairs.clear();
     result.text = Part::join_text(if is_whole || run.summary.incomplete { &reply.parts } else { &[] });
     run.summary.stop_reason = is_whole.then(|| reply.finish.reason.clone());
     if !is_whole {
@@ -22,6 +24,7 @@ pub(super) fn present(run: &mut Run, operation: &ChatOperation, mut reply: Reply
     let requested = || run.summary.attempts.last().map(|attempt| attempt.api_name.clone());
     run.summary.reported_model = reply.model.clone().or_else(requested);
     result.logprobs = reply.logprobs.clone();
+    result.validation_errors.clear();
 
     let calls = || reply.parts.iter().filter_map(Part::as_tool_call);
     if matches!(run.request.input, Input::Proxied(_)) {

@@ -7,13 +7,13 @@ use super::outlet::Outlet;
 use super::prepare::Prepared;
 use super::refusal::Handover;
 use crate::catalog::{Offering, ProviderSettings};
-use crate::chat::{Error, ErrorClass, Reply, Usage, estimate_tokens};
+use crate::chat::{Error, Reply, Usage, estimate_tokens};
 use crate::engine::DriverCall;
 use crate::engine::attempts::{Observed, Operation};
 use crate::engine::driver::DriverDeltas;
 use crate::engine::line::{Line, check_reply_size};
 use crate::engine::run::Run;
-use crate::govern::{DEFAULT_MAX_TOKENS, Demand};
+use crate::govern::{DEFAULT_MAX_TOKENS, Demand, expose_vendor_options};
 use crate::host::{HttpResponse, Task};
 use crate::limits;
 use crate::select::Seat;
@@ -90,7 +90,11 @@ impl<'a, 'sink> ChatOperation<'a, 'sink> {
             return self.read_stream(line, &mut *response, &mut *decoder).await;
         }
         let document = line.read_document(&mut *response, limits::JSON_DEPTH).await?;
-        self.heard.whole(exchange.decode(&document)?);
+        let reply = exchange.decode(&document).inspect_err(|error| {
+            self.heard.metering = exchange.metering_of(&document);
+            line.may_be_billed = self.heard.may_be_billed_after(error);
+        })?;
+        self.heard.whole(reply);
         self.forwarded_body = forwards.then(|| document.into_source());
         Ok(())
     }
@@ -115,15 +119,20 @@ impl<'a, 'sink> ChatOperation<'a, 'sink> {
             } else {
                 decoder.finish(&mut listener)
             };
-            let delivered = self.deliver(line).await;
-            decoded?;
+            self.deliver(line)?;
+            decoded.inspect_err(|error| {
+                // A corrupt event is the model's work all the same; a proxy's error page is not.
+                let is_corrupt = error.code.as_deref() == Some("malformed_reply")
+                    && !chunk.trim_ascii_start().starts_with(b"<");
+                line.may_be_billed = is_corrupt || self.heard.may_be_billed_after(error);
+            })?;
             if !has_more || was_complete {
                 return Ok(());
             }
             if decoder.is_complete() {
                 line.linger_at_most(LINGER_MS);
             } else {
-                delivered?;
+                self.await_consumer(line).await?;
             }
         }
     }
@@ -145,20 +154,24 @@ impl<'a, 'sink> ChatOperation<'a, 'sink> {
         let mut reply = line.call_driver(driver, call)?;
         let mut deltas = DriverDeltas::default();
         while !deltas.finished {
-            let event = line.read_event(&mut *reply).await?.ok_or_else(cut_stream)?;
+            let event = line.read_event(&mut *reply).await;
+            let event =
+                event.inspect_err(|error| line.may_be_billed = self.heard.may_be_billed_after(error))?;
+            let event = event.ok_or_else(cut_stream)?;
             let mut listener = Listener { heard: &mut self.heard, outlet: self.outlet.as_deref_mut() };
             deltas.read(event, &mut |delta| listener.delta(delta));
             if self.stream {
-                self.deliver(line)
-                    .await
-                    .or_else(|error| if deltas.finished { Ok(()) } else { Err(error) })?;
+                self.deliver(line)?;
+            }
+            if !deltas.finished {
+                self.await_consumer(line).await?;
             }
         }
         Ok(())
     }
 
-    /// Sends on what a chunk held, once there is content, and waits for a consumer that is behind.
-    async fn deliver(&mut self, line: &mut Line<'_>) -> Result<(), Error> {
+    /// Sends on what a chunk held, once there is content.
+    fn deliver(&mut self, line: &mut Line<'_>) -> Result<(), Error> {
         if self.heard.saw_content {
             line.note_content();
         }
@@ -170,6 +183,12 @@ impl<'a, 'sink> ChatOperation<'a, 'sink> {
             return check_reply_size(outlet.held_bytes());
         }
         outlet.commit(line.run, self.handover.is_fallback);
+        Ok(())
+    }
+
+    /// The provider is not read while the consumer is behind.
+    async fn await_consumer(&mut self, line: &mut Line<'_>) -> Result<(), Error> {
+        let Some(outlet) = self.outlet.as_mut().filter(|outlet| outlet.is_committed()) else { return Ok(()) };
         line.await_consumer(|context| outlet.poll_ready(context)).await
     }
 }
@@ -187,21 +206,15 @@ impl Operation for ChatOperation<'_, '_> {
         let max_tokens = sent.or(prepared.parameters.max_tokens).unwrap_or(DEFAULT_MAX_TOKENS);
         let mut exposure = prepared.input.exposure();
         exposure.text_bytes += self.schema_bytes as u64;
+        let options = prepared.parameters.vendor_options.as_ref();
+        if let Some(options) = options.and_then(|options| options.get(&offering.vendor.name)) {
+            expose_vendor_options(&mut exposure, options);
+        }
         Some(Demand::of_chat(exposure, offering, max_tokens))
     }
 
     fn call<'a>(&'a mut self, line: &'a mut Line<'_>) -> Task<'a, Result<(), Error>> {
-        Box::pin(async move {
-            self.exchange(line).await.inspect_err(|error| {
-                // An error that the provider declares before doing anything is as free as an HTTP error.
-                let is_declared = !matches!(
-                    error.class,
-                    ErrorClass::Network | ErrorClass::Cancelled | ErrorClass::Deadline
-                ) && error.status != Some(200);
-                line.may_be_billed &=
-                    !is_declared || self.heard.saw_content || self.heard.metering.usage.is_some();
-            })
-        })
+        Box::pin(self.exchange(line))
     }
 
     fn observed(&self) -> Observed {

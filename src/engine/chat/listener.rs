@@ -1,8 +1,8 @@
 //! Takes in one attempt's reply: counts it, keeps what is needed, and passes it on.
 
 use super::outlet::Outlet;
-use crate::chat::{Content, Delta, Finish, Metering, Part, Reply, ReplyBuilder};
-use crate::json::Text;
+use crate::chat::{Content, Delta, Error, ErrorClass, Finish, Metering, Part, Reply, ReplyBuilder};
+use crate::json::{Text, TextBuilder};
 use crate::prompt::PrefillJoin;
 use crate::wire::DeltaSink;
 
@@ -21,6 +21,8 @@ pub(super) struct Heard {
     builder: Option<ReplyBuilder>,
     whole: Option<Reply>,
     prefill: Option<PrefillJoin>,
+    /// The first half of a surrogate pair that ended the last piece of text.
+    half_pair: Option<Text>,
 }
 
 impl Heard {
@@ -34,6 +36,13 @@ impl Heard {
 
     pub fn keeps_parts(&self) -> bool {
         self.builder.is_some()
+    }
+
+    /// An error that the provider declares before it has done anything is as free as an HTTP error.
+    pub fn may_be_billed_after(&self, error: &Error) -> bool {
+        let is_interruption =
+            matches!(error.class, ErrorClass::Network | ErrorClass::Cancelled | ErrorClass::Deadline);
+        is_interruption || self.saw_content || self.metering.usage.is_some() || self.metering.cost.is_some()
     }
 
     /// Takes a reply that came in one piece.
@@ -92,6 +101,37 @@ impl Listener<'_, '_> {
         }
     }
 
+    /// Half a pair cannot be decoded, so it waits for the other.
+    fn hold_half_pair(&mut self, text: Text) {
+        let escaped = text.escaped();
+        let halves = match escaped.as_bytes().last_chunk() {
+            Some([b'\\', b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', _, _]) => {
+                text.split_at(escaped.len() - r"\ud83d".len())
+            }
+            _ => None,
+        };
+        let (whole, half) = halves.map_or((text, None), |(whole, half)| (whole, Some(half)));
+        self.heard.half_pair = half;
+        if !whole.is_empty() {
+            self.join_prefill(Delta::Text(whole));
+        }
+    }
+
+    fn join_prefill(&mut self, delta: Delta) {
+        match (&delta, &mut self.heard.prefill) {
+            (Delta::Text(text), Some(join)) => {
+                let text = join.push(&text.decode());
+                return self.pass_on_text(text);
+            }
+            (Delta::Finish(finish), Some(join)) if finish.refusal.is_none() => {
+                let text = join.finish();
+                self.pass_on_text(text);
+            }
+            _ => {}
+        }
+        self.pass_on(delta);
+    }
+
     fn pass_on_text(&mut self, text: String) {
         if !text.is_empty() {
             self.pass_on(Delta::Text(text.into()));
@@ -107,18 +147,22 @@ impl DeltaSink for Listener<'_, '_> {
         if let Delta::Text(text) | Delta::Reasoning(text) | Delta::ToolArguments { text, .. } = &delta {
             heard.characters += text.characters();
         }
-        match (&delta, &mut heard.prefill) {
-            (Delta::Text(text), Some(join)) => {
-                let text = join.push(&text.decode());
-                return self.pass_on_text(text);
+        let held = match &delta {
+            Delta::Metering(_) => None,
+            _ => heard.half_pair.take(),
+        };
+        match (delta, held) {
+            (Delta::Text(text), None) => self.hold_half_pair(text),
+            (Delta::Text(text), Some(half)) => {
+                let mut joined = TextBuilder::default();
+                [half, text].iter().for_each(|piece| joined.push(piece));
+                self.hold_half_pair(joined.finish());
             }
-            (Delta::Finish(finish), Some(join)) if finish.refusal.is_none() => {
-                let text = join.finish();
-                self.pass_on_text(text);
+            (delta, held) => {
+                held.into_iter().for_each(|half| self.join_prefill(Delta::Text(half)));
+                self.join_prefill(delta);
             }
-            _ => {}
         }
-        self.pass_on(delta);
     }
 
     fn frame(&mut self, event: &str) {

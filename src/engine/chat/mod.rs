@@ -2,6 +2,7 @@
 
 mod answer;
 mod call;
+mod child;
 mod listener;
 mod outlet;
 mod prepare;
@@ -11,17 +12,17 @@ mod validation;
 use std::rc::Rc;
 
 use call::ChatOperation;
+pub(super) use child::{built_in_prompt, follow_up};
 pub(super) use outlet::Outlet;
 use refusal::Chain;
 use validation::Verdict;
-pub(super) use validation::built_in_prompt;
 
 use super::attempts::Operation;
 use super::lineup::Lineup;
 use super::run::Run;
 use super::{Input, ProgressStep, parallel};
 use crate::catalog::Offering;
-use crate::chat::{Conversation, Error};
+use crate::chat::{Conversation, Error, Role};
 use crate::prompt::{RenderInput, Rendered, compose};
 use crate::wire::ChatInput;
 
@@ -81,7 +82,7 @@ pub(super) async fn chat_input(run: &mut Run, first: Option<&Offering>) -> Resul
         Input::Count(_) | Input::Kind { .. } => Rc::default(),
     };
     let rendered = render(run, first, given.messages.len()).await?;
-    if rendered.is_empty() && given.messages.len() > 1 {
+    if rendered.is_empty() && given.messages.iter().any(|message| message.role != Role::System) {
         return Ok(ChatInput::Neutral(given));
     }
     let messages = compose(rendered, &given.messages, run.plan.settings.template_role.unwrap_or_default())?;

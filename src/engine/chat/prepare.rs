@@ -38,7 +38,9 @@ impl Prepared {
         let mut parameters = parameters_for(run, seat, &credit);
         let mut is_primary = run.record.original_model.as_ref() == Some(&offering.model);
         let mut input = input.clone();
-        if !is_primary && let Some(conversation) = hand_off_thinking(run, &input, offering)? {
+        // A credit needs the refused body as it was.
+        let hands_off = !is_primary && !matches!(credit, Credit::Redeem { .. });
+        if hands_off && let Some(conversation) = hand_off_thinking(run, &input, offering)? {
             (input, is_primary) = (ChatInput::Neutral(conversation), true);
         }
         let mut native_prefill = None;

@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::call::ChatOperation;
-use crate::catalog::Offering;
+use crate::catalog::{Offering, SelectionStrategy};
 use crate::chat::{Error, ErrorClass, Refusal};
 use crate::engine::attempts::Operation;
 use crate::engine::lineup::Lineup;
 use crate::engine::run::Run;
 use crate::govern::{CREDIT_LIFETIME_MS, SignalKind, fallback_chain};
 use crate::json::Text;
-use crate::select::{Roster, Seat};
+use crate::select::{Candidate, Roster, Seat, Selection};
 use crate::wire::Credit;
 
 /// What one hop of a chain passes to the next.
@@ -54,7 +54,7 @@ impl Handover {
 
 /// The models still to be asked; worked out at the first refusal.
 #[derive(Default)]
-pub(super) struct Chain(Option<VecDeque<String>>);
+pub(super) struct Chain(Option<VecDeque<Vec<Candidate>>>);
 
 impl Chain {
     /// Asks until a model answers, the chain runs out, or a hop fails.
@@ -68,17 +68,26 @@ impl Chain {
             run.drive(lineup, operation).await?;
             operation.handover.token = None;
             let observed = operation.observed();
-            for category in observed.metering.iterations.iter().filter_map(|step| step.refused.clone()) {
-                count_refusal(run, category);
-            }
             let refusal = observed.finish.and_then(|finish| finish.refusal);
+            let steps = &observed.metering.iterations;
+            let mut declined: Vec<_> = steps.iter().filter_map(|step| step.refused.clone()).collect();
+            // The last step to decline is the reply's own refusal, which is counted below.
+            declined.pop_if(|_| refusal.is_some());
+            declined.into_iter().for_each(|category| count_refusal(run, category));
+
+            let was_served = run.summary.served_by_fallback;
             run.summary.refused = refusal.is_some();
             run.summary.served_by_fallback = observed.is_fallback && refusal.is_none();
-            run.result.served_model = run.summary.model.clone();
-            run.result.refusal =
-                refusal.clone().map(|refusal| Refusal { fallback_credit_token: None, ..refusal });
+            let providers_choice =
+                steps.iter().rfind(|step| step.is_fallback).and_then(|step| step.model.clone());
+            run.result.served_model = providers_choice.or_else(|| run.summary.model.clone());
+            run.result.refusal = refusal.clone().map(|refusal| Refusal {
+                explanation: refusal.explanation.as_deref().map(|text| run.redact(text)),
+                fallback_credit_token: None,
+                ..refusal
+            });
             let Some(refusal) = refusal else {
-                if observed.is_fallback {
+                if observed.is_fallback && !was_served {
                     run.signal(SignalKind::FallbackServed, None);
                 }
                 return Ok(());
@@ -88,31 +97,46 @@ impl Chain {
             if !operation.handover.has_chain || operation.is_committed() || !run.has_calls_left() {
                 return Ok(());
             }
-            let primary = &lineup.seat.offering().model;
-            let chain = self.0.get_or_insert_with(|| {
-                fallback_chain(&run.engine.catalog, &run.plan.settings, primary).into()
-            });
-            let Some(model) = chain.pop_front() else { return Ok(()) };
+            let Some(hop) = self.next_hop(run, &lineup.seat).await? else { return Ok(()) };
             operation.handover.is_fallback = true;
             operation.handover.token =
                 refusal.fallback_credit_token.map(|token| (token, lineup.seat.clone(), run.now()));
-            *lineup = hop_to(run, &model, &lineup.seat).await?;
+            *lineup = hop;
         }
+    }
+
+    /// A lineup of the next model that has a key, and of that model alone.
+    async fn next_hop(&mut self, run: &mut Run, refused: &Seat) -> Result<Option<Lineup>, Error> {
+        let chain = self.0.get_or_insert_with(|| {
+            let route = run.request.model.as_deref().or(run.record.prompt.as_deref());
+            fallback_chain(&run.query(None), route, refused.offering()).into()
+        });
+        while let Some(mut candidates) = chain.pop_front() {
+            candidates.iter_mut().for_each(|candidate| carry_over(&refused.candidate, candidate));
+            let selection =
+                Selection { strategy: SelectionStrategy::Specific, candidates, reserves: Vec::new() };
+            let mut roster = Roster::new(selection);
+            let seat = run.first_seat(&mut roster).await;
+            run.check_alive()?;
+            run.warn_of_keyless(&mut roster);
+            if seat.is_some() {
+                return run.seated(roster, seat).map(Some);
+            }
+        }
+        Ok(None)
     }
 }
 
-/// A lineup of `model` alone. It keeps the refused call's binding, whose parameters carry over, and
-/// prefers its vendor, where the credit is good.
-async fn hop_to(run: &mut Run, model: &str, refused: &Seat) -> Result<Lineup, Error> {
-    let mut query = run.query(Some(model));
-    query.vendor = Some(&refused.offering().vendor.name);
-    let mut selection = query.select()?;
-    for candidate in &mut selection.candidates {
-        candidate.binding.clone_from(&refused.candidate.binding);
+/// The refused call's parameters carry over, and so do its keys, as a credit is good only with the same one.
+fn carry_over(refused: &Candidate, next: &mut Candidate) {
+    let Some(refused) = &refused.binding else { return };
+    let own = Rc::make_mut(next.binding.get_or_insert_default());
+    let mut parameters = refused.model_parameters.clone();
+    parameters.fill_from(&own.model_parameters);
+    own.model_parameters = parameters;
+    if own.credentials.is_empty() {
+        own.credentials.clone_from(&refused.credentials);
     }
-    let mut roster = Roster::new(selection);
-    let seat = run.first_seat(&mut roster).await;
-    run.seated(roster, seat)
 }
 
 fn count_refusal(run: &mut Run, category: Option<String>) {

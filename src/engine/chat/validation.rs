@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use crate::catalog::{JsonRepair, OutputType, ParallelMode, Prompt, Template, ValidationBehavior};
+use super::follow_up;
+use crate::catalog::{JsonRepair, OutputType, ValidationBehavior};
 use crate::chat::{Error, ErrorClass, Message, Role};
 use crate::engine::run::Run;
 use crate::engine::{ProgressStep, Request};
@@ -30,7 +31,7 @@ pub(super) enum Verdict {
 pub(super) async fn check(run: &mut Run, may_ask_again: bool) -> Result<Verdict, Error> {
     let contract = run.plan.contract.clone();
     let is_text = contract.output_type() == OutputType::String;
-    let has_calls = !run.result.tool_calls.is_empty();
+    let has_calls = !run.result.tool_calls.is_empty() || run.result.malformed_tool_call.is_some();
     if has_calls || (!run.plan.checks_output() && run.context.validator.is_none()) {
         run.result.value = is_text.then(|| run.result.text.as_json().clone());
         return Ok(Verdict::Accept { was_changed: false });
@@ -41,7 +42,6 @@ pub(super) async fn check(run: &mut Run, may_ask_again: bool) -> Result<Verdict,
         Some(true) => ValidationBehavior::None,
         _ => settings.validation_behavior.unwrap_or_default(),
     };
-    run.summary.repairs.clear();
     let errors = match parse(run).await? {
         Err(message) => vec![Violation { path: String::new(), message }],
         Ok(Parsed { value, repairs }) => {
@@ -151,7 +151,7 @@ fn repair_request(run: &Run, error: &str) -> Result<Request, Error> {
         .field("error", error)
         .end_object()
         .take_json();
-    let mut request = built_in_prompt(
+    let mut request = follow_up(
         run,
         run.plan.settings.json_repair_prompt.as_deref(),
         "json-repair",
@@ -163,32 +163,6 @@ fn repair_request(run: &Run, error: &str) -> Result<Request, Error> {
     settings.output_type = Some(OutputType::String);
     settings.max_retries = Some(0);
     settings.max_calls = Some(run.calls_left());
-    Ok(request)
-}
-
-/// A child's request for the prompt `named`, or else for a built-in template. Unless the prompt lists
-/// models, the one that this run last used takes it.
-pub(in crate::engine) fn built_in_prompt(
-    run: &Run,
-    named: Option<&str>,
-    name: &str,
-    template: &str,
-    data: Json,
-) -> Result<Request, Error> {
-    let prompt = match named {
-        Some(named) => run.engine.prompt(named)?,
-        None => {
-            let templates = vec![Template { role: Some(Role::User), source: template.into(), origin: None }];
-            Rc::new(Prompt { name: name.into(), templates, ..Prompt::default() })
-        }
-    };
-    let has_models = !prompt.bindings.is_empty() || prompt.options.settings.model_selection_prompt.is_some();
-    let mut request = run.child_request(Some(prompt), data);
-    request.options.settings.parallel_mode = Some(ParallelMode::None);
-    if !has_models {
-        request.details.model_id = run.summary.model.clone().or_else(|| run.record.original_model.clone());
-        request.details.vendor_id = run.summary.vendor.clone();
-    }
     Ok(request)
 }
 

@@ -3,7 +3,7 @@
 use crate::catalog::{OutputType, ResultSelection};
 use crate::chat::Part;
 use crate::engine::RunResult;
-use crate::engine::chat::built_in_prompt;
+use crate::engine::chat::follow_up;
 use crate::engine::run::Run;
 use crate::json::{Json, Writer};
 use crate::record::RunType;
@@ -46,22 +46,27 @@ pub(super) async fn rank(run: &mut Run, successes: Vec<RunResult>, input: &ChatI
 
 /// The earliest of the commonest outputs.
 fn commonest(successes: &[RunResult]) -> Option<usize> {
-    let texts: Vec<_> = successes.iter().map(|result| result.text.decode()).collect();
-    let votes = |text: &str| texts.iter().filter(|other| other.trim() == text.trim()).count();
-    texts.iter().enumerate().rev().max_by_key(|(_, text)| votes(text)).map(|(index, _)| index)
+    let output = |result: &RunResult| {
+        let calls = result.tool_calls.iter().flat_map(|call| ["\n", &call.name, call.arguments.raw()]);
+        calls.fold(result.text.decode().trim().to_owned(), |output, piece| output + piece)
+    };
+    let outputs: Vec<_> = successes.iter().map(output).collect();
+    let votes = |output: &String| outputs.iter().filter(|other| *other == output).count();
+    outputs.iter().enumerate().rev().max_by_key(|(_, output)| votes(output)).map(|(index, _)| index)
 }
 
 /// Indexes into `successes`, by the judge's ranks.
 async fn judge(run: &mut Run, successes: &[RunResult], input: &ChatInput) -> Result<Vec<usize>, String> {
     let named = run.plan.settings.result_selector_prompt.as_deref();
     let request = case_for_judge(successes, input)
-        .and_then(|data| built_in_prompt(run, named, "judge", JUDGE_TEMPLATE, data));
+        .and_then(|data| follow_up(run, named, "judge", JUDGE_TEMPLATE, data));
     let mut request = request.map_err(|error| error.message.clone())?;
     request.options.settings.output_type = Some(OutputType::Object);
     let mut verdict = run.child(request, RunType::ResultSelector, None).await;
     run.adopt(&mut verdict);
     if let Some(error) = &verdict.error {
-        return Err(error.message.clone());
+        // Its message may quote the answers, and is in its own record.
+        return Err(format!("its run ended in `{}`", error.class));
     }
     let verdict = verdict.value.unwrap_or_default().document().map_err(|error| error.to_string())?;
     let mut ranks = Vec::new();

@@ -20,10 +20,16 @@ pub(in crate::engine) fn is_wanted(settings: &Settings) -> bool {
     settings.parallel_mode.unwrap_or_default() != ParallelMode::None
 }
 
-pub(super) async fn arms(run: &Run, mut lineup: Lineup, input: &ChatInput) -> Result<Vec<Rc<Arm>>, Error> {
-    let settings = &run.plan.settings;
+pub(super) async fn arms(
+    run: &mut Run,
+    mut lineup: Lineup,
+    input: &ChatInput,
+) -> Result<Vec<Rc<Arm>>, Error> {
     let seats = lineup.roster.all(&run.keyring()).await;
     run.check_alive()?;
+    run.warn_of_keyless(&mut lineup.roster);
+    run.summary.selection = Some(lineup.roster.report(run.record.configuration_id.as_deref()));
+    let settings = &run.plan.settings;
     let mode = settings.parallel_mode.unwrap_or_default();
     let is_one_lane = |one: &Candidate, other: &Candidate| match (&one.binding, &other.binding) {
         (Some(one), Some(other)) if mode == ParallelMode::ModelSpecific => Rc::ptr_eq(one, other),
