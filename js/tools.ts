@@ -23,3 +23,10 @@ export async function parseCatalog(
   const files = [JSON.stringify(catalog ?? null), JSON.stringify(prompts)] as const;
   return JSON.parse(readingCatalog(() => tools.call(({ bundleCatalog }) => bundleCatalog(...files))));
 }
+
+/** The catalog as JSON text. Rejects with a `CatalogError` unless a gateway could load it. */
+export async function checkForGateway(catalog: Catalog): Promise<string> {
+  const [tools, text] = [(await loadTools())(), JSON.stringify(catalog)];
+  readingCatalog(() => tools.call((exports) => exports.checkForGateway(text)));
+  return text;
+}

@@ -83,6 +83,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     types.visit::<record::RunRecord>();
     types.visit::<select::CredentialQuery>();
     types.visit::<host::LogEntry>();
+    types.visit::<fairlead::gateway::server::KeyRequest>();
+    types.visit::<fairlead::gateway::server::NewKey>();
+    types.visit::<fairlead::gateway::server::Page<fairlead::gateway::server::IssuedKey>>();
+    types.visit::<fairlead::gateway::server::Stats>();
     if !types.clashes.is_empty() {
         return Err(format!("two types are each declared as {}", types.clashes.join(", ")).into());
     }

@@ -7,4 +7,10 @@ export const commands: Record<string, { summary: string; load(): Promise<{ defau
     load: () => import("./check.ts"),
   },
   run: { summary: "Run one prompt", load: () => import("./run.ts") },
+  serve: { summary: "Run the gateway and the workbench on this machine", load: () => import("./serve.ts") },
+  init: { summary: "Write a gateway project that deploys with wrangler", load: () => import("./init.ts") },
+  bundle: {
+    summary: "Prepare the catalog and the workbench for wrangler, in .fairlead",
+    load: () => import("./bundle.ts"),
+  },
 };

@@ -91,7 +91,11 @@ impl<'a> Exchange<'a> {
     }
 
     pub fn head(&mut self, status: u16, content_type: &str) -> Head {
-        self.set_header("content-type", content_type.into());
+        let is_valid = content_type.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+        self.set_header(
+            "content-type",
+            if is_valid { content_type } else { "application/octet-stream" }.into(),
+        );
         Head { status, headers: std::mem::take(&mut self.headers) }
     }
 

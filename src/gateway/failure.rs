@@ -83,6 +83,8 @@ impl From<Error> for Failure {
             (InvalidRequest, None, Some("model_not_found" | "prompt_not_found")) | (Model, Some(404), _) => {
                 404
             }
+            (_, None, Some("unsupported_by_protocol" | "unsupported_by_model")) => 400,
+            (_, None, Some("vendor_setup" | "insecure_http")) => 502,
             (InvalidRequest | ContextLength | Unknown, Some(413), _) => 413,
             (InvalidRequest | ContextLength | VendorValidation, ..) => 400,
             (BudgetExceeded, _, Some("ledger_unreachable")) => 503,

@@ -7,16 +7,22 @@ use super::body::read_body;
 use super::exchange::{Exchange, JSON, unescape};
 use super::failure::Failure;
 use super::listing::Listing;
-use crate::chat::{Conversation, Message, Protocol};
-use crate::engine::{Context, Engine, Request, RunResult, variables};
-use crate::json::{Document, Fields, Problem, encode};
+use super::runs::failure_of;
+use crate::chat::{Conversation, Message, ModelKind, Protocol};
+use crate::engine::kinds::Output;
+use crate::engine::{Context, Engine, Input, Request, RunResult, variables};
+use crate::json::{Document, Fields, Kind, Problem, Writer, encode};
 use crate::wire::ClientRequest;
+use crate::wire::kinds::Form;
 
 pub(super) enum Route {
     Health,
     /// The list, or one of them.
     Models(Option<String>),
     Chat(Protocol),
+    CountTokens,
+    /// Another kind of model, by its path after `/v1`.
+    Kind(&'static str),
     Prompt(String),
 }
 
@@ -28,8 +34,10 @@ impl Route {
             "/v1/chat/completions" => Self::Chat(Protocol::OpenAiChat),
             "/v1/messages" => Self::Chat(Protocol::Anthropic),
             "/v1/responses" => Self::Chat(Protocol::OpenAiResponses),
+            "/v1/messages/count_tokens" => Self::CountTokens,
             "/v1/models" => Self::Models(None),
             "/healthz" => Self::Health,
+            _ if let Some((path, _)) = path.strip_prefix("/v1").and_then(Form::route) => Self::Kind(path),
             _ if let Some(model) = path.strip_prefix("/v1/models/") => Self::Models(Some(name(model))),
             _ => {
                 let prompt = path.strip_prefix("/v1/prompts/").and_then(|rest| rest.strip_suffix("/run"));
@@ -57,6 +65,8 @@ impl Call<'_, '_> {
     pub async fn answer(mut self, route: Route) -> Result<Option<RunResult>, Failure> {
         let body = match route {
             Route::Chat(protocol) => return self.chat(protocol).await.map(Some),
+            Route::CountTokens => return self.count_tokens().await.map(Some),
+            Route::Kind(path) => return self.other_kind(path).await.map(Some),
             Route::Prompt(name) => return self.prompt(&name).await.map(Some),
             Route::Health => r#"{"status":"ok"}"#.into(),
             Route::Models(name) => {
@@ -74,15 +84,62 @@ impl Call<'_, '_> {
         read_body(self.exchange.request, max_bytes, self.access, &self.context.cancellation).await
     }
 
-    async fn chat(&mut self, protocol: Protocol) -> Result<RunResult, Failure> {
+    async fn client_request(&mut self, protocol: Protocol) -> Result<Rc<ClientRequest>, Failure> {
         let body = self.body().await?;
-        let client = ClientRequest::read(protocol, body, &|name| self.exchange.request.header(name))?;
+        Ok(Rc::new(ClientRequest::read(protocol, body, &|name| self.exchange.request.header(name))?))
+    }
+
+    async fn chat(&mut self, protocol: Protocol) -> Result<RunResult, Failure> {
+        let client = self.client_request(protocol).await?;
         let stream = client.stream;
-        let (result, replied) = self.run(Request::proxied(Rc::new(client)), stream).await?;
-        match &result.client_body {
+        self.proxy(Request::proxied(client), stream).await
+    }
+
+    async fn count_tokens(&mut self) -> Result<RunResult, Failure> {
+        let client = self.client_request(Protocol::Anthropic).await?;
+        self.proxy(Request { input: Input::Count(client.clone()), ..Request::proxied(client) }, false).await
+    }
+
+    async fn other_kind(&mut self, path: &str) -> Result<RunResult, Failure> {
+        let content_type = self.exchange.request.header("content-type").unwrap_or_default();
+        let form = Form::read(path, &content_type, self.body().await?)?;
+        if form.kind == ModelKind::Decision && form.fields().get("questions").kind() == Kind::Object {
+            return self.decide(&form).await;
+        }
+        self.proxy(Request::of_client(form)?, false).await
+    }
+
+    /// Runs a request whose reply is in its client's own form.
+    async fn proxy(&mut self, request: Request, stream: bool) -> Result<RunResult, Failure> {
+        let (result, replied) = self.run(request, stream).await?;
+        match (&result.client_body, result.output.as_deref()) {
             _ if replied => {}
-            Some(body) => self.exchange.reply(200, JSON, body.as_bytes()),
-            None => self.exchange.fail(&super::runs::failure_of(&result)),
+            (Some(body), _) => self.exchange.reply(200, JSON, body.as_bytes()),
+            (_, Some(Output::Bytes { mime_type, bytes })) => self.exchange.reply(200, mime_type, bytes),
+            _ => self.exchange.fail(&failure_of(&result)),
+        }
+        Ok(result)
+    }
+
+    /// A decision whose questions are keyed, as the library takes them.
+    async fn decide(&mut self, form: &Form) -> Result<RunResult, Failure> {
+        let mut fields = Fields::new(form.fields())?;
+        let [model, state, questions] = fields.nodes(&["model", "state", "questions"]);
+        fields.finish()?;
+        let model = model.if_set().ok_or_else(|| Problem::missing(form.fields(), "model"))?;
+        let mut out = Writer::default();
+        out.object().field("model", model).field("state", state).field("questions", questions).end_object();
+        let (result, _) =
+            self.run(self.engine.read_kind_request(ModelKind::Decision, out.take())?, false).await?;
+        if result.success {
+            out.object().field("model", &result.model).field("answers", &result.value);
+            out.key("usage")
+                .raw(&encode(&result.usage))
+                .key("totalCostUsd")
+                .raw(&encode(&result.total_cost_usd));
+            self.exchange.reply(200, JSON, out.end_object().as_str().as_bytes());
+        } else {
+            self.exchange.fail(&failure_of(&result));
         }
         Ok(result)
     }
@@ -96,7 +153,7 @@ impl Call<'_, '_> {
         if result.success && !replied {
             self.exchange.reply(200, JSON, encode(&result).as_bytes());
         } else if !replied {
-            self.exchange.fail_with(&super::runs::failure_of(&result), &encode(&result));
+            self.exchange.fail_with(&failure_of(&result), &encode(&result));
         }
         Ok(result)
     }

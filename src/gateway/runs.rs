@@ -14,6 +14,9 @@ impl Call<'_, '_> {
     pub async fn run(&mut self, mut request: Request, stream: bool) -> Result<(RunResult, bool), Failure> {
         request.model.iter().try_for_each(|name| self.access.check_name(name))?;
         self.access.admit(&mut request)?;
+        if self.exchange.request.header("x-fairlead-pinned").is_some_and(|value| value == "true") {
+            request.details.pinned = Some(true);
+        }
         let mut sink = EventStream { exchange: self.exchange, is_open: false };
         let result = self.engine.run(self.context.clone(), Ok(request), stream.then_some(&mut sink)).await;
         let replied = sink.is_open;

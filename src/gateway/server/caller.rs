@@ -95,7 +95,7 @@ impl Access for Caller<'_> {
     }
 
     fn admit(&self, request: &mut Request) -> Result<(), Failure> {
-        if let Input::Proxied(proxied) = &request.input {
+        if let Input::Proxied(proxied) | Input::Count(proxied) = &request.input {
             self.check_provider_fallbacks(proxied)?;
             self.client
                 .effort_ceiling

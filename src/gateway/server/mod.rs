@@ -16,6 +16,8 @@ use std::task::Poll;
 
 pub use admin::{KeyRequest, NewKey, Page, Stats};
 
+pub use super::state::keys::IssuedKey;
+
 use super::access::Trusted;
 use super::exchange::Exchange;
 use super::failure::Failure;

@@ -2,7 +2,8 @@
 
 use wasm_bindgen::prelude::*;
 
-use crate::catalog::{CatalogError, files};
+use crate::catalog::{Catalog, CatalogError, Presets, files};
+use crate::engine::Engine;
 use crate::json::decode_str;
 
 /// Joins a catalog file, or null, and a list of prompt files into a catalog object. All are JSON text.
@@ -11,4 +12,10 @@ pub fn bundle_catalog(catalog: &str, prompts: &str) -> Result<String, String> {
     let bundled =
         || -> Result<String, CatalogError> { files::bundle(decode_str(catalog)?, decode_str(prompts)?) };
     bundled().map_err(super::thrown)
+}
+
+/// Fails where the gateway would, which serves only the vendors that the catalog lists.
+#[wasm_bindgen(js_name = checkForGateway)]
+pub fn check_for_gateway(catalog: &str) -> Result<(), String> {
+    Catalog::load(catalog, Presets::Listed).and_then(Engine::new).map(drop).map_err(super::thrown)
 }

@@ -1,0 +1,8 @@
+// As much of the Workers runtime as the entry uses. Its full types clash with those of the DOM.
+
+declare module "cloudflare:workers" {
+  export class DurableObject {
+    protected readonly ctx: { storage: { setAlarm(at: number): Promise<void> } };
+    constructor(state: object, env: object);
+  }
+}
