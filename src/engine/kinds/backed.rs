@@ -54,12 +54,10 @@ async fn ask(run: &mut Run, backing: &str, template: &str, data: Json) -> Result
         run.engine.catalog.prompts.get(backing).is_some_and(|prompt| !prompt.templates.is_empty());
     let mut request =
         built_in_prompt(run, has_template.then_some(backing), run.record.kind.as_str(), template, data)?;
-    (request.details.model_id, request.details.vendor_id) = (None, None);
     request.model = (!has_template).then(|| backing.into());
     request.options.settings = Settings {
         output_type: Some(OutputType::Object),
         skip_validation: Some(true),
-        timeout_ms: run.plan.own_timeout,
         max_calls: Some(run.calls_left()),
         ..request.options.settings
     };

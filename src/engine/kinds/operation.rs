@@ -104,6 +104,11 @@ impl Operation for KindOperation {
             .vendor_options
             .as_ref());
         let extra = options.and_then(|options| options.get(&vendor.name)).cloned();
+        if let Some(key) = extra.as_ref().and_then(kinds::overridden_field) {
+            return Err(Error::invalid(format!(
+                "`vendorOptions` cannot set `{key}`: give it in the request"
+            )));
+        }
         let is_http = offering.backing_prompt.is_none() && vendor.driver.is_none();
         run.summary.dropped.clear();
         self.calls.clear();

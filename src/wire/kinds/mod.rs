@@ -73,6 +73,26 @@ pub fn encode(form: &Form, offering: &Offering, extra: Option<&Json>) -> Result<
     Ok((Encoded { path: encoded.path, headers, ..Encoded::default() }, Some(bytes)))
 }
 
+/// A field of `extra` that would change what was checked and reserved for.
+pub fn overridden_field(extra: &Json) -> Option<&'static str> {
+    const OURS: [&str; 12] = [
+        "input",
+        "prompt",
+        "n",
+        "query",
+        "documents",
+        "questions",
+        "images",
+        "models",
+        "stream",
+        "contents",
+        "requests",
+        "instances",
+    ];
+    let extra = extra.document().ok()?;
+    OURS.into_iter().find(|key| extra.root().get(key).exists())
+}
+
 /// Reads one call's successful reply.
 pub fn decode(
     form: &Form,

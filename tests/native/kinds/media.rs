@@ -37,6 +37,9 @@ fn a_budget_reserves_every_image_asked_for() {
     rig.world.serve("a", [Served::json(json!({ "data": [{ "b64_json": "AA==" }] }))]);
     let draw = |n| call(&rig, Image, json!({ "model": "one", "text": "a boat", "n": n, "budget": "small" }));
     assert_eq!(draw(2)["error"]["class"], "budget_exceeded");
+    let more =
+        json!({ "model": "one", "text": "x", "budget": "small", "vendorOptions": { "a": { "n": 9 } } });
+    assert!(message(&call(&rig, Image, more)).contains("cannot set `n`"));
     assert_eq!(draw(1)["success"], true);
     assert_eq!(draw(1)["error"]["class"], "budget_exceeded");
     assert_eq!(rig.world.called(), ["a"]);
