@@ -1,7 +1,8 @@
-import { readdir, readFile, stat } from "node:fs/promises";
+import { readdir, stat } from "node:fs/promises";
 import { dirname, join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { CatalogError, messageOf } from "./errors.ts";
+import { CatalogError } from "./errors.ts";
+import { cannotRead, readText } from "./files.ts";
 import { parseCatalog, type SourceFile } from "./tools.ts";
 import type { Catalog } from "./types/requests.ts";
 
@@ -19,7 +20,7 @@ export async function loadCatalog(path: string | URL = "."): Promise<Catalog> {
   const prompts = await promptsIn(join(folder, "prompts"));
   if (!file && prompts.length === 0)
     throw new CatalogError(`${given} has no fairlead.yaml and no prompts/*.md`);
-  return parseCatalog(file ? await read(file) : undefined, prompts);
+  return parseCatalog(file ? read(file) : undefined, prompts);
 }
 
 async function catalogIn(folder: string): Promise<string | undefined> {
@@ -36,19 +37,12 @@ async function promptsIn(folder: string): Promise<SourceFile[]> {
   // Editors and macOS leave hidden files beside the real ones.
   const isPrompt = (path: string) =>
     /\.md$/i.test(path) && !path.split(sep).some((part) => part.startsWith("."));
-  const files = [];
-  for (const path of paths.filter(isPrompt).sort()) files.push(await read(join(folder, path)));
-  return files;
+  return paths
+    .filter(isPrompt)
+    .sort()
+    .map((path) => read(join(folder, path)));
 }
 
-async function read(path: string): Promise<SourceFile> {
-  return { name: path.split(sep).join("/"), text: await readFile(path, "utf8").catch(cannotRead(path)) };
-}
-
-function cannotRead(path: string) {
-  return (error: NodeJS.ErrnoException): never => {
-    throw new CatalogError(
-      `cannot read ${path}: ${error.code === "ENOENT" ? "no such file" : messageOf(error)}`,
-    );
-  };
+function read(path: string): SourceFile {
+  return { name: path.split(sep).join("/"), text: readText(path) };
 }

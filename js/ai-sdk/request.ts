@@ -8,8 +8,10 @@ import type {
   SharedV4ProviderOptions,
   SharedV4Warning,
 } from "@ai-sdk/provider";
+import { isStandardSchema } from "../engine/schema.ts";
 import type { Part } from "../generated/types.ts";
 import type { Input, MessageInput, RunRequest } from "../types/requests.ts";
+import type { StandardSchema } from "../types/schema.ts";
 import type { Carried } from "./reply.ts";
 
 type SdkPart = Exclude<LanguageModelV4Message["content"], string>[number];
@@ -51,7 +53,9 @@ export function requestOf(call: LanguageModelV4CallOptions, settings: RunRequest
       toolChoice: toolChoice?.type === "tool" ? { name: toolChoice.toolName } : toolChoice?.type,
     }),
     ...(format?.type === "json" &&
-      (format.schema ? { schema: format.schema } : { outputType: "object", responseFormat: "json" })),
+      (format.schema
+        ? { schema: schemaOf(format.schema) }
+        : { outputType: "object", responseFormat: "json" })),
   };
   const set = Object.entries(given).filter(([, value]) => value !== undefined);
   // The SDK has its own way to repair a tool call, for which it needs the arguments.
@@ -62,6 +66,18 @@ export function requestOf(call: LanguageModelV4CallOptions, settings: RunRequest
     ...perCall,
   };
   return { request, warnings };
+}
+
+/**
+ * The SDK checks and transforms the value itself, so the engine must neither refuse the schema nor change
+ * the value. Where Zod has left its check on the JSON Schema, that check still earns a rerun.
+ */
+function schemaOf(json: object): StandardSchema {
+  async function validate(value: unknown) {
+    const verdict = isStandardSchema(json) ? await json["~standard"].validate(value) : undefined;
+    return verdict?.issues ? verdict : { value };
+  }
+  return { "~standard": { validate, jsonSchema: { input: () => ({ ...json }) } } };
 }
 
 function messageOf(message: LanguageModelV4Message, unsupported: Unsupported): MessageInput {
@@ -83,7 +99,8 @@ function messageOf(message: LanguageModelV4Message, unsupported: Unsupported): M
 }
 
 function carriedBy(part: SdkPart): Carried {
-  return (part.providerOptions?.fairlead ?? {}) as Carried;
+  // The SDK copies a call's metadata to its result.
+  return part.type === "tool-result" ? {} : ((part.providerOptions?.fairlead ?? {}) as Carried);
 }
 
 /** Anthropic's own marker is honoured too, so that an existing app keeps its caching. */

@@ -1,12 +1,11 @@
 // The catalog and the keys that a command works with.
 
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parseEnv } from "node:util";
-import { messageOf } from "../errors.ts";
+import { readText } from "../files.ts";
 import { loadCatalog } from "../node.ts";
 import type { Catalog } from "../types/requests.ts";
-import { UsageError } from "./command.ts";
 
 export const projectOptions = {
   catalog: { value: "FILE", help: "The catalog, or its folder. Default: the current folder" },
@@ -39,14 +38,4 @@ function readEnv(path: string): object {
   return Object.fromEntries(
     Object.entries(variables).map(([name, value]) => [name.split(/\s/).at(-1), value]),
   );
-}
-
-/** A UTF-8 file's text, without its byte-order mark. `-` is standard input. */
-export function readText(path: string): string {
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path === "-" ? 0 : path));
-  } catch (error) {
-    const cause = error instanceof TypeError ? "it is not UTF-8; save it as UTF-8" : messageOf(error);
-    throw new UsageError(`cannot read ${path}: ${cause}`);
-  }
 }

@@ -1,9 +1,10 @@
 import { createEngine } from "../engine/create.ts";
 import { messageOf } from "../errors.ts";
+import { readText } from "../files.ts";
 import type { RunRequest } from "../types/requests.ts";
 import type { RunResult } from "../types/results.ts";
 import { defineCommand, UsageError } from "./command.ts";
-import { loadEnv, loadProject, projectOptions, readText } from "./project.ts";
+import { loadEnv, loadProject, projectOptions } from "./project.ts";
 
 /** What a shell reports for a command that SIGINT ended. */
 const INTERRUPTED = 130;

@@ -1,15 +1,8 @@
 // Standard Schemas (Zod, Valibot, ArkType): described to the model as JSON Schema, checked by their own code.
 
 import { placeOf } from "../errors.ts";
-import type { OutputType, Violation } from "../generated/types.ts";
+import type { Settings, Violation } from "../generated/types.ts";
 import type { StandardIssue, StandardSchema } from "../types/schema.ts";
-
-const SCALARS: Record<string, OutputType> = {
-  string: "string",
-  number: "number",
-  integer: "number",
-  boolean: "boolean",
-};
 
 const described = new WeakMap<object, Record<string, unknown> | undefined>();
 
@@ -19,6 +12,9 @@ export function isStandardSchema(value: unknown): value is StandardSchema {
 
 /** What the schema accepts, where it can say. */
 export function jsonSchemaOf(schema: StandardSchema): Record<string, unknown> | undefined {
+  // What `z.toJSONSchema` returns is a JSON Schema already, with a Standard Schema hidden on it.
+  const isPlain = Object.getPrototypeOf(schema) === Object.prototype;
+  if (isPlain && !Object.keys(schema).includes("~standard")) return { ...schema };
   if (!described.has(schema)) {
     // Zod would refuse to describe a whole schema over one date in it.
     const options = { target: "draft-2020-12", libraryOptions: { unrepresentable: "any" } } as const;
@@ -29,11 +25,9 @@ export function jsonSchemaOf(schema: StandardSchema): Record<string, unknown> | 
 }
 
 /** The settings that a request's `schema` stands for. */
-export function outputSettings(schema: object): { outputSchema?: object; outputType: OutputType } {
-  const outputSchema: { type?: unknown } | undefined = isStandardSchema(schema)
-    ? jsonSchemaOf(schema)
-    : schema;
-  return { outputSchema, outputType: SCALARS[String(outputSchema?.type)] ?? "object" };
+export function outputSettings(schema: object): Settings {
+  const outputSchema = isStandardSchema(schema) ? jsonSchemaOf(schema) : schema;
+  return outputSchema ? { outputSchema } : { outputType: "object" };
 }
 
 /** Checks one run's values, and remembers what the schema made of those that passed. */

@@ -140,17 +140,11 @@ export class Session {
         throw new TypeError("signal: expected an AbortSignal");
       }
       if (schema && options.outputSchema) throw new TypeError("give `schema` or `outputSchema`, not both");
-      if (schema)
-        Object.assign(
-          options,
-          outputSettings(schema),
-          options.outputType && { outputType: options.outputType },
-        );
       const validator = isStandardSchema(schema) ? new Validator(schema) : undefined;
       const told = <T>(name: string, callback: ((value: T) => unknown) | undefined) =>
         callback && this.bridge.adapt(name, callable(callback, name), "told");
       return {
-        request: toJson(options),
+        request: toJson(schema ? { ...outputSettings(schema), ...options } : options),
         signal,
         finishValue: validator && ((value) => validator.outputFor(value)),
         validate: validator && this.bridge.adapt("schema", (value) => validator.check(value), "answered"),

@@ -1,0 +1,4 @@
+import { createEngine } from "fairlead";
+import { job } from "./job.mjs";
+
+globalThis.runJob = (baseUrl) => job(createEngine, baseUrl);
