@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join, resolve } from "node:path";
+import { readText } from "../files.ts";
 import { defineCommand, UsageError } from "./command.ts";
 import { CLIENT_KEY, projectFiles } from "./init/files.ts";
-import { readText } from "./project.ts";
 import { ADMIN_KEY, newKey } from "./serve/keys.ts";
 
 export default defineCommand({
