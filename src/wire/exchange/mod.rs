@@ -105,9 +105,16 @@ impl ChatExchange {
         self.call.parameters.max_tokens.or_else(|| (self.protocol == Protocol::Anthropic).then(required))
     }
 
+    /// Whether the next request still carries a fallback credit token.
+    pub fn redeems(&self) -> bool {
+        self.call.credit.refused().is_some()
+    }
+
     /// The next try's request.
     pub fn encode(&mut self) -> Result<Encoded, Error> {
         let mut encoded = self.encode_plain(self.call.stream)?;
+        // A stream's headers go out before `conclude`.
+        encoded.dropped.extend(self.dropped.0.iter().cloned());
         self.call.credit.attach(&self.call.offering, &mut encoded);
         Ok(encoded)
     }
