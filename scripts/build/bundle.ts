@@ -43,7 +43,7 @@ export async function bundle(): Promise<void> {
     define: { "import.meta.url": "ownUrl" },
     banner: { js: '"use strict";\nconst ownUrl = require("node:url").pathToFileURL(__filename);' },
   });
-  if (existsSync("js/generated/worker") && existsSync("js/worker/index.ts")) await bundleWorker();
+  if (existsSync("js/generated/worker")) await bundleWorker();
 }
 
 async function bundleWorker(): Promise<void> {

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 
 export const root = resolve(import.meta.dirname, "../..");
@@ -35,9 +35,12 @@ export function unlessFresh(folder: string, recipe: string, make: () => string):
     if (last.root === root && last.digest === digest(last.files)) return;
   }
   rmSync(folder, { recursive: true, force: true });
+  const startedAt = Date.now();
   const rule = readFileSync(make(), "utf8").trim();
   const sources = rule.split(/(?<!\\) /).slice(1);
   const files = [recipe, "Cargo.toml", "Cargo.lock", ".cargo/config.toml"];
   files.push(...sources.map((source) => source.replaceAll("\\ ", " ")));
+  // A file that was saved during the build may not be in it.
+  if (files.some((file) => statSync(file).mtimeMs > startedAt)) return;
   write(stamp, JSON.stringify({ root, files, digest: digest(files) }));
 }

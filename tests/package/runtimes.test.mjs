@@ -65,7 +65,7 @@ worksIn("a Worker, through wrangler", async (t) => {
     watch: false,
     logLevel: "error",
   };
-  process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
+  Object.assign(process.env, { CLOUDFLARE_CF_FETCH_ENABLED: "false", WRANGLER_SEND_METRICS: "false" });
   const worker = await unstable_startWorker({ config: join(app, "wrangler.toml"), dev });
   t.after(() => worker.dispose());
   return (await worker.fetch("http://app/", { method: "POST", body: baseUrl })).text();
