@@ -1,0 +1,54 @@
+// Markdown tables, and the limits that were missed.
+
+const misses = [];
+let limits = 0;
+
+export function figure(number) {
+  if (number === undefined || Number.isNaN(number)) return "";
+  const size = Math.abs(number);
+  return number.toFixed(size >= 100 ? 0 : size >= 10 ? 1 : 2);
+}
+
+function judged(what, value, holds, limit) {
+  limits += 1;
+  if (!holds) misses.push(`${what}: ${figure(value)}, against ${limit}`);
+  return `${figure(value)} (${holds ? "" : "MISSES "}${limit})`;
+}
+
+/** A figure beside its limit, if it has one. */
+export const atMost = (what, value, limit) =>
+  limit === undefined ? figure(value) : judged(what, value, value <= limit, `≤ ${limit}`);
+
+export const atLeast = (what, value, limit) =>
+  limit === undefined ? figure(value) : judged(what, value, value >= limit, `≥ ${limit}`);
+
+export function printTable(head, rows) {
+  if (rows.length === 0 || head.length === 1) return;
+  const cells = [head, ...rows].map((row) =>
+    row.map((cell) => (typeof cell === "string" ? cell : figure(cell))),
+  );
+  const widths = head.map((_, column) => Math.max(...cells.map((row) => row[column].length)));
+  const line = (row) => `| ${row.map((cell, column) => cell.padEnd(widths[column])).join(" | ")} |`;
+  const rule = widths.map((width) => "-".repeat(width));
+  console.log(["", ...[cells[0], rule, ...cells.slice(1)].map(line)].join("\n"));
+}
+
+/** A row for each subject and a column for each case of `compareAll`'s results. */
+export function printResults(title, results, cell) {
+  const cases = Object.keys(results);
+  const names = new Set(Object.values(results).flatMap(Object.keys));
+  const cells = (name) =>
+    cases.map((test) =>
+      results[test][name] ? cell(results[test][name], { name, test, all: results[test] }) : "",
+    );
+  const rows = [...names].map((name) => [name, ...cells(name)]);
+  printTable(
+    [title, ...cases],
+    rows.filter((row) => row.slice(1).some(Boolean)),
+  );
+}
+
+export function printMisses() {
+  console.log(`\n${limits - misses.length} of ${limits} limits hold.`);
+  for (const miss of misses) console.log(`- Missed: ${miss}`);
+}

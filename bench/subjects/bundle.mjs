@@ -1,0 +1,15 @@
+import { build } from "esbuild";
+
+/** Bundles for a browser, as an app would. The files are not written. */
+export async function bundle(contents, resolveDir) {
+  const options = { bundle: true, minify: true, splitting: true, format: "esm", platform: "browser" };
+  const { outputFiles } = await build({
+    ...options,
+    stdin: { contents, resolveDir },
+    outdir: "out",
+    write: false,
+  });
+  return outputFiles;
+}
+
+export const coreWasm = new URL("../../dist/wasm/core.wasm", import.meta.url);

@@ -1,0 +1,57 @@
+// The floor and our gateway, each on a workerd of its own.
+
+import { once } from "node:events";
+import { copyFileSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { COMPATIBILITY_DATE, writeConfig } from "../../js/cli/serve/config.ts";
+import { KEY } from "../harness/cases.mjs";
+import { start, stop } from "../harness/processes.mjs";
+import { catalogFor } from "./catalog.mjs";
+
+const workerd = createRequire(import.meta.url)("workerd").default;
+
+async function serve(config, { env, flags = [], v8Flags = [] }) {
+  const text = readFileSync(config, "utf8");
+  writeFileSync(config, text.replace(".Config = (", `$&v8Flags = ${JSON.stringify(v8Flags)}, `));
+  const child = start(workerd, ["serve", config, "--control-fd=3", ...flags], { env, channel: "pipe" });
+  const ports = {};
+  child.stdio[3].on("data", (lines) => {
+    for (const { event, port } of String(lines).trim().split("\n").map(JSON.parse)) ports[event] = port;
+  });
+  while (!ports.listen) await Promise.race([once(child.stdio[3], "data"), child.failed]);
+  return { pid: child.pid, ports, base: `http://127.0.0.1:${ports.listen}/v1`, stop: () => stop(child) };
+}
+
+export function startFloor(bench) {
+  const folder = mkdtempSync(join(bench.folder, "floor-"));
+  copyFileSync(new URL("./floor.js", import.meta.url), join(folder, "floor.js"));
+  const config = `using Workerd = import "/workerd/workerd.capnp";
+const config :Workerd.Config = (
+  services = [
+    (name = "floor", worker = (
+      compatibilityDate = "${COMPATIBILITY_DATE}",
+      modules = [(name = "floor.js", esModule = embed "floor.js")],
+      bindings = [(name = "PROVIDER", text = "${bench.provider.url}")],
+    )),
+    (name = "internet", network = (allow = ["local"])),
+  ],
+  sockets = [(name = "http", address = "127.0.0.1:0", http = (), service = "floor")],
+);`;
+  writeFileSync(join(folder, "config.capnp"), config);
+  return serve(join(folder, "config.capnp"), {});
+}
+
+/** As `fairlead serve` configures it. `stateful` turns on a budget, records and audit events. */
+export function startGateway(bench, { stateful = false, entry, ...options } = {}) {
+  const folder = mkdtempSync(join(bench.folder, "gateway-"));
+  const catalog = JSON.stringify({
+    ...catalogFor(bench.provider.url),
+    budgets: { team: { ceilingUsd: 1e6 } },
+    clients: { bench: { keyEnv: "CLIENT_KEY", budget: stateful ? "team" : undefined } },
+    records: { enabled: stateful },
+  });
+  const env = { KEY: `${KEY}-provider`, CLIENT_KEY: KEY };
+  const config = writeConfig(folder, { catalog, addresses: ["127.0.0.1:0"], state: folder, env, entry });
+  return serve(config, { env, ...options });
+}
