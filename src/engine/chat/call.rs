@@ -122,7 +122,7 @@ impl<'a, 'sink> ChatOperation<'a, 'sink> {
             self.deliver(line)?;
             decoded.inspect_err(|error| {
                 // A corrupt event is the model's work all the same; a proxy's error page is not.
-                let is_corrupt = error.code.as_deref() == Some("malformed_reply")
+                let is_corrupt = error.code.as_deref().is_some_and(|code| code.starts_with("malformed_"))
                     && !chunk.trim_ascii_start().starts_with(b"<");
                 line.may_be_billed = is_corrupt || self.heard.may_be_billed_after(error);
             })?;
@@ -235,8 +235,14 @@ impl Operation for ChatOperation<'_, '_> {
     }
 
     fn adapt(&mut self, error: &Error) -> bool {
-        let exchange = self.prepared.as_mut().and_then(|prepared| prepared.exchange.as_mut());
-        exchange.is_some_and(|exchange| exchange.adapt(error))
+        let Some(exchange) = self.prepared.as_mut().and_then(|prepared| prepared.exchange.as_mut()) else {
+            return false;
+        };
+        let has_adapted = exchange.adapt(error);
+        if has_adapted && !exchange.redeems() {
+            self.handover.forget_token();
+        }
+        has_adapted
     }
 
     fn is_committed(&self) -> bool {

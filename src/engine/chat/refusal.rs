@@ -32,6 +32,11 @@ impl Handover {
         Self { has_chain, is_fallback: false, token: None, written_for: None }
     }
 
+    /// The token was rejected, so the request is now its own model's.
+    pub fn forget_token(&mut self) {
+        (self.token, self.written_for) = (None, None);
+    }
+
     /// A token goes only to the vendor and credential that it came from, while it is fresh.
     pub fn credit_at(&mut self, seat: &Seat, now_ms: u64) -> Credit {
         match &self.token {
