@@ -18,8 +18,9 @@ export async function workbenchFile(assets: Assets, url: string): Promise<Respon
   const { pathname, origin } = new URL(url);
   const path = pathname === "/" ? "/index.html" : pathname;
   const type = TYPES[/^(?:\/assets)?\/\w[\w.-]*\.(html|js|css|svg|wasm|woff2)$/.exec(path)?.[1] ?? ""];
-  const file = type && (await assets.fetch(origin + path));
-  if (!file || !file.ok) return undefined;
+  if (!type) return undefined;
+  const file = await assets.fetch(origin + path);
+  if (!file.ok) return undefined;
   return new Response(file.body, {
     headers: {
       "content-type": type,

@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 /** With a date before 2026-11-17, a Worker never learns that its client has left. */
 export const COMPATIBILITY_DATE = "2026-12-17";
 
-/** A Worker's main module. `source` is what it imports the gateway as. */
+/** A Worker's entry module. `source` is what it imports the gateway as. */
 export function entryModule(source: string, catalogFile: string): string {
   return `import { createGateway } from "${source}";
 import catalog from "${catalogFile}";
@@ -17,6 +17,38 @@ export default createGateway(catalog);
 `;
 }
 
+/**
+ * On SIGTERM, workerd waits for replies and not for what they leave behind, such as saves. A reply from
+ * `lingering` stays open until that is done too.
+ */
+const MAIN_MODULE = `import gateway from "./entry.js";
+export { FairleadState } from "./entry.js";
+
+let unfinished = 0;
+const finish = () => unfinished--;
+
+export default {
+  fetch: (request, env, context) =>
+    gateway.fetch(request, env, {
+      waitUntil(work) {
+        unfinished++;
+        context.waitUntil(work.finally(finish));
+      },
+    }),
+};
+
+export const lingering = {
+  fetch: () =>
+    new Response(new ReadableStream({
+      async pull(controller) {
+        controller.enqueue(new Uint8Array(1));
+        await scheduler.wait(200);
+        if (unfinished === 0) controller.close();
+      },
+    })),
+};
+`;
+
 export interface Setup {
   /** JSON text. */
   catalog: string;
@@ -25,7 +57,7 @@ export interface Setup {
   /** An absolute path. */
   state: string;
   env: Record<string, string | undefined>;
-  /** Replaces the main module, which imports `./gateway.js` and `./catalog.txt`. */
+  /** Replaces the entry module, which imports `./gateway.js` and `./catalog.txt`. */
   entry?: string;
 }
 
@@ -41,7 +73,8 @@ export function workbenchFolder(): string | undefined {
 export function writeConfig(folder: string, setup: Setup): string {
   copyFileSync(join(gatewayFolder(), "index.js"), join(folder, "gateway.js"));
   copyFileSync(join(gatewayFolder(), "worker.wasm"), join(folder, "worker.wasm"));
-  writeFileSync(join(folder, "main.js"), setup.entry ?? entryModule("./gateway.js", "./catalog.txt"));
+  writeFileSync(join(folder, "main.js"), MAIN_MODULE);
+  writeFileSync(join(folder, "entry.js"), setup.entry ?? entryModule("./gateway.js", "./catalog.txt"));
   writeFileSync(join(folder, "catalog.txt"), setup.catalog);
   const path = join(folder, "config.capnp");
   writeFileSync(path, configText(setup));
@@ -67,6 +100,7 @@ function configText({ addresses, state, env }: Setup): string {
     compatibilityDate = "${COMPATIBILITY_DATE}",
     modules = [
       (name = "main.js", esModule = embed "main.js"),
+      (name = "entry.js", esModule = embed "entry.js"),
       (name = "gateway.js", esModule = embed "gateway.js"),
       (name = "worker.wasm", wasm = embed "worker.wasm"),
       (name = "catalog.txt", text = embed "catalog.txt"),
@@ -85,6 +119,8 @@ function configText({ addresses, state, env }: Setup): string {
     (address, index) =>
       `(name = "${index}", address = ${quoted(address)}, http = (), service = "gateway${index}")`,
   );
+  const lingering = `service = (name = "gateway0", entrypoint = "lingering")`;
+  sockets.push(`(name = "${addresses.length}", address = "127.0.0.1:0", http = (), ${lingering})`);
   return `using Workerd = import "/workerd/workerd.capnp";
 const config :Workerd.Config = (services = [${services.join(",\n")}], sockets = [${sockets.join(",\n")}]);
 `;

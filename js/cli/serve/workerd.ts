@@ -48,12 +48,13 @@ export async function startWorkerd(setup: Setup, log: (text: string) => void): P
     await once(child, "spawn");
     const exited = once(child, "close");
     if (!isWindows) endWithUs(child);
-    const ports = await listeningPorts(child.stdio[3] as Readable, setup.addresses.length);
+    const ports = await listeningPorts(child.stdio[3] as Readable, setup.addresses.length + 1);
     if (!ports) {
       await exited;
       throw new Error("workerd did not start");
     }
-    return { process: child, ports, exited, stop: () => drain(child, exited) };
+    const lingering = `http://127.0.0.1:${ports.pop()}`;
+    return { process: child, ports, exited, stop: () => drain(child, exited, lingering) };
   } finally {
     rmSync(folder, { recursive: true });
   }
@@ -81,9 +82,10 @@ async function listeningPorts(control: Readable, count: number): Promise<number[
   return Object.keys(ports).length === count ? ports : undefined;
 }
 
-async function drain(child: ChildProcess, exited: Promise<unknown>): Promise<void> {
-  child.kill("SIGTERM");
+async function drain(child: ChildProcess, exited: Promise<unknown>, lingering: string): Promise<void> {
   const timer = setTimeout(() => child.kill("SIGKILL"), DRAIN_MS);
-  await exited;
+  const held = await fetch(lingering).catch(() => undefined);
+  child.kill("SIGTERM");
+  await Promise.allSettled([held?.arrayBuffer(), exited]);
   clearTimeout(timer);
 }

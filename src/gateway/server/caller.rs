@@ -13,7 +13,6 @@ use crate::gateway::failure::Failure;
 use crate::gateway::state::keys::IssuedKey;
 use crate::gateway::state::rate;
 use crate::json::Node;
-use crate::wire::ClientRequest;
 
 /// A client of the catalog, or the holder of an issued key.
 pub(super) struct Client {
@@ -81,10 +80,14 @@ impl<'a> Caller<'a> {
     }
 
     /// The provider would run these itself, on models and at efforts that the gateway never sees.
-    fn check_provider_fallbacks(&self, request: &ClientRequest) -> Result<(), Failure> {
-        let is_limited = self.client.routes.is_some() || self.client.effort_ceiling.is_some();
-        let Some(model) = request.provider_fallbacks.first().filter(|_| is_limited) else { return Ok(()) };
-        let message = format!("this key may not ask the provider to use other models, such as `{model:.80}`");
+    fn check_provider_fallbacks(&self, body: Node, named: &[String]) -> Result<(), Failure> {
+        if self.client.routes.is_none() && self.client.effort_ceiling.is_none() {
+            return Ok(());
+        }
+        let is_given = |key: &&str| body.get(key).if_set().is_some_and(|value| value.raw() != "[]");
+        let given = ["models", "fallbacks", "preset"].into_iter().find(is_given);
+        let Some(what) = given.or(named.first().map(String::as_str)) else { return Ok(()) };
+        let message = format!("this key may not ask the provider to use other models: remove `{what:.80}`");
         Err(Failure::new(403, "route_not_allowed", message))
     }
 }
@@ -95,12 +98,14 @@ impl Access for Caller<'_> {
     }
 
     fn admit(&self, request: &mut Request) -> Result<(), Failure> {
-        if let Input::Proxied(proxied) | Input::Count(proxied) = &request.input {
-            self.check_provider_fallbacks(proxied)?;
-            self.client
-                .effort_ceiling
-                .iter()
-                .try_for_each(|ceiling| check_thinking(proxied.body(), *ceiling))?;
+        match &request.input {
+            Input::Proxied(proxied) | Input::Count(proxied) => {
+                self.check_provider_fallbacks(proxied.body(), &proxied.provider_fallbacks)?;
+                let ceiling = self.client.effort_ceiling;
+                ceiling.into_iter().try_for_each(|ceiling| check_thinking(proxied.body(), ceiling))?;
+            }
+            Input::Kind { form, .. } => self.check_provider_fallbacks(form.fields(), &[])?,
+            Input::Chat { .. } => {}
         }
         request.details.agent_id = Some(self.client.name.clone());
         request.details.agent_budget = self.client.budget.clone();

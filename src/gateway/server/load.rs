@@ -1,4 +1,4 @@
-//! The request bytes that one isolate holds, bounded so that it sheds load instead of running out of memory.
+//! Bytes that one isolate holds, bounded so that it sheds load instead of running out of memory.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -6,7 +6,6 @@ use std::rc::Rc;
 
 use super::HEARTBEAT_MS;
 use crate::host::Clock;
-use crate::limits::BYTES_IN_FLIGHT;
 
 /// A share outlasts one lost heartbeat.
 const SHARE_MS: u64 = HEARTBEAT_MS * 5 / 2;
@@ -14,8 +13,8 @@ const SMALL_BYTES: usize = 64 * 1024;
 /// Only small requests may use this much more, so large ones cannot shut them out.
 const ROOM_FOR_SMALL_BYTES: usize = 4 * 1024 * 1024;
 
-#[derive(Default)]
 pub(super) struct Load {
+    most_bytes: usize,
     /// Bytes, and when they stop counting.
     shares: RefCell<BTreeMap<u64, (usize, u64)>>,
     total: Cell<usize>,
@@ -23,6 +22,10 @@ pub(super) struct Load {
 }
 
 impl Load {
+    pub fn new(most_bytes: usize) -> Self {
+        Self { most_bytes, shares: RefCell::default(), total: Cell::new(0), last_id: Cell::new(0) }
+    }
+
     pub fn share(&self, clock: Rc<dyn Clock>) -> Share<'_> {
         self.last_id.set(self.last_id.get() + 1);
         Share { load: self, id: self.last_id.get(), bytes: Cell::new(0), clock }
@@ -55,7 +58,7 @@ pub(super) struct Share<'a> {
 impl Share<'_> {
     /// False when there is no room. A request that is alone always fits.
     pub fn grow_to(&self, bytes: usize) -> bool {
-        let room = BYTES_IN_FLIGHT + if bytes < SMALL_BYTES { ROOM_FOR_SMALL_BYTES } else { 0 };
+        let room = self.load.most_bytes + if bytes < SMALL_BYTES { ROOM_FOR_SMALL_BYTES } else { 0 };
         let fits = || self.load.total.get() == 0 || self.load.total.get().saturating_add(bytes) <= room;
         self.load.set(self.id, None);
         if !fits() {

@@ -29,6 +29,7 @@ use crate::catalog::{Catalog, CatalogError, Presets};
 use crate::chat::Error;
 use crate::engine::{Context, Engine, RunResult, Services};
 use crate::host::{Answer, Cancellation, Host};
+use crate::limits::BYTES_IN_FLIGHT;
 use caller::Caller;
 use clients::Clients;
 use load::Load;
@@ -74,7 +75,7 @@ impl Server {
     pub fn new(catalog: &str) -> Result<Self, CatalogError> {
         let engine = Engine::new(Catalog::load(catalog, Presets::Listed)?)?;
         let outbox = Rc::new(Outbox::new(&engine.catalog));
-        Ok(Self { engine, clients: Clients::default(), load: Load::default(), outbox })
+        Ok(Self { engine, clients: Clients::default(), load: Load::new(BYTES_IN_FLIGHT), outbox })
     }
 
     /// Returns when the reply has ended. Saves and settlements go on in the host's background.

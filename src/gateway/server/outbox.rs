@@ -10,6 +10,7 @@ use std::rc::Rc;
 use futures_util::future::{Either, join, join_all, select};
 use indexmap::IndexMap;
 
+use super::load::Load;
 use super::{Runtime, traces};
 use crate::catalog::{Catalog, Otlp, Records};
 use crate::gateway::state::entries::Log;
@@ -26,6 +27,8 @@ const OVERDUE_MS: u64 = 1000;
 /// With the pauses between tries, this fits the 30 seconds that a Worker gives work after a reply.
 const PATIENCE_MS: u64 = 5000;
 const PAUSES_MS: [u64; 3] = [200, 1000, 5000];
+/// What is held for another try, so that a store or collector that is down cannot fill the memory.
+const RETRIED_BYTES: usize = 16 * 1024 * 1024;
 
 #[derive(Default)]
 pub(super) struct Pending {
@@ -43,6 +46,7 @@ pub(super) struct Outbox {
     otlp: Option<Otlp>,
     pending: RefCell<Pending>,
     due_at: Cell<Option<u64>>,
+    retried: Load,
     /// Tells this isolate from the others.
     seed: Cell<Option<u32>>,
     sequence: Cell<u64>,
@@ -55,6 +59,7 @@ impl Outbox {
             otlp: catalog.gateway.otlp.clone(),
             pending: RefCell::default(),
             due_at: Cell::default(),
+            retried: Load::new(RETRIED_BYTES),
             seed: Cell::default(),
             sequence: Cell::default(),
         }
@@ -84,11 +89,12 @@ impl Outbox {
         let seed = self.seed.get().unwrap_or_else(|| host.random.next_u64() as u32);
         self.seed.set(Some(seed));
         let saves = self.take_batches(seed).into_iter().map(|(shard, (batch, _))| async move {
+            let bytes = batch.bytes();
             for writes in batch.calls() {
                 let id = records::batch_id_at(host.clock.now_ms()) + &self.unique(seed);
                 let save =
                     || records::save(&*runtime.objects, shard, &id, self.records.retention_days, &writes);
-                if let Err(why) = persist(host, &save).await {
+                if let Err(why) = self.persist(host, bytes, &save).await {
                     return log(host, "records", format!("some runs and audit events were not saved: {why}"));
                 }
             }
@@ -98,8 +104,26 @@ impl Outbox {
 
     async fn export(&self, host: &Host, spans: String) {
         let Some(otlp) = self.otlp.as_ref().filter(|_| !spans.is_empty()) else { return };
-        if let Err(why) = persist(host, &|| traces::export(host, otlp, &spans)).await {
+        if let Err(why) = self.persist(host, spans.len(), &|| traces::export(host, otlp, &spans)).await {
             log(host, "traces", format!("some spans were not exported: {why}"));
+        }
+    }
+
+    /// `bytes` is what the caller holds until this returns.
+    async fn persist(
+        &self,
+        host: &Host,
+        bytes: usize,
+        send: &dyn Fn() -> Answer<String>,
+    ) -> Result<(), String> {
+        let (mut pauses_ms, share) = (PAUSES_MS.into_iter(), self.retried.share(host.clock.clone()));
+        loop {
+            let why = match select(send(), host.clock.sleep(PATIENCE_MS)).await {
+                Either::Left((Ok(_), _)) => return Ok(()),
+                Either::Left((Err(why), _)) => why,
+                Either::Right(_) => format!("no answer came in {PATIENCE_MS} ms"),
+            };
+            host.clock.sleep(pauses_ms.next().filter(|_| share.grow_to(bytes)).ok_or(why)?).await;
         }
     }
 
@@ -140,18 +164,6 @@ impl Outbox {
 fn shard_of(run_id: &str, seed: u32, shards: u32) -> u32 {
     let minute = run_id.get(4..12).and_then(|digits| u32::from_str_radix(digits, 16).ok());
     minute.unwrap_or(0).wrapping_add(seed) % shards.max(1)
-}
-
-async fn persist(host: &Host, send: &dyn Fn() -> Answer<String>) -> Result<(), String> {
-    let mut pauses_ms = PAUSES_MS.into_iter();
-    loop {
-        let why = match select(send(), host.clock.sleep(PATIENCE_MS)).await {
-            Either::Left((Ok(_), _)) => return Ok(()),
-            Either::Left((Err(why), _)) => why,
-            Either::Right(_) => format!("no answer came in {PATIENCE_MS} ms"),
-        };
-        host.clock.sleep(pauses_ms.next().ok_or(why)?).await;
-    }
 }
 
 fn log(host: &Host, category: &'static str, message: String) {

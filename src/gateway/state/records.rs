@@ -47,6 +47,10 @@ impl Batch {
         self.push(Write::Alive, &[&run_id]);
     }
 
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(|call| call.as_str().len()).sum()
+    }
+
     /// Each call's writes, to be saved in order.
     pub fn calls(self) -> impl Iterator<Item = String> {
         self.0.into_iter().map(|mut call| call.take())

@@ -141,10 +141,11 @@ impl Rollups {
         if record.parent_id.is_some() {
             return;
         }
+        let is_refusal = summary.error.as_ref().is_some_and(|error| error.class == ErrorClass::Refusal);
         let tally = self.0.entry(group(summary.model.as_deref().unwrap_or_default())).or_default();
         tally.count(&[
             (Count::Runs, 1),
-            (Count::Errors, (summary.status == Status::Failed && !summary.refused).into()),
+            (Count::Errors, (summary.status == Status::Failed && !is_refusal).into()),
             (Count::Cancelled, (summary.status == Status::Cancelled).into()),
             (Count::ServedByFallback, summary.served_by_fallback.into()),
             (Count::LatencyMs, summary.duration_ms),
