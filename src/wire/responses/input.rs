@@ -74,7 +74,9 @@ impl Items<'_> {
                 return Ok(());
             }
             (Content::Text { text }, _) if !text.is_empty() => {
-                out.object().field("role", "assistant").field("content", text).end_object();
+                // OpenAI infers the type; llama.cpp needs it.
+                out.object().field("type", "message").field("role", "assistant");
+                out.field("content", text).end_object();
             }
             (Content::Reasoning { text }, Some(signature)) => {
                 out.object().field("type", "reasoning").key("summary").array();

@@ -97,7 +97,7 @@ fn reasoning_is_replayed_encrypted_and_nothing_is_stored() {
         { "type": "reasoning", "summary": [{ "type": "summary_text", "text": "one\n\ntwo é" }], "encrypted_content": "ZW5j" },
         output[1],
         output[2],
-        { "role": "assistant", "content": "Looking 😀" },
+        { "type": "message", "role": "assistant", "content": "Looking 😀" },
         output[4],
         output[5],
         { "type": "function_call_output", "call_id": "a", "output": "7" },
