@@ -10,7 +10,7 @@ export interface SourceFile {
   text: string;
 }
 
-async function loadTools() {
+export async function loadTools() {
   return supervise(await import("#tools"));
 }
 

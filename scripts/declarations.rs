@@ -83,6 +83,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     types.visit::<record::RunRecord>();
     types.visit::<select::CredentialQuery>();
     types.visit::<host::LogEntry>();
+    types.visit::<fairlead::eval::Options>();
+    types.visit::<fairlead::eval::Plan>();
+    types.visit::<fairlead::eval::Results>();
+    types.visit::<fairlead::eval::SandboxJob>();
+    types.visit::<fairlead::eval::SuiteProblem>();
+    types.visit::<fairlead::eval::report::Format>();
     types.visit::<fairlead::gateway::server::KeyRequest>();
     types.visit::<fairlead::gateway::server::NewKey>();
     types.visit::<fairlead::gateway::server::Page<fairlead::gateway::server::IssuedKey>>();

@@ -8,6 +8,8 @@ import { supervise } from "./instance.ts";
 import { Session } from "./session.ts";
 import { Stream } from "./stream.ts";
 
+const evaluation = () => import("../eval/evaluate.ts");
+
 /**
  * Loads a catalog into a new engine. Rejects with a `CatalogError` if the catalog is bad.
  *
@@ -17,6 +19,7 @@ import { Stream } from "./stream.ts";
  */
 export async function createEngine(options: EngineOptions = {}): Promise<Engine> {
   const session = new Session(await supervise(core), options);
+  const own = { ...options };
   const runs =
     (kind: ModelKind) =>
     <Result = RunResult>(request: object) =>
@@ -32,6 +35,8 @@ export async function createEngine(options: EngineOptions = {}): Promise<Engine>
     transcribe: runs("transcription"),
     rerank: runs("rerank"),
     decide: runs("decision"),
+    evaluate: async (request) => (await evaluation()).evaluate(session, own, request),
+    planEvaluation: async (request) => (await evaluation()).planEvaluation(session, own, request),
     fetch: (input, init) => fetchFrom(session, input, init),
     inspect: () => session.ask("inspect"),
     flush: async () => void (await session.ask("flush")),

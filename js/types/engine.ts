@@ -1,5 +1,8 @@
+import type { EvaluateOptions } from "../eval/types.ts";
 import type {
   BudgetStatus,
+  EvalPlan,
+  EvalResult,
   Inspection,
   Media,
   RankedDocument,
@@ -48,6 +51,10 @@ export interface Engine {
   /** The documents, best first. */
   rerank(request: RerankRequest): Promise<RunResult<RankedDocument[]>>;
   decide<const Asked extends Questions>(request: DecideRequest<Asked>): Promise<RunResult<Answers<Asked>>>;
+  /** Runs a suite of prompts, providers and cases. Rejects with a `SuiteError` if it cannot start. */
+  evaluate(options: EvaluateOptions): Promise<EvalResult>;
+  /** What `evaluate` would run, and which hosts need approval first. It calls nothing. */
+  planEvaluation(options: EvaluateOptions): Promise<EvalPlan>;
   /** Answers the gateway's model routes in process. Give it to an OpenAI or Anthropic client as its `fetch`. */
   fetch(input: string | URL | Request, init?: RequestInit): Promise<Response>;
   /** Each route's and prompt's candidates, and which of them have keys. */

@@ -13,7 +13,12 @@ const shared: BuildOptions = {
   logLevel: "warning",
 };
 const external = ["#core", "#tools", "cloudflare:*"];
-const entries = { index: "js/index.ts", node: "js/node.ts", "ai-sdk": "js/ai-sdk/index.ts" };
+const entries = {
+  index: "js/index.ts",
+  node: "js/node.ts",
+  "ai-sdk": "js/ai-sdk/index.ts",
+  eval: "js/eval/index.ts",
+};
 
 const commonJs: BuildOptions = {
   ...shared,

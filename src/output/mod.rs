@@ -17,5 +17,5 @@ pub use contract::{Contract, ParseFailure, Parsed};
 pub use extract::extract_json;
 pub use partial::PartialParser;
 pub use repair::Repair;
-pub use schema::Schema;
+pub use schema::{Schema, canonical};
 pub use violation::Violation;

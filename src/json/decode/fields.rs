@@ -31,6 +31,11 @@ impl<'d> Fields<'d> {
         keys.map(|key| self.object.get(key))
     }
 
+    /// Passes over the keys that start with `prefix`.
+    pub fn ignore_prefixed(&mut self, prefix: &str) {
+        self.untaken.retain(|(key, _)| !key.as_str().is_some_and(|name| name.starts_with(prefix)));
+    }
+
     pub fn is_empty(&self) -> bool {
         self.untaken.is_empty()
     }

@@ -19,7 +19,7 @@ use decimal::Decimal;
 use format::Format;
 use pattern::Pattern;
 pub use types::Types;
-pub use values::members_of;
+pub use values::{canonical, members_of};
 
 /// A subschema's place in [`Schema::subschemas`]. The root's is 0.
 type Id = usize;

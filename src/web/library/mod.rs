@@ -3,6 +3,8 @@
 mod bridge;
 mod driver;
 #[cfg(feature = "tools")]
+mod eval;
+#[cfg(feature = "tools")]
 mod files;
 mod hooks;
 mod records;
@@ -11,7 +13,7 @@ mod sink;
 use std::rc::Rc;
 
 use js_sys::{Float64Array, Function, Set, Uint8Array};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 
 use self::bridge::{Bridge, Caller};
@@ -22,6 +24,7 @@ use crate::chat::{Error, ModelKind};
 use crate::engine::kinds::Output;
 use crate::engine::{Context, Engine, Request, Sink};
 use crate::gateway;
+use crate::govern::{Charge, Hold, Ledger, MemoryLedger};
 use crate::host::Cancellation;
 use crate::json::{Writer, decode_str, encode};
 use crate::limits::REQUEST_BYTES;
@@ -32,6 +35,10 @@ use crate::record::Saves;
 #[wasm_bindgen]
 pub struct Core {
     engine: Rc<Engine>,
+    /// As JSON, for evaluation, which loads it in another instance.
+    catalog: String,
+    /// The budgets, unless the user keeps them. Evaluation charges them from that instance.
+    ledger: Rc<dyn Ledger>,
     saves: Saves,
     hooks: Vec<String>,
     drivers: Vec<String>,
@@ -44,7 +51,8 @@ impl Core {
     #[wasm_bindgen(constructor)]
     pub fn new(catalog: &str, hooks: Vec<String>, drivers: Vec<String>, open: Set) -> Result<Core, String> {
         let engine = Catalog::load(catalog, Presets::All).and_then(Engine::new).map_err(thrown)?;
-        Ok(Self { engine, saves: Saves::default(), hooks, drivers, open })
+        let ledger = Rc::new(MemoryLedger::default());
+        Ok(Self { engine, catalog: catalog.into(), ledger, saves: Saves::default(), hooks, drivers, open })
     }
 
     /// Starts an operation, which answers through `caller`, and returns the function that cancels it.
@@ -89,6 +97,10 @@ impl Core {
         })
     }
 
+    pub fn catalog(&self) -> String {
+        self.catalog.clone()
+    }
+
     pub fn counters(&self) -> JsValue {
         let plain = serde_wasm_bindgen::Serializer::json_compatible();
         self.engine.counters().serialize(&plain).unwrap_or_default()
@@ -110,6 +122,7 @@ impl Core {
         let mut host = super::host(bridge.env(), Rc::new(Detached));
         host.http = Rc::new(Fetch { function: bridge.fetch(), open: Some(self.open.clone()) });
         let mut services = hooks::services(bridge, &self.hooks, &mut host);
+        services.ledger.get_or_insert_with(|| self.ledger.clone());
         services.saves = self.saves.clone();
         services.drivers =
             self.drivers.iter().map(|name| (name.clone(), driver::named(name, bridge))).collect();
@@ -144,6 +157,7 @@ async fn perform(
         "resetBudget" => {
             encode(&engine.reset_budget(&context, &name(request)?).await.map_err(Error::invalid)?)
         }
+        "reserve" | "renew" | "settle" => charge(operation, &request?, &context).await?,
         "flush" => {
             context.services.saves.flush().await;
             "null".into()
@@ -166,6 +180,25 @@ async fn perform(
         }
     };
     Ok((answer, None))
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    hold: Hold,
+    #[serde(default)]
+    charge: Charge,
+}
+
+/// Does on the engine's ledger what an evaluation asks of it.
+async fn charge(operation: &str, request: &str, context: &Context) -> Result<String, Error> {
+    let ledger = context.services.ledger.as_ref().ok_or_else(|| Error::invalid("there is no ledger"))?;
+    let (Entry { hold, charge }, now) = (decode_str(request)?, context.host.clock.now_ms());
+    let answer = match operation {
+        "reserve" => ledger.reserve(&hold, now).await.map(|verdict| encode(&verdict)),
+        "renew" => ledger.renew(&hold, now).await.map(|()| "null".into()),
+        _ => ledger.settle(&hold, charge, now).await.map(|()| "null".into()),
+    };
+    answer.map_err(Error::invalid)
 }
 
 /// An operation is named after its kind of model, but for `stream` and `render`, which are chats.

@@ -1,0 +1,38 @@
+import type {
+  EvalCell,
+  EvalPlan,
+  EvalProgress,
+  EvalResult,
+  EvalSettings,
+  SandboxJob,
+} from "../generated/types.ts";
+
+/**
+ * Evaluates `job.script` where there are no keys and no network, and resolves to the string that it gives.
+ * It rejects after `job.timeoutMs`. Jobs come one at a time.
+ */
+export type Sandbox = (job: SandboxJob) => Promise<string>;
+
+/** Where a suite's `file://` leads. Paths are relative to the suite, with `/` between their parts. */
+export interface SuiteFiles {
+  /** Undefined when there is no such file. */
+  read(path: string): Uint8Array | undefined;
+  /** The paths of the files in `folder` and up to `depth` folders below it, each starting with `folder`. */
+  list(folder: string, depth: number): string[];
+}
+
+export interface EvaluateOptions extends EvalSettings {
+  /** YAML or JSON in promptfoo's format, or that shape as an object. */
+  suite: string | Uint8Array | object;
+  /** By path. A path that is not there matches the only file of its name, as dropped files have no folder. */
+  files?: Record<string, string | Uint8Array> | SuiteFiles;
+  /** Runs `regex`, `javascript` and transforms. Node has one by default. */
+  sandbox?: Sandbox;
+  /** An earlier run, which fills in `comparison`. */
+  baseline?: EvalResult;
+  /** Stops the run. It still resolves, with the remaining cells skipped. */
+  signal?: AbortSignal;
+  onStart?(plan: EvalPlan): void;
+  /** Hears of finished cells, about ten times a second. */
+  onCells?(cells: EvalCell[], progress: EvalProgress): void;
+}

@@ -1,0 +1,210 @@
+//! What an evaluation plans and finds: plain data, with no key in it.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::{ColumnSummary, Comparison};
+use crate::chat::Money;
+
+/// Declares a struct that users meet, under its TypeScript name.
+macro_rules! outcome {
+    ($(#[$meta:meta])* pub struct $name:ident as $declared:literal $fields:tt) => {
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(rename = $declared))]
+        #[serde(rename_all = "camelCase")]
+        $(#[$meta])*
+        pub struct $name $fields
+    };
+}
+pub(super) use outcome;
+
+pub(super) const VERSION: u32 = 1;
+
+words! {
+    /// `error`: the model or a grader failed. `skipped`: the run was cancelled or capped first.
+    #[derive(Default)]
+    pub enum CellStatus { Pass = "pass", Fail = "fail", Error = "error", #[default] Skipped = "skipped" }
+}
+
+words! {
+    #[derive(Default)]
+    pub enum AssertionStatus { Pass = "pass", Fail = "fail", #[default] Error = "error" }
+}
+
+words! {
+    #[derive(Default)]
+    pub enum EvalStatus { #[default] Completed = "completed", Cancelled = "cancelled", Capped = "capped" }
+}
+
+outcome! {
+    /// One prompt at one provider.
+    pub struct Column as "EvalColumn" {
+        /// Unique in its run.
+        pub label: String,
+        pub provider: String,
+        pub prompt: String,
+        pub template: String,
+    }
+}
+
+outcome! {
+    pub struct CaseInfo as "EvalCase" {
+        /// The same in every run, while the description and variables are.
+        pub id: String,
+        pub description: Option<String>,
+        #[cfg_attr(feature = "declarations", ts(type = "Record<string, string>"))]
+        pub vars: IndexMap<String, String>,
+    }
+}
+
+outcome! {
+    /// A host that the suite would send something of the user's to.
+    pub struct Approval as "Approval" {
+        /// With its port, if the URL has one.
+        pub host: String,
+        /// Names, never values.
+        pub secrets: Vec<String>,
+        /// When false, the suite runs without approval too, and the key is not sent.
+        pub required: bool,
+    }
+}
+
+outcome! {
+    pub struct MissingKey as "MissingKey" {
+        pub provider: String,
+        pub vendor: String,
+        pub variables: Vec<String>,
+    }
+}
+
+outcome! {
+    pub struct Plan as "EvalPlan" {
+        pub description: Option<String>,
+        pub columns: Vec<Column>,
+        pub cases: Vec<CaseInfo>,
+        pub repeat: usize,
+        pub cells: usize,
+        /// Those not yet in `approvedHosts`.
+        pub approvals: Vec<Approval>,
+        pub missing_keys: Vec<MissingKey>,
+        pub warnings: Vec<String>,
+    }
+}
+
+outcome! {
+    pub struct AssertionResult as "AssertionResult" {
+        #[serde(rename = "type")]
+        pub name: String,
+        pub status: AssertionStatus,
+        pub score: f64,
+        pub weight: f64,
+        pub reason: String,
+        pub metric: Option<String>,
+        /// An `assert-set`'s own.
+        pub children: Vec<AssertionResult>,
+    }
+}
+
+outcome! {
+    /// One call and its grades. `case`, `column` and `repeat` count from 0.
+    pub struct Cell as "EvalCell" {
+        pub case: usize,
+        pub column: usize,
+        pub repeat: usize,
+        pub status: CellStatus,
+        pub score: f64,
+        pub reason: String,
+        /// As rendered; JSON for a chat prompt.
+        pub prompt: String,
+        pub output: String,
+        pub assertions: Vec<AssertionResult>,
+        pub model: Option<String>,
+        /// Of the attempt that answered, without retries before it.
+        pub latency_ms: Option<u64>,
+        pub cost_usd: Option<Money>,
+        pub grading_cost_usd: Option<Money>,
+        pub input_tokens: Option<u64>,
+        pub output_tokens: Option<u64>,
+        /// Of a decision: the share of its questions that were answered as expected.
+        pub accuracy: Option<f64>,
+        /// Of a decision: from 0, sure and right, to 1, sure and wrong.
+        pub brier: Option<f64>,
+    }
+}
+
+outcome! {
+    pub struct Progress as "EvalProgress" {
+        pub done: usize,
+        pub total: usize,
+        pub passed: usize,
+        pub failed: usize,
+        pub errors: usize,
+        pub skipped: usize,
+        /// Grading included.
+        pub cost_usd: Money,
+        pub elapsed_ms: u64,
+    }
+}
+
+outcome! {
+    pub struct Results as "EvalResult" {
+        #[cfg_attr(feature = "declarations", ts(type = "1"))]
+        pub version: u32,
+        pub description: Option<String>,
+        /// In milliseconds since the Unix epoch.
+        pub started_at: u64,
+        pub status: EvalStatus,
+        /// Every cell ran and passed.
+        pub success: bool,
+        pub repeat: usize,
+        pub columns: Vec<Column>,
+        pub cases: Vec<CaseInfo>,
+        /// By case, then column, then repeat.
+        pub cells: Vec<Cell>,
+        /// One for each column.
+        pub summaries: Vec<ColumnSummary>,
+        pub totals: Progress,
+        pub warnings: Vec<String>,
+        pub comparison: Option<Comparison>,
+    }
+}
+
+impl Progress {
+    pub(super) fn count(&mut self, cell: &Cell) {
+        self.done += 1;
+        self.cost_usd += [cell.cost_usd, cell.grading_cost_usd].into_iter().flatten().sum();
+        *match cell.status {
+            CellStatus::Pass => &mut self.passed,
+            CellStatus::Fail => &mut self.failed,
+            CellStatus::Error => &mut self.errors,
+            CellStatus::Skipped => &mut self.skipped,
+        } += 1;
+    }
+}
+
+impl CaseInfo {
+    /// Its description, else its variables.
+    pub fn title(&self) -> String {
+        let vars = || self.vars.iter().map(|(name, value)| format!("{name}: {value}")).collect::<Vec<_>>();
+        self.description.clone().unwrap_or_else(|| vars().join(", "))
+    }
+}
+
+impl Results {
+    /// Reads an exported run. It goes through serde, as a large run has more values than a request may.
+    pub fn read(json: &str) -> Result<Self, String> {
+        let refusal = |why: String| format!("this is not a run that `fairlead eval` wrote as JSON: {why}");
+        let results: Self = serde_json::from_str(json.trim_start_matches('\u{feff}'))
+            .map_err(|error| refusal(super::values::clip(&error.to_string(), 200)))?;
+        let (cases, columns) = (results.cases.len(), results.columns.len());
+        if results.version != VERSION {
+            return Err(refusal(format!("its version is {}", results.version)));
+        }
+        if results.summaries.len() != columns
+            || results.cells.iter().any(|cell| cell.case >= cases || cell.column >= columns)
+        {
+            return Err(refusal("its cells do not match its cases and columns".into()));
+        }
+        Ok(results)
+    }
+}
