@@ -162,8 +162,12 @@ impl<'a> Line<'a> {
     ) -> Result<Document, Error> {
         let body = self.read_body(response).await?;
         let is_json_like = body.trim_ascii_start().starts_with(b"{");
-        let quoted =
-            self.provider.expose_error_body.is_some_and(|exposed| exposed).then(|| self.quote(&body));
+        let quoted = (self.provider.expose_error_body == Some(true)).then(|| {
+            let mut text = self.quote(&body);
+            // A refusal that was cut short may still hold its credit token.
+            text.truncate(text.find("fallback_credit_token").unwrap_or(text.len()));
+            text
+        });
         Document::text_of(body).and_then(|text| Document::parse_to_depth(text, depth)).map_err(|cause| {
             // A proxy's error page is not the model's work.
             self.may_be_billed &= is_json_like;

@@ -73,15 +73,18 @@ impl SaveQueue {
         if let Some(draining) = self.0.borrow_mut().as_mut() {
             return draining.push_back((sink, save));
         }
-        self.0.replace(Some(VecDeque::from([(sink, save)])));
+        self.0.replace(Some(VecDeque::new()));
+        // Begun at once, so that a store hears of a run before its first call.
+        let mut next = Some((sink, save()));
         let (queue, logger) = (self.clone(), host.logger.clone());
         saves.spawn(
             host,
             Box::pin(async move {
-                while let Some((sink, save)) = queue.pop() {
-                    if let Err(problem) = save().await {
+                while let Some((sink, saving)) = next {
+                    if let Err(problem) = saving.await {
                         logger.log(LogEntry::new(Severity::Error, sink, format!("saving failed: {problem}")));
                     }
+                    next = queue.pop().map(|(sink, save)| (sink, save()));
                 }
             }),
         );

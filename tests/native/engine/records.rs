@@ -63,6 +63,23 @@ fn a_record_is_running_before_the_first_call_and_always_ends() {
 }
 
 #[test]
+fn the_store_hears_of_a_run_before_its_provider_does() {
+    struct Early(World);
+    impl Store for Early {
+        fn insert(&self, _: &Rc<RunRecord>) -> Answer<()> {
+            assert!(self.0.called().is_empty());
+            ready(())
+        }
+        fn update(&self, _: &Rc<RunRecord>) -> Answer<()> {
+            ready(())
+        }
+    }
+    let rig = plain();
+    let store = Rc::new(Early(rig.world.clone()));
+    rig.with(Services { store: Some(store), ..Services::default() }).chat(json!({}));
+}
+
+#[test]
 fn a_record_holds_what_was_asked_sent_and_answered() {
     let prompts = json!({ "p": { "template": "Count {{ k }}", "children": ["k"], "models": ["ma", "mb"], "outputType": "number" }, "k": { "template": "sheep" } });
     let rig = rig(json!({ "prompts": prompts, "configurations": { "base": {} } }));

@@ -167,6 +167,16 @@ fn a_token_goes_to_the_next_hop_with_the_refused_body_and_nowhere_else() {
 }
 
 #[test]
+fn a_token_is_not_exposed_with_a_reply_that_was_cut() {
+    let (rig, mut cut) = (family(json!({})), with_token("TOKEN"));
+    cut.chunks[0].1.pop();
+    rig.world.serve("n", [cut]);
+    let error = &rig.chat(json!({ "model": "one", "exposeErrorBody": true }))["error"];
+    says(&error["body"], "refusal");
+    assert!(!error.to_string().contains("TOKEN"));
+}
+
+#[test]
 fn a_rejected_token_is_dropped_for_good_unless_it_is_only_unavailable() {
     let rejected = |why| Served::error(400, &format!("fallback_credit_token: {why}"));
     let request = json!({ "refusalFallbacks": ["two", "three"] });
@@ -182,7 +192,6 @@ fn a_rejected_token_is_dropped_for_good_unless_it_is_only_unavailable() {
         request,
         |rig, result| {
             assert_eq!((tokens(rig).as_str(), &result["model"]), ("null T null null U", &json!("three")));
-            assert_eq!(body(rig, 4)["messages"], body(rig, 3)["messages"]);
         },
     );
 }

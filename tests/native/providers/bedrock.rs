@@ -5,6 +5,7 @@ use fairlead::chat::{ErrorClass, StopReason, Usage};
 use serde_json::{Value, json};
 
 use super::harness::*;
+use crate::support::bedrock_frame as frame;
 
 pub fn claude() -> Rc<Offering> {
     offering("bedrock", "us.anthropic.claude-test-v1:0")
@@ -12,23 +13,6 @@ pub fn claude() -> Rc<Offering> {
 
 fn llama() -> Rc<Offering> {
     offering("bedrock", "meta.llama-test")
-}
-
-/// `opening` is put before the headers, as headers of other types would be.
-fn frame(opening: &[u8], headers: &[(&str, &str)], payload: &str) -> Vec<u8> {
-    let mut written = opening.to_vec();
-    for (name, value) in headers {
-        written.extend(
-            [&[name.len() as u8], name.as_bytes(), &[7, 0, value.len() as u8], value.as_bytes()].concat(),
-        );
-    }
-    let checked = |mut bytes: Vec<u8>| {
-        bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
-        bytes
-    };
-    let lengths =
-        [16 + written.len() + payload.len(), written.len()].map(|length| (length as u32).to_be_bytes());
-    checked([checked(lengths.concat()), written, payload.into()].concat())
 }
 
 pub fn event(name: &str, payload: &str) -> Vec<u8> {

@@ -5,5 +5,5 @@ mod served;
 mod world;
 
 pub use rig::{Rig, Tape};
-pub use served::{Ending, Served};
+pub use served::{Ending, Served, bedrock_frame};
 pub use world::{START_MS, Sent, World};

@@ -110,3 +110,20 @@ impl Served {
         Self { ending, ..self }
     }
 }
+
+/// One frame of Bedrock's event stream. `opening` is put before the headers, as headers of other types would be.
+pub fn bedrock_frame(opening: &[u8], headers: &[(&str, &str)], payload: &str) -> Vec<u8> {
+    let mut written = opening.to_vec();
+    for (name, value) in headers {
+        written.extend(
+            [&[name.len() as u8], name.as_bytes(), &[7, 0, value.len() as u8], value.as_bytes()].concat(),
+        );
+    }
+    let checked = |mut bytes: Vec<u8>| {
+        bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
+        bytes
+    };
+    let lengths =
+        [16 + written.len() + payload.len(), written.len()].map(|length| (length as u32).to_be_bytes());
+    checked([checked(lengths.concat()), written, payload.into()].concat())
+}
