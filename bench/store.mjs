@@ -50,7 +50,7 @@ async function readTimes() {
     "newest page": ["/runs", 50],
     "one client": ["/runs?client=client7", 50],
     "failed runs": ["/runs?status=failed", 50],
-    "client, model and status": ["/runs?client=client7&model=model3&status=failed&limit=2", 2],
+    "client, model and status": ["/runs?client=client7&model=model3&status=failed&limit=1", 1],
     "no match": ["/runs?client=client7&status=cancelled", 0],
     "stats by model": ["/stats?groupBy=model", MODELS + 1],
   };

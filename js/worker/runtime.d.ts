@@ -2,7 +2,9 @@
 
 declare module "cloudflare:workers" {
   export class DurableObject {
-    protected readonly ctx: { storage: { setAlarm(at: number): Promise<void> } };
+    protected readonly ctx: {
+      storage: { setAlarm(at: number): Promise<void>; transactionSync<T>(work: () => T): T };
+    };
     constructor(state: object, env: object);
   }
 }

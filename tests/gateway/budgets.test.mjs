@@ -172,3 +172,38 @@ test("a ledger that a later version wrote refuses calls, and is left as it was",
     [{ version: 99, amount: "70000000" }],
   );
 });
+
+test("a long call keeps its reservation and its run alive", async (t) => {
+  // A gateway whose clock can be moved on, and which prints each call that its objects have answered.
+  const entry = `import { createGateway, FairleadState as State } from "./gateway.js";
+    import catalog from "./catalog.txt";
+    const [gateway, now] = [createGateway(catalog), Date.now];
+    let skipped = 0;
+    Date.now = () => now() + skipped;
+    globalThis.setTimeout = (callback, ms) => {
+      const due = Date.now() + ms;
+      const id = setInterval(() => Date.now() >= due && (clearInterval(id), callback()), 10);
+      return id;
+    };
+    export class FairleadState extends State {
+      call(method, input) {
+        return super.call(method, input).finally(() => console.log(method, input));
+      }
+    }
+    export default { fetch(request, env, context) {
+      skipped += Number(request.headers.get("skip-ms"));
+      return gateway.fetch(request, env, context);
+    } };`;
+  const { provider, gateway } = await rig(t, { entry, catalog: paying(1) });
+  const skipFourMinutes = () => fetch(`${gateway.url}/healthz`, { headers: { "skip-ms": "240000" } });
+  provider.play({ delayMs: 600_000 });
+  connect(gateway, hello());
+  await provider.received();
+  await eventually(() => assert.match(gateway.log, /^save/m));
+  await skipFourMinutes();
+  await eventually(() => assert.ok(/^renew/m.test(gateway.log) && gateway.log.includes('"alive"')));
+  await skipFourMinutes();
+  const { spentUsd, reservedUsd } = await gateway.admin("/budgets/team");
+  assert.deepEqual([spentUsd, reservedUsd > 0], [0, true]);
+  assert.equal((await gateway.admin("/runs?status=running")).data.length, 1);
+});

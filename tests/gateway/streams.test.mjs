@@ -90,3 +90,20 @@ test("a provider's socket", async (t) => {
     assert.match(events, /data: \{"error":.*\n\n$/);
   });
 });
+
+test("a client that is still uploading is told why it was refused", async (t) => {
+  const { provider, gateway } = await rig(t, { catalog: { gateway: { maxRequestBytes: 1_000_000 } } });
+  const body = hello({ user: "x".repeat(33 * 1024 * 1024) });
+  const chunked = { body: new Blob([JSON.stringify(body)]).stream(), duplex: "half" };
+  for (const [options, status] of [
+    [{}, 413],
+    [chunked, 413],
+    [{ key: "wrong" }, 401],
+  ]) {
+    const response = await gateway.post(CHAT, body, options);
+    assert.equal(response.status, status);
+    assert.ok((await response.json()).error.message);
+  }
+  assert.equal(provider.requests.length, 0);
+  assert.equal(gateway.log, "");
+});
