@@ -1,0 +1,228 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { eventually } from "../support/gateway.mjs";
+import { execute, root, scratch } from "../support/process.mjs";
+import {
+  addFiles,
+  assertNoMarkupRan,
+  button,
+  choose,
+  evaluated,
+  exported,
+  field,
+  inConnections,
+  MARKUP,
+  runSuite,
+  sees,
+  startWorkbench,
+  write,
+} from "./workbench.mjs";
+
+const { gateway, visit } = await startWorkbench();
+
+async function openExample(t) {
+  const page = await visit(t, "evaluate");
+  await evaluated(page);
+  return page;
+}
+
+const rowCount = async (page) => Number(await page.getByRole("grid").getAttribute("aria-rowcount")) - 1;
+const verdictsOf = ({ cells }) => cells.map(({ status, score, output }) => [status, score, output]);
+
+test("runs the example, filters it, opens a cell, compares two columns and plots them", async (t) => {
+  const page = await openExample(t);
+  await sees(page, "Run completed: 38 passed, 10 failed, 0 errors");
+  await page.getByRole("radio", { name: "Failures" }).click();
+  assert.equal(await rowCount(page), 6);
+  await page.getByRole("radio", { name: "Disagreements" }).click();
+  assert.equal(await rowCount(page), 5);
+  await field(page, "Search cases and outputs").fill("PASSWORD");
+  await sees(page, "1 of 16 cases");
+  await page.locator("[data-status=fail]").click();
+  await sees(page.getByRole("dialog", { name: "Case 3 · scripted/small" }), '{"team":"technical"}');
+  await page.keyboard.press("Escape");
+
+  await page.getByRole("tab", { name: "Compare" }).click();
+  await field(page, "Candidate").selectOption("scripted/small");
+  await sees(page, "Regressions (5)");
+  await sees(page, "could be chance");
+  await page.getByRole("tab", { name: "Cost and latency" }).click();
+  for (const name of ["Pass rate against cost", "Pass rate against latency"]) {
+    await eventually(async () => {
+      const dots = page.getByRole("img", { name }).locator("circle");
+      const [large, medium, small] = await dots.evaluateAll((all) =>
+        all.map((dot) => [dot.cx.baseVal.value, dot.cy.baseVal.value]),
+      );
+      assert.ok(large[0] > medium[0] && medium[0] > small[0] && large[1] < medium[1] && medium[1] < small[1]);
+    });
+  }
+});
+
+test("keeps the suite and its runs across a reload, and compares two runs", async (t) => {
+  const page = await openExample(t);
+  const suite = (prompt) => `prompts: [{ label: greet, raw: "${prompt}" }]
+providers: [echo]
+tests:
+  - { vars: { name: Ada }, assert: [{ type: contains, value: Hello }] }
+  - { vars: { name: Bo }, assert: [{ type: contains, value: Goodbye }] }
+  - { vars: { name: Cy }, assert: [{ type: contains, value: Cy }] }`;
+  for (const prompt of ["Hello {{name}}", "Goodbye {{name}}"]) {
+    await write(page, "suite.yaml", suite(prompt));
+    await runSuite(page);
+  }
+  await page.reload();
+  await evaluated(page);
+  assert.equal(await field(page, "Saved runs").locator("option").count(), 3);
+  await sees(page.getByRole("textbox", { name: "suite.yaml" }), "Goodbye {{name}}");
+  await page.getByRole("tab", { name: "Compare" }).click();
+  await sees(page, "Regressions (1)");
+  const [regression, fix] = await page.getByRole("article").allInnerTexts();
+  assert.match(regression, /pass[\s\S]*Hello Ada[\s\S]*fail[\s\S]*Goodbye Ada/);
+  assert.match(fix, /fail[\s\S]*Hello Bo[\s\S]*pass[\s\S]*Goodbye Bo/);
+
+  const json = await exported(page, "JSON");
+  await button(page, "Delete this run").click();
+  await button(page, "Delete").click();
+  await eventually(async () => assert.equal(await field(page, "Saved runs").locator("option").count(), 2));
+  const chooser = page.waitForEvent("filechooser");
+  await button(page, "Import a run").click();
+  await (await chooser).setFiles({
+    name: "run.json",
+    mimeType: "application/json",
+    buffer: Buffer.from(json),
+  });
+  await eventually(async () => assert.equal(await field(page, "Saved runs").locator("option").count(), 3));
+  assert.equal(await exported(page, "JSON"), json);
+});
+
+test("keeps finished cells when a run is stopped, or cut short by a reload", async (t) => {
+  const page = await openExample(t);
+  await write(page, "suite.yaml", "prompts: [hi]\nproviders: [echo, scripted/hang]\ntests: [{}]");
+  const firstCell = () => page.getByRole("gridcell", { name: /pass.*hi/ }).waitFor();
+  await runSuite(page, async () => {
+    await sees(page, "1 of 2");
+    await button(page, "Stop").click();
+  });
+  await sees(page, "Run stopped: 1 passed, 0 failed, 0 errors");
+  await button(page, "Run").click();
+  await sees(page, "1 of 2");
+  await page.reload();
+  await sees(page, "reloaded before this run ended");
+  await firstCell();
+  assert.match(await exported(page, "CSV"), /hi/);
+});
+
+test("gives the same verdicts as the command line, for a folder of files", async (t) => {
+  const folder = scratch({
+    "promptfooconfig.yaml": `prompts: ["file://prompts/*.txt"]
+providers: [echo, scripted/echo, scripted/refusal]
+tests:
+  - file://data/cases.csv
+  - vars: { word: [alpha, "007"] }
+    assert:
+      - { type: regex, value: "(?<=Say )[a-z]+" }
+      - { type: javascript, value: "file://checks/short.js" }
+  - vars: { word: '{"a":1}' }
+    threshold: 0.6
+    assert:
+      - { type: contains-json, value: { required: [a] }, weight: 2 }
+      - { type: starts-with, value: Say }
+  - vars: { word: x }
+    assert: [{ type: not-is-refusal }, { type: javascript, value: "output.length / 100" }]
+  - vars: { word: x }
+    assert: [{ type: javascript, value: "JSON.parse(output).missing" }]`,
+    "prompts/say.txt": "Say {{word}}",
+    "prompts/bare.txt": "{{word}}",
+    "checks/short.js": "module.exports = (output, { vars }) => output.length < vars.word.length + 5;",
+    "data/cases.csv": Buffer.from("\ufeffword;__expected\r\n007;007\r\nÉté;icontains: éTÉ\r\n", "utf16le"),
+  });
+  const cli = [join(root, "dist/cli.js"), "eval", "-c", "promptfooconfig.yaml", "-o", "out.json"];
+  await execute(process.execPath, cli, { cwd: folder });
+  const expected = verdictsOf(JSON.parse(readFileSync(join(folder, "out.json"), "utf8")));
+  assert.equal(expected.length, 42);
+  assert.ok(["pass", "fail"].every((wanted) => expected.some(([status]) => status === wanted)));
+
+  const page = await openExample(t);
+  const chooser = page.waitForEvent("filechooser");
+  await button(page, "Open folder").click();
+  await (await chooser).setFiles(folder);
+  await sees(page, "42 cells");
+  await runSuite(page);
+  assert.deepEqual(verdictsOf(JSON.parse(await exported(page, "JSON"))), expected);
+});
+
+test("takes a dropped CSV as the cases, and keeps its text as text everywhere", async (t) => {
+  const page = await openExample(t);
+  await write(page, "suite.yaml", 'prompts: ["{{text}}"]\nproviders: [echo]\ntests: [{}]');
+  const csv = `text,__expected\n"${MARKUP.replaceAll('"', '""')}",other\n=1+1,=1+1\n007,007\n`;
+  const path = join(scratch({ "mine.csv": csv }), "mine.csv");
+  const session = await page.context().newCDPSession(page);
+  for (const type of ["dragEnter", "dragOver", "drop"]) {
+    const data = { items: [], files: [path], dragOperationsMask: 1 };
+    await session.send("Input.dispatchDragEvent", { type, x: 900, y: 500, data });
+  }
+  await sees(page, "3 cases, 1 column");
+  await runSuite(page);
+  await sees(page, "Run completed: 2 passed, 1 failed");
+  await page.getByRole("gridcell").first().click();
+  await sees(page.getByRole("dialog"), MARKUP);
+  await assertNoMarkupRan(page);
+  await page.keyboard.press("Escape");
+  assert.doesNotMatch(await exported(page, "CSV"), /(^|,)"?=1\+1/m);
+  for (const format of ["HTML report", "JUnit XML"])
+    assert.ok(!(await exported(page, format)).includes("<img"));
+
+  await choose(page, button(page, "Suite actions"), "Restore the previous files");
+  await sees(page, "1 case, 1 column");
+});
+
+test("points at the line of a problem, and does not run", async (t) => {
+  const page = await openExample(t);
+  await write(
+    page,
+    "suite.yaml",
+    "prompts: [hi]\nproviders: [echo]\ntests:\n  - assert:\n      - type: python",
+  );
+  await sees(page.getByRole("alert"), /suite\.yaml:5/);
+  assert.match((await page.locator(".cm-lintRange-error").allInnerTexts()).join(""), /python/);
+  assert.ok(await button(page, "Run").isDisabled());
+});
+
+test("evaluates through a gateway", async (t) => {
+  const page = await openExample(t);
+  await inConnections(page, async (dialog) => {
+    await field(dialog, "Client key").fill(gateway.key);
+    await button(dialog, "Connect").click();
+    await sees(dialog, "Connected.");
+  });
+  await field(page, "Calls go").selectOption("gateway");
+  await write(
+    page,
+    "suite.yaml",
+    "prompts: [hi]\nproviders: [steady]\ntests: [{ assert: [{ type: contains, value: hi }] }]",
+  );
+  await runSuite(page);
+  await sees(page, "Run completed: 1 passed");
+  await eventually(async () => assert.equal((await gateway.admin("/runs?model=steady")).data.length, 1));
+});
+
+test("draws only the cells in view of 10,000, and reaches the last from the keyboard", async (t) => {
+  const page = await openExample(t);
+  const prompts = Array.from({ length: 20 }, (_, index) => `{{n}} of column ${index + 1}`);
+  await addFiles(page, {
+    "large.json": JSON.stringify({ prompts, providers: ["echo"], tests: "file://numbers.csv" }),
+    "numbers.csv": `n\n${Array.from({ length: 500 }, (_, index) => index + 1).join("\n")}`,
+  });
+  await runSuite(page);
+  await sees(page, "Run completed: 10000 passed");
+  await page.getByRole("grid").press("ControlOrMeta+End");
+  await eventually(async () => {
+    const { x, y } = await page.getByRole("gridcell", { name: "500 of column 20" }).boundingBox();
+    assert.ok(x < 1440 && y < 900);
+  });
+  assert.ok((await page.getByRole("gridcell").count()) < 150);
+  await page.keyboard.press("Enter");
+  await sees(page.getByRole("dialog", { name: /^Case 500/ }), "500 of column 20");
+});

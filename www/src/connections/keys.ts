@@ -1,0 +1,14 @@
+import { create } from "zustand";
+
+/** The vendor under which a gateway's routes and models are named. */
+export const GATEWAY = "gateway";
+
+/** Keys by vendor name. Nothing writes them down. */
+export const useKeys = create<Record<string, string>>(() => ({}));
+
+export const presentKeys = (keys: Record<string, string>) =>
+  Object.fromEntries(Object.entries(keys).filter(([, key]) => key));
+
+export const useConnectionsOpen = create(() => false);
+
+export const openConnections = () => useConnectionsOpen.setState(true);

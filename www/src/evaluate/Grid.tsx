@@ -1,0 +1,208 @@
+// biome-ignore-all lint/a11y/useSemanticElements: a virtual grid places its cells itself, which a table forbids
+// biome-ignore-all lint/a11y/useFocusableInteractive: the grid holds the focus, and names its active cell
+// biome-ignore-all lint/a11y/useKeyWithClickEvents: the grid handles the keys for every cell
+import { defaultRangeExtractor, type Range, useVirtualizer } from "@tanstack/react-virtual";
+import type { ColumnSummary, EvalCell } from "fairlead/eval";
+import { type KeyboardEvent, memo, useId, useLayoutEffect, useRef, useState } from "react";
+import { count, duration, percent, spend } from "../ui/format.ts";
+import { Meter } from "../ui/layout.tsx";
+import { type Board, titleOf, worstOf } from "./board.ts";
+import { Verdict } from "./Verdict.tsx";
+import "../styles/grid.css";
+
+const HEAD_HEIGHT = 100;
+const ROW_HEIGHT = 58;
+const LEAST_COLUMN_WIDTH = 210;
+/** More than a cell can show. Laying out a whole long output would only cost time. */
+const EXCERPT = 160;
+
+function ColumnHead({ board, column, summary }: { board: Board; column: number; summary?: ColumnSummary }) {
+  const { passed = 0, judged = 0 } = board.tallies[column] ?? {};
+  const rate = summary ? summary.passRate : judged > 0 ? passed / judged : null;
+  const label = board.columns[column]?.label;
+  return (
+    <>
+      <span className="mono clipped" title={label}>
+        {label}
+      </span>
+      <span className="clipped">
+        <strong>{percent(rate)}</strong>{" "}
+        {summary?.interval && (
+          <small>95% CI {summary.interval.map((end) => Math.round(end * 100)).join("–")}</small>
+        )}
+      </span>
+      <Meter parts={{ good: rate ?? 0, bad: rate === null ? 0 : 1 - rate }} />
+      <small className="clipped">
+        {count(passed)}/{count(judged)}
+        {summary && ` · ${spend(summary.costUsd, summary.costIncomplete)}`}
+        {summary?.latencyMs && ` · p50 ${duration(summary.latencyMs.p50)}`}
+      </small>
+    </>
+  );
+}
+
+const CellBody = memo(({ cell, passed, repeats }: { cell: EvalCell; passed: number; repeats: number }) => (
+  <>
+    <span className="spread">
+      <Verdict status={cell.status}>{repeats > 1 && ` · ${passed}/${repeats} passed`}</Verdict>
+      {cell.latencyMs !== null && <small>{duration(cell.latencyMs)}</small>}
+    </span>
+    <span className="mono clipped">{(cell.output || cell.reason).slice(0, EXCERPT)}</span>
+  </>
+));
+
+const within = (index: number, length: number) => Math.max(0, Math.min(index, length - 1));
+
+const including = (index: number) => (range: Range) =>
+  [...new Set([...defaultRangeExtractor(range), index])].sort((a, b) => a - b);
+
+/** Where a key moves the cursor, before it is kept within the grid. */
+function moveOf(event: KeyboardEvent, row: number, column: number): [number, number] | undefined {
+  const page = Math.max(1, Math.floor((event.currentTarget.clientHeight - HEAD_HEIGHT) / ROW_HEIGHT));
+  const toEdge = event.ctrlKey || event.metaKey;
+  const moves: Record<string, [number, number]> = {
+    ArrowUp: [row - 1, column],
+    ArrowDown: [row + 1, column],
+    ArrowLeft: [row, column - 1],
+    ArrowRight: [row, column + 1],
+    PageUp: [row - page, column],
+    PageDown: [row + page, column],
+    Home: [toEdge ? 0 : row, 0],
+    End: [toEdge ? Infinity : row, Infinity],
+  };
+  return moves[event.key];
+}
+
+interface GridProps {
+  board: Board;
+  rows: number[];
+  summaries?: ColumnSummary[];
+  isRunning: boolean;
+  onOpen(caseIndex: number, column: number): void;
+}
+
+/** Draws only the cells in view, and the one that the keyboard is on. */
+export function Grid({ board, rows, summaries, isRunning, onOpen }: GridProps) {
+  const id = useId();
+  const scroller = useRef<HTMLDivElement>(null);
+  const [width, setWidth] = useState(0);
+  const [cursor, setCursor] = useState({ row: 0, column: 0 });
+  const columnCount = board.columns.length;
+  const active = { row: within(cursor.row, rows.length), column: within(cursor.column, columnCount) };
+  const caseWidth = Math.round(Math.min(320, Math.max(150, width * 0.3)));
+  const columnWidth = Math.max(LEAST_COLUMN_WIDTH, Math.floor((width - caseWidth) / columnCount));
+
+  const down = useVirtualizer({
+    count: rows.length,
+    getScrollElement: () => scroller.current,
+    estimateSize: () => ROW_HEIGHT,
+    paddingStart: HEAD_HEIGHT,
+    scrollPaddingStart: HEAD_HEIGHT,
+    overscan: 3,
+    rangeExtractor: including(active.row),
+  });
+  const across = useVirtualizer({
+    horizontal: true,
+    count: columnCount,
+    getScrollElement: () => scroller.current,
+    estimateSize: () => columnWidth,
+    paddingStart: caseWidth,
+    scrollPaddingStart: caseWidth,
+    rangeExtractor: including(active.column),
+  });
+  // The sizes that it has cached depend on the width.
+  useLayoutEffect(() => across.measure(), [across, columnWidth]);
+  useLayoutEffect(() => {
+    const measure = () => setWidth(scroller.current?.clientWidth ?? 0);
+    const observer = new ResizeObserver(measure);
+    if (scroller.current) observer.observe(scroller.current);
+    measure();
+    return () => observer.disconnect();
+  }, []);
+
+  function open(row: number, column: number) {
+    const caseIndex = rows[row];
+    setCursor({ row, column });
+    if (caseIndex !== undefined && board.at(caseIndex, column).length > 0) onOpen(caseIndex, column);
+  }
+  function onKeyDown(event: KeyboardEvent) {
+    const move = moveOf(event, active.row, active.column);
+    if (move) {
+      const next = { row: within(move[0], rows.length), column: within(move[1], columnCount) };
+      setCursor(next);
+      down.scrollToIndex(next.row);
+      across.scrollToIndex(next.column);
+    } else if (event.key === "Enter" || event.key === " ") open(active.row, active.column);
+    else return;
+    event.preventDefault();
+  }
+
+  const columns = across.getVirtualItems();
+  return (
+    <div
+      ref={scroller}
+      className="grid"
+      role="grid"
+      aria-label="Results"
+      aria-rowcount={rows.length + 1}
+      aria-colcount={columnCount + 1}
+      aria-activedescendant={`${id}-${active.row}-${active.column}`}
+      tabIndex={0}
+      onKeyDown={onKeyDown}
+    >
+      <div style={{ height: down.getTotalSize(), width: across.getTotalSize() }}>
+        <div role="row" aria-rowindex={1} className="grid-head" style={{ height: HEAD_HEIGHT }}>
+          <div role="columnheader" aria-colindex={1} className="grid-case" style={{ width: caseWidth }}>
+            {rows.length < board.cases.length && `${count(rows.length)} of `}
+            {count(board.cases.length)} {board.cases.length === 1 ? "case" : "cases"}
+          </div>
+          {columns.map(({ index, start, size }) => (
+            <div
+              key={index}
+              role="columnheader"
+              aria-colindex={index + 2}
+              style={{ left: start, width: size }}
+            >
+              <ColumnHead board={board} column={index} summary={summaries?.[index]} />
+            </div>
+          ))}
+        </div>
+        {down.getVirtualItems().map(({ index: row, start: top }) => {
+          const caseIndex = rows[row] ?? 0;
+          const testCase = board.cases[caseIndex];
+          return (
+            <div key={caseIndex} role="row" aria-rowindex={row + 2} style={{ top, height: ROW_HEIGHT }}>
+              <div role="rowheader" aria-colindex={1} className="grid-case" style={{ width: caseWidth }}>
+                <small>{caseIndex + 1}</small>
+                <span>{testCase && titleOf(testCase).slice(0, EXCERPT)}</span>
+              </div>
+              {columns.map(({ index: column, start: left, size }) => {
+                const repeats = board.at(caseIndex, column);
+                const cell = worstOf(repeats);
+                const passed = repeats.filter(({ status }) => status === "pass").length;
+                return (
+                  <div
+                    key={column}
+                    id={`${id}-${row}-${column}`}
+                    role="gridcell"
+                    aria-colindex={column + 2}
+                    data-status={cell?.status}
+                    data-active={(row === active.row && column === active.column) || undefined}
+                    style={{ left, width: size }}
+                    onClick={() => open(row, column)}
+                  >
+                    {cell ? (
+                      <CellBody cell={cell} passed={passed} repeats={repeats.length} />
+                    ) : (
+                      <small>{isRunning ? "waiting" : "not run"}</small>
+                    )}
+                  </div>
+                );
+              })}
+            </div>
+          );
+        })}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,22 @@
+import type { CellStatus } from "fairlead/eval";
+import { Check, Minus, TriangleAlert, X } from "lucide-react";
+import type { ReactNode } from "react";
+import { Badge } from "../ui/states.tsx";
+
+const looks = {
+  pass: ["good", Check],
+  fail: ["bad", X],
+  error: ["warn", TriangleAlert],
+  skipped: ["neutral", Minus],
+} as const;
+
+export function Verdict({ status, children }: { status: CellStatus; children?: ReactNode }) {
+  const [tone, Icon] = looks[status];
+  return (
+    <Badge tone={tone}>
+      <Icon />
+      {status}
+      {children}
+    </Badge>
+  );
+}

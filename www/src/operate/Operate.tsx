@@ -1,0 +1,92 @@
+import { QueryClientProvider } from "@tanstack/react-query";
+import {
+  Activity,
+  Gauge,
+  KeyRound,
+  List,
+  LogOut,
+  RefreshCw,
+  ScrollText,
+  ShieldAlert,
+  Wallet,
+} from "lucide-react";
+import { lazy, Suspense, useState } from "react";
+import { setGatewayUrl, usePlaces } from "../connections/places.ts";
+import { useRoute } from "../shell/route.ts";
+import { Button, Field, IconButton } from "../ui/controls.tsx";
+import { Form } from "../ui/Form.tsx";
+import { Empty, Loading } from "../ui/states.tsx";
+import { queries, signIn, signOut, useAdmin } from "./admin.ts";
+import { Budgets } from "./Budgets.tsx";
+import { Audit, Refusals } from "./Events.tsx";
+import { Keys } from "./Keys.tsx";
+import { Runs } from "./Runs.tsx";
+import "../styles/operate.css";
+
+const sections = [
+  { path: "overview", title: "Overview", Icon: Activity, View: lazy(() => import("./Overview.tsx")) },
+  { path: "runs", title: "Runs", Icon: List, View: Runs },
+  { path: "budgets", title: "Budgets", Icon: Wallet, View: Budgets },
+  { path: "refusals", title: "Refusals", Icon: ShieldAlert, View: Refusals },
+  { path: "audit", title: "Audit", Icon: ScrollText, View: Audit },
+  { path: "keys", title: "Keys", Icon: KeyRound, View: Keys },
+] as const;
+
+function SignIn() {
+  const [url, setUrl] = useState(usePlaces.getState().gatewayUrl);
+  const [key, setKey] = useState("");
+  return (
+    <div className="card stack sign-in">
+      <Empty icon={Gauge} title="Operate a gateway">
+        <p>See its runs, spend, refusals and audit log, and manage its keys.</p>
+      </Empty>
+      <Form className="stack" onSubmit={() => signIn({ url: setGatewayUrl(url), key: key.trim() })}>
+        <Field label="Gateway URL" required value={url} onChange={setUrl} />
+        <Field label="Admin key" type="password" required value={key} onChange={setKey} />
+        <Button look="primary" type="submit">
+          Sign in
+        </Button>
+      </Form>
+      <small>
+        This is the gateway's <code>FAIRLEAD_ADMIN_KEY</code>. It stays in this tab's memory.
+      </small>
+    </div>
+  );
+}
+
+export default function Operate() {
+  const { access } = useAdmin();
+  const [, path] = useRoute();
+  const current = sections.find((section) => section.path === path) ?? sections[0];
+  if (!access) return <SignIn />;
+  return (
+    <QueryClientProvider client={queries}>
+      <div className="split">
+        <nav className="sections" aria-label="Gateway">
+          {sections.map(({ path, title, Icon }) => (
+            <a
+              key={path}
+              href={`#/operate/${path}`}
+              aria-current={path === current.path ? "page" : undefined}
+            >
+              <Icon /> {title}
+            </a>
+          ))}
+        </nav>
+        <div className="pane">
+          <div className="toolbar">
+            <h2>{current.title}</h2>
+            <small className="mono clipped">{new URL(access.url).host}</small>
+            <IconButton label="Refresh" icon={RefreshCw} onPress={() => queries.invalidateQueries()} />
+            <IconButton label="Sign out" icon={LogOut} onPress={signOut} />
+          </div>
+          <div className="pane-body">
+            <Suspense fallback={<Loading>Loading</Loading>}>
+              <current.View />
+            </Suspense>
+          </div>
+        </div>
+      </div>
+    </QueryClientProvider>
+  );
+}

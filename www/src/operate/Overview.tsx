@@ -1,0 +1,122 @@
+import { gridY, type PlotOptions, rectY, ruleY } from "@observablehq/plot";
+import type { Stats, StatsRow } from "fairlead";
+import { Activity } from "lucide-react";
+import { useMemo, useState } from "react";
+import { Chart } from "../ui/Chart.tsx";
+import { Segments } from "../ui/controls.tsx";
+import { count, duration, percent, spend, usd } from "../ui/format.ts";
+import { Facts, Section } from "../ui/layout.tsx";
+import { Empty } from "../ui/states.tsx";
+import { figure, Table } from "../ui/Table.tsx";
+import { useList, useReply } from "./admin.ts";
+import { Loaded, Paged } from "./Loaded.tsx";
+
+const DAY_MS = 86_400_000;
+
+const spans = [
+  ["7", "7 days"],
+  ["30", "30 days"],
+  ["90", "90 days"],
+] as const;
+
+const spendOf = (row: StatsRow) => spend(row.spendUsd, row.unpricedAttempts > 0);
+const tokensOf = (row: StatsRow) =>
+  count(row.inputTokens + row.cacheReadTokens + row.cacheWriteTokens + row.outputTokens);
+
+function daily(rows: StatsRow[], from: string, y: "runs" | "spendUsd"): PlotOptions {
+  const format = y === "runs" ? count : usd;
+  const x = (row: StatsRow) => new Date(row.day ?? from);
+  const title = (row: StatsRow) =>
+    `${row.day}\n${count(row.runs)} runs, ${count(row.errors)} failed\n${spendOf(row)}`;
+  const most = Math.max(...rows.map((row) => row[y]), y === "runs" ? 4 : 0) || 1;
+  const tomorrow = new Date((Math.floor(Date.now() / DAY_MS) + 1) * DAY_MS);
+  return {
+    height: 190,
+    marginLeft: 56,
+    x: { type: "utc", domain: [new Date(from), tomorrow], ticks: 4, tickFormat: "%b %-d" },
+    y: { label: null, domain: [0, most], nice: 4, ticks: 4, tickSize: 0, tickFormat: format },
+    marks: [
+      gridY({ ticks: 4 }),
+      rectY(rows, { x, y, interval: "day", fill: "var(--series-0)", title, tip: true }),
+      y === "runs" ? rectY(rows, { x, y: "errors", interval: "day", fill: "var(--bad-solid)" }) : null,
+      ruleY([0], { strokeOpacity: 0.3 }),
+    ],
+  };
+}
+
+function Breakdown({ by, title, from }: { by: "model" | "client"; title: string; from: string }) {
+  const list = useList<StatsRow>("/stats", { from, groupBy: by });
+  return (
+    <Section title={`By ${by}`}>
+      <Paged list={list} none={["Nothing yet", "No run was recorded in these days."]}>
+        {(rows) => (
+          <Table
+            label={`By ${by}`}
+            rows={rows.toSorted((a, b) => b.spendUsd - a.spendUsd)}
+            columns={[
+              { title, cell: (row) => <code>{row[by] || "none"}</code> },
+              figure<StatsRow>("Runs", (row) => count(row.runs)),
+              figure<StatsRow>("Failed", (row) => count(row.errors)),
+              figure<StatsRow>("Attempts", (row) => count(row.attempts)),
+              figure<StatsRow>("Failovers", (row) => count(row.failovers)),
+              figure<StatsRow>("Refusals", (row) => count(row.refusals)),
+              figure<StatsRow>("Tokens", tokensOf),
+              figure<StatsRow>("p50", (row) => duration(row.p50LatencyMs)),
+              figure<StatsRow>("p95", (row) => duration(row.p95LatencyMs)),
+              figure<StatsRow>("Spend", spendOf),
+            ]}
+          />
+        )}
+      </Paged>
+    </Section>
+  );
+}
+
+function Totals({ stats: { total, data }, from }: { stats: Stats; from: string }) {
+  const charts = useMemo(
+    () => [daily(data, from, "runs"), daily(data, from, "spendUsd")] as const,
+    [data, from],
+  );
+  if (total.runs === 0) {
+    return (
+      <Empty icon={Activity} title="No runs in these days">
+        <p>Calls to this gateway appear here once they end.</p>
+      </Empty>
+    );
+  }
+  const facts = {
+    Runs: count(total.runs),
+    Spend: spendOf(total),
+    Failed: percent(total.errors / total.runs),
+    Failovers: count(total.failovers),
+    Refusals: count(total.refusals),
+    "Over budget": count(total.budgetDenials),
+    Tokens: tokensOf(total),
+    "Latency, p95": duration(total.p95LatencyMs),
+  };
+  return (
+    <>
+      <div className="card totals">
+        <Facts large facts={facts} />
+      </div>
+      <div className="charts">
+        <Chart title="Runs a day, with failures in red" options={charts[0]} />
+        <Chart title="Spend a day" options={charts[1]} />
+      </div>
+      <Breakdown by="model" title="Model" from={from} />
+      <Breakdown by="client" title="Client" from={from} />
+    </>
+  );
+}
+
+export default function Overview() {
+  const [span, setSpan] = useState<(typeof spans)[number][0]>("30");
+  const from = new Date(Date.now() - (Number(span) - 1) * DAY_MS).toISOString().slice(0, 10);
+  const stats = useReply<Stats>("/stats", { from, groupBy: "day" });
+  return (
+    <>
+      <Segments label="Period" value={span} options={spans} onChange={setSpan} />
+      <Loaded query={stats}>{(stats) => <Totals stats={stats} from={from} />}</Loaded>
+    </>
+  );
+}

@@ -1,0 +1,33 @@
+import type { RunRecord } from "fairlead";
+import { count, duration, spend, time, words } from "../ui/format.ts";
+import { Outcome, tokensOf } from "../ui/run.tsx";
+import { figure, Table } from "../ui/Table.tsx";
+
+const statusOf = (run: RunRecord) => (
+  <span className="row">
+    <Outcome run={run} />
+    {run.servedByFallback && <small>by a fallback</small>}
+    {run.error && run.status === "failed" && !run.refused && <small>{words(run.error.class)}</small>}
+  </span>
+);
+
+export function RunTable({ runs, onOpen }: { runs: RunRecord[]; onOpen(id: string): void }) {
+  return (
+    <Table
+      label="Runs"
+      rows={runs}
+      onOpen={({ id }) => onOpen(id)}
+      columns={[
+        { title: "Started", cell: (run) => time(run.startedAt) },
+        { title: "Status", cell: statusOf },
+        { title: "Client", cell: (run) => run.agentId },
+        { title: "Route or prompt", cell: (run) => run.prompt },
+        { title: "Model", cell: (run) => <code>{run.model}</code> },
+        figure<RunRecord>("Attempts", (run) => count(run.attempts.length)),
+        figure<RunRecord>("Tokens", (run) => tokensOf(run.usage)),
+        figure<RunRecord>("Time", (run) => duration(run.durationMs)),
+        figure<RunRecord>("Cost", (run) => spend(run.totalCostUsd, run.costIncomplete)),
+      ]}
+    />
+  );
+}

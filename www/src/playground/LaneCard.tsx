@@ -1,0 +1,146 @@
+import type { RunResult } from "fairlead";
+import { CornerDownRight, Ellipsis, Plus, X } from "lucide-react";
+import { openConnections } from "../connections/keys.ts";
+import { ActionMenu, Button, IconButton } from "../ui/controls.tsx";
+import { words } from "../ui/format.ts";
+import { JsonView } from "../ui/JsonView.tsx";
+import { Fold, Verbatim } from "../ui/layout.tsx";
+import { Findings, Outcome, RunFacts, Timeline } from "../ui/run.tsx";
+import { Badge, Notice, Spinner, Worded } from "../ui/states.tsx";
+import { change, type Lane, modelsOf, remove } from "./draft.ts";
+import { ModelPicker } from "./ModelPicker.tsx";
+import { forget, type LaneRun, requestOf, runLane, useRuns } from "./runs.ts";
+
+function Failure({ result: { error, refusal, status } }: { result: RunResult }) {
+  if (refusal) return <Notice tone="warn">{refusal.explanation ?? "The model declined to answer."}</Notice>;
+  if (!error || status === "cancelled") return null;
+  const needsKey = error.class === "no_credentials" || error.class === "authentication";
+  return (
+    <Notice tone="bad">
+      <b className="sentence">{words(error.class)}</b>
+      <p>
+        <Worded text={error.class === "no_credentials" ? "This vendor has no key yet." : error.message} />
+      </p>
+      {error.class === "network" && !error.bound && (
+        <p>A server must also allow this page's origin (CORS).</p>
+      )}
+      {needsKey && <Button onPress={openConnections}>Set a key</Button>}
+    </Notice>
+  );
+}
+
+function Finished({ run, result }: { run: LaneRun; result: RunResult }) {
+  const text = result.text || run.text;
+  const isTyped = result.success && result.value !== undefined && result.value !== text;
+  return (
+    <>
+      <Failure result={result} />
+      {isTyped ? <JsonView value={result.value} /> : text && <Verbatim>{text}</Verbatim>}
+      <Findings run={result} />
+      {isTyped && (
+        <Fold title="Raw reply">
+          <Verbatim>{text}</Verbatim>
+        </Fold>
+      )}
+    </>
+  );
+}
+
+function Answer({ run, isStale }: { run: LaneRun; isStale: boolean }) {
+  const { result, failure, text, reasoning } = run;
+  if (failure) {
+    return (
+      <div className="lane-body">
+        <Notice tone="bad">{failure}</Notice>
+      </div>
+    );
+  }
+  return (
+    <>
+      <div className="lane-body">
+        <div className="row" role="status">
+          {result ? (
+            <Outcome run={result} />
+          ) : (
+            <Badge tone="accent">
+              <Spinner /> {text || reasoning ? "streaming" : "waiting"}
+            </Badge>
+          )}
+          {result?.success && result.attempts[0]?.model !== result.model && (
+            <Badge tone="warn">failed over</Badge>
+          )}
+          {isStale && <Badge>edited since</Badge>}
+        </div>
+        {reasoning && (
+          <Fold title="Reasoning" open={!text}>
+            <Verbatim>{reasoning}</Verbatim>
+          </Fold>
+        )}
+        {result ? <Finished run={run} result={result} /> : text && <Verbatim>{text}</Verbatim>}
+      </div>
+      {result && result.attempts.length > 0 && (
+        <div className="lane-foot">
+          <RunFacts run={result} />
+          <Timeline run={result} />
+        </div>
+      )}
+    </>
+  );
+}
+
+interface LaneCardProps {
+  lane: Lane;
+  number: number;
+  canRun: boolean;
+}
+
+export function LaneCard({ lane, number, canRun }: LaneCardProps) {
+  const run = useRuns((runs) => runs[lane.id]);
+  const hasModel = modelsOf(lane).length > 0;
+  const setModels = (models: string[]) => change("lanes", lane.id, { models });
+  function discard() {
+    forget(lane);
+    remove("lanes", lane.id);
+  }
+  const actions = [
+    ...(canRun && hasModel ? [["Run this column", () => runLane(lane)] as const] : []),
+    ["Remove this column", discard] as const,
+  ];
+  return (
+    <section className="card lane" aria-label={`Column ${number}`}>
+      <div className="lane-head">
+        {lane.models.map((model, index) => (
+          <div key={index} className="row">
+            {index > 0 && <CornerDownRight className="muted" />}
+            <ModelPicker
+              label={index === 0 ? "Model" : `Fallback ${index}`}
+              value={model}
+              onChange={(model) => setModels(lane.models.with(index, model))}
+            />
+            {index === 0 ? (
+              <ActionMenu actions={actions}>
+                <IconButton label="Column actions" icon={Ellipsis} />
+              </ActionMenu>
+            ) : (
+              <IconButton
+                label={`Remove fallback ${index}`}
+                icon={X}
+                onPress={() => setModels(lane.models.toSpliced(index, 1))}
+              />
+            )}
+          </div>
+        ))}
+        <Button look="quiet" icon={Plus} onPress={() => setModels([...lane.models, ""])}>
+          Fallback
+        </Button>
+      </div>
+      {run ? (
+        <Answer run={run} isStale={run.request !== JSON.stringify(requestOf(lane))} />
+      ) : (
+        <p className="state muted">
+          {hasModel ? "Run the prompt to see this model's answer." : "Choose a model."}
+        </p>
+      )}
+    </section>
+  );
+}
