@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { capabilityTable } from "./prices/capabilities.ts";
-import { priceTable } from "./prices/rows.ts";
+import { gptNames, priceTable } from "./prices/rows.ts";
 import { fetchSources } from "./prices/sources.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "fairlead-prices-"));
@@ -14,7 +14,10 @@ try {
   const write = (name: string, text: string) =>
     writeFileSync(join(import.meta.dirname, "../data", name), text);
   write("prices.tsv", `# In force on ${today}. Generated: see README.md.\n${priceTable(sources, today)}`);
-  write("capabilities.tsv", `# Generated: see README.md.\n${await capabilityTable(sources)}`);
+  write(
+    "capabilities.tsv",
+    `# Generated: see README.md.\n${await capabilityTable(sources, gptNames(sources, today))}`,
+  );
 } finally {
   rmSync(scratch, { recursive: true });
 }

@@ -11,6 +11,8 @@ pub const REPLY_BYTES: usize = 128 * MIB;
 pub const ERROR_BODY_BYTES: usize = 64 * KIB;
 /// One stream event; an inline image is the largest that providers send.
 pub const EVENT_BYTES: usize = 16 * MIB;
+/// Reasoning that a stream translated to Chat Completions keeps, to repeat beside its signature.
+pub const HELD_REASONING_BYTES: usize = MIB;
 pub const JSON_DEPTH: usize = 128;
 pub const JSON_VALUES: usize = 1_000_000;
 pub const YAML_DEPTH: usize = 64;
@@ -23,6 +25,9 @@ pub const TEMPLATE_OUTPUT_BYTES: usize = 32 * MIB;
 pub const TEMPLATE_CHAIN: usize = 200;
 /// Brackets inside one another in a tag. Each takes the parser a dozen stack frames.
 pub const TEMPLATE_BRACKETS: usize = 32;
+/// What the blocks, branches, brackets and operators around any one place may take together, in about
+/// the KiB of stack that an unoptimised parser needs for them. WebAssembly has 1024.
+pub const TEMPLATE_STACK: usize = 640;
 /// Statements, expressions and macro calls inside one another.
 pub const TEMPLATE_NESTING: usize = 400;
 pub const PROMPT_DEPTH: usize = 32;

@@ -5,7 +5,7 @@
 
 use fairlead::chat::{Delta, Protocol};
 use fairlead_fuzz::harness::{CHAT, MESSAGES, Streamed, json, neutral, restreamed, written_text};
-use fairlead_fuzz::{MODELS, assert_json};
+use fairlead_fuzz::{MODELS, assert_events, assert_json};
 
 /// Random bytes never pass Bedrock's checksums, so each line `NAME PAYLOAD` becomes a frame.
 fn framed(lines: &[u8]) -> Vec<u8> {
@@ -39,12 +39,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     assert!(finishes > 0 || whole.error.is_some(), "a success that never finished");
     for client in [CHAT, MESSAGES, Protocol::OpenAiResponses] {
         assert_json(&written_text(client, &whole.reply()));
-        let events = restreamed(client, json!({}), &whole.deltas);
-        for line in events.split(['\n', '\r']).filter(|line| !matches!(*line, "" | "data: [DONE]")) {
-            match line.strip_prefix("data: ") {
-                Some(data) => assert_json(data),
-                None => assert!(line.starts_with("event: "), "a stray line: {line}"),
-            }
-        }
+        assert_events(&restreamed(client, json!({}), &whole.deltas));
     }
 });

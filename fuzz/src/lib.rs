@@ -17,6 +17,16 @@ pub fn assert_json(text: &str) {
     assert!(is_json(text), "not JSON: {text}");
 }
 
+/// Each line of a stream to a client is an event's name or the whole of its data.
+pub fn assert_events(events: &str) {
+    for line in events.split(['\n', '\r']).filter(|line| !matches!(*line, "" | "data: [DONE]")) {
+        match line.strip_prefix("data: ") {
+            Some(data) => assert_json(data),
+            None => assert!(line.starts_with("event: "), "a stray line: {line}"),
+        }
+    }
+}
+
 /// An input's first line, and the rest.
 pub fn first_line(input: &str) -> (&str, &str) {
     input.split_once('\n').unwrap_or((input, ""))

@@ -14,6 +14,7 @@ interface Claude {
   reasoningEfforts?: string[];
   sampling: unknown;
   forcedToolUse: boolean;
+  midConversationSystemMessages: unknown;
 }
 
 function claude(model: Claude, name: string) {
@@ -29,6 +30,7 @@ function claude(model: Claude, name: string) {
     supportsStructuredOutput: model.nativeStructuredOutput,
     supportsSampling: model.sampling !== false,
     supportsForcedTools: model.forcedToolUse,
+    supportsSystemTurns: model.midConversationSystemMessages === true,
     thinkingSwitchable: canBeDisabled !== false,
     thinkingTypes: canBeDisabled ? [...types, "disabled"] : types,
   };
@@ -108,9 +110,37 @@ async function rowsOf<Model>(
   return rows;
 }
 
-export async function capabilityTable({ sdkCatalog }: Sources): Promise<string> {
+/** `gpt-5-5-pro` is series `gpt-`, version 5.5, variant `-pro`. */
+function lineage(name: string) {
+  const [, series, version = "", variant = ""] = name.match(/^(gpt-|o)(\d(?:[.-]\d(?=-|$))?o?)(-.*)?$/) ?? [];
+  return { series, version: version.replace("-", "."), variant: variant.replace(/-chat$/, "-chat-latest") };
+}
+
+/** The row of the latest model up to this one's version, of the same variant or else a plainer one. */
+function familyRow(name: string, rows: Rows): string | undefined {
+  const own = lineage(name);
+  // Earlier models differ too much within a version for one to stand for another.
+  const reasons = (version: string) => own.series === "o" || version >= "5";
+  const kin = [...rows]
+    .map(([name, row]) => ({ ...lineage(name), row }))
+    .filter(({ series, version }) => series && series === own.series && version <= own.version)
+    .filter(({ version }) => reasons(version))
+    .filter(({ variant }) => `${own.variant}-`.startsWith(`${variant}-`))
+    .sort((a, b) => a.variant.length - b.variant.length || (a.version < b.version ? -1 : 1));
+  const row = kin.at(-1)?.row;
+  const isResponsesOnly = /-(pro|codex|deep-research)\b/.test(name);
+  return row && isResponsesOnly ? JSON.stringify({ ...JSON.parse(row), needsResponses: "always" }) : row;
+}
+
+/** Each of `pricedGpts` that its SDK does not describe takes after its family. */
+export async function capabilityTable({ sdkCatalog }: Sources, pricedGpts: string[]): Promise<string> {
   const claudes = await rowsOf(sdkCatalog("anthropic"), "languageModelDefinitions", claude);
   const gpts = await rowsOf(sdkCatalog("openai"), "openaiModelDefinitions", gpt);
+  const described = new Map(gpts);
+  for (const name of pricedGpts.map(undated).filter((name) => !described.has(name))) {
+    const row = familyRow(name, described);
+    if (row) gpts.set(name, row);
+  }
   const geminis = await rowsOf(sdkCatalog("google"), "modelDefinitions", gemini);
   return [
     section(["anthropic", "bedrock", "vertex", "azure", OTHERS], claudes),

@@ -2,20 +2,33 @@
 
 import type { Dated, GenaiModel, PiCost, PiModel, Rate, Rates } from "./sources.ts";
 
-/** Rates by their letter in data/prices.tsv. */
-type Card = Partial<Record<"i" | "o" | "r" | "w" | "l" | "c" | "m" | "s", number>>;
+/** Rates by their letters in data/prices.tsv. */
+type Letters = `${"" | "a" | "p"}${"i" | "o" | "r"}` | "w" | "l" | "c" | "m" | "s";
+type Card = Partial<Record<Letters, number>> & { peakHours?: string[] };
 /** Cards by the input size above which they apply; the base card is at 0. */
 type Tiers = Map<number, Card>;
 /** By service tier; the ordinary one is "". */
 export type Price = Map<string, Tiers>;
 
-/** A card has one input rate and one output rate, so a media model takes those of its medium. */
+const hour = (time = "") => Number(time.slice(0, 2)) + Number(time.slice(3, 5)) / 60;
+
 export function genaiPrice(model: GenaiModel, kind: string, today: string): Price | undefined {
   const inForce = ({ constraint }: Dated) => (constraint?.start_date ?? "") <= today;
+  const dated: Dated[] = Array.isArray(model.prices)
+    ? model.prices.filter(inForce)
+    : [{ prices: model.prices }];
   // Prices by time of day come last and are the peak ones, which a budget must allow for.
-  const rates = Array.isArray(model.prices) ? model.prices.findLast(inForce)?.prices : model.prices;
-  if (!rates || "output_audio_mtok" in rates) return undefined;
+  const rates = dated.at(-1)?.prices;
+  if (!rates || "output_video_mtok" in rates) return undefined;
   const price: Price = new Map([["", genaiTiers(rates, kind)]]);
+  const offPeak = dated.findLastIndex(({ constraint }) => !constraint?.start_time);
+  const peakHours = dated
+    .slice(offPeak + 1)
+    .map(({ constraint }) => `${hour(constraint?.start_time)}-${hour(constraint?.end_time)}`);
+  if (peakHours.length > 0) {
+    price.get("")?.set(0, { ...price.get("")?.get(0), peakHours });
+    price.set("off_peak", genaiTiers(dated[offPeak]?.prices ?? rates, kind));
+  }
   for (const { when, prices } of model.price_variants?.filter(inForce) ?? []) {
     if (when?.service_tier && "input_mtok" in prices) price.set(when.service_tier, genaiTiers(prices, kind));
   }
@@ -25,15 +38,22 @@ export function genaiPrice(model: GenaiModel, kind: string, today: string): Pric
 }
 
 function genaiTiers(rates: Rates, kind: string): Tiers {
-  const medium = { image: rates.input_image_mtok, transcription: rates.input_audio_mtok }[kind];
-  const columns: [keyof Card, Rate | undefined, number][] = [
-    ["i", medium ?? rates.input_mtok, 1],
-    ["o", rates.output_image_mtok ?? rates.output_mtok, 1],
+  // Only text is sent to be embedded, and a budget would have to allow for the other media.
+  const media = kind === "embedding" ? {} : rates;
+  const columns: [Letters, Rate | undefined, number][] = [
+    ["i", rates.input_mtok, 1],
+    ["o", rates.output_mtok, 1],
     ["r", rates.cache_read_mtok, 1],
     ["w", rates.cache_write_mtok, 1],
     ["l", rates.cache_write_1h_mtok, 1],
+    ["ai", media.input_audio_mtok, 1],
+    ["ar", media.cache_audio_read_mtok, 1],
+    ["ao", media.output_audio_mtok, 1],
+    ["pi", media.input_image_mtok, 1],
+    ["pr", media.cache_image_read_mtok, 1],
+    ["po", media.output_image_mtok, 1],
     ["c", rates.input_mchars, 1],
-    ["m", kind === "transcription" ? rates.audio_hours : undefined, 60],
+    ["m", rates.input_audio_hours, 60],
     ["s", rates.web_searches_kcount, 1000],
   ];
   const tiers: Tiers = new Map();
@@ -72,11 +92,12 @@ export function writePrice(price: Price): string {
   const words: string[] = [];
   for (const [service, tiers] of price) {
     if (service) words.push(`@${service}`);
-    for (const [start, card] of [...tiers].sort(([a], [b]) => a - b)) {
+    for (const [start, { peakHours = [], ...card }] of [...tiers].sort(([a], [b]) => a - b)) {
       if (start) words.push(`>${start}`);
       for (const [letter, rate] of Object.entries(card)) {
         if (letter !== "l" || !isImplied) words.push(letter + digits(rate));
       }
+      words.push(...peakHours.map((span) => `h${span}`));
     }
   }
   return words.join(" ");

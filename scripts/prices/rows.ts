@@ -12,14 +12,22 @@ interface Seller {
   resellers?: string[];
   /** Which of the first source's names are this seller's. */
   names?: RegExp;
+  /** A model whose rate for web searches is the seller's for all its models. */
+  searchesAs?: string;
 }
 
 /** A reseller comes before those that it resells, since the first row that has a name wins. */
 const SELLERS: Seller[] = [
   { preset: "azure", genai: "azure", pi: "azure" },
   { preset: "vertex", genai: "google", pi: "google-vertex", names: /^claude-[a-z]|^gemini/ },
-  { preset: "openai", genai: "openai", pi: "openai", resellers: ["azure"] },
-  { preset: "anthropic", genai: "anthropic", pi: "anthropic", resellers: ["azure", "vertex"] },
+  { preset: "openai", genai: "openai", pi: "openai", resellers: ["azure"], searchesAs: "gpt-5" },
+  {
+    preset: "anthropic",
+    genai: "anthropic",
+    pi: "anthropic",
+    resellers: ["azure", "vertex"],
+    searchesAs: "claude-opus-4-8",
+  },
   { preset: "gemini", genai: "google", pi: "google", resellers: ["vertex"], names: /^(?!claude)/ },
   { preset: "bedrock", genai: "aws", pi: "amazon-bedrock", names: /^(?!regional)\w+\./ },
   { preset: "deepseek", genai: "deepseek", pi: "deepseek" },
@@ -45,10 +53,11 @@ const KINDS: [RegExp, string][] = [
 ];
 
 /** Sockets, fine-tuning prefixes and completion-only models, which no route here can call. */
-const UNREACHABLE = /realtime|-live|^ft:|\.ft-|^(text-)?(ada|babbage|curie|davinci)|turbo-instruct/;
+const UNREACHABLE =
+  /realtime|-live|-sonic|native-audio|^ft:|\.ft-|^(text-)?(ada|babbage|curie|davinci)|turbo-instruct/;
 
-/** Most of their cost is audio or video, at rates that one card cannot hold beside those for text. */
-const MIXED_RATES = /-audio|gemini-omni/;
+/** Most of their cost is video, or a fee for each call that the sources lack. */
+const PARTLY_PRICED = /gemini-omni|-search-(preview|api)/;
 
 /** Only whole names are taken. A prefix or a substring would also match models that come later. */
 function namesOf({ id, match }: GenaiModel): string[] {
@@ -70,6 +79,9 @@ function rowsOf(seller: Seller, sources: Sources, today: string): Rows {
   const chatModels = sources.pi(seller.pi).filter(({ type }) => type === "chat");
   const second = new Map(chatModels.map((model) => [model.id, model]));
 
+  const searcher = first.get(seller.searchesAs ?? "");
+  const searchRate = searcher && genaiPrice(searcher, "chat", today)?.get("")?.get(0)?.s;
+
   const rows: Rows = new Map();
   for (const name of new Set([...first.keys(), ...second.keys()])) {
     const genai = first.get(name) ?? first.get(undated(name));
@@ -78,7 +90,11 @@ function rowsOf(seller: Seller, sources: Sources, today: string): Rows {
     const prices = [genai && genaiPrice(genai, kind, today), pi && piPrice(pi)];
     // An alias moves to newer models, which the second source hears of sooner.
     const price = (name.endsWith("latest") ? prices.reverse() : prices).find(Boolean);
-    if (!price || UNREACHABLE.test(name) || MIXED_RATES.test(name) || /\s/.test(name)) continue;
+    if (!price || UNREACHABLE.test(name) || PARTLY_PRICED.test(name) || /\s/.test(name)) continue;
+
+    const base = price.get("")?.get(0);
+    if (name.includes("-audio") && !base?.ai) continue;
+    if (base && searchRate && kind === "chat") base.s ??= searchRate;
 
     const context = genai?.context_window ?? pi?.contextWindow;
     // A limit that leaves little room for input would be refused if it were sent.
@@ -105,4 +121,12 @@ export function priceTable(sources: Sources, today: string): string {
     }
   }
   return all.map(({ preset, resellers = [], rows }) => section([preset, ...resellers], rows)).join("");
+}
+
+/** OpenAI's priced chat models. */
+export function gptNames(sources: Sources, today: string): string[] {
+  const rows = SELLERS.filter(({ preset }) => preset === "openai").flatMap((seller) => [
+    ...rowsOf(seller, sources, today),
+  ]);
+  return rows.filter(([, columns]) => columns.startsWith("chat\t")).map(([name]) => name);
 }

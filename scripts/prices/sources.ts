@@ -16,7 +16,7 @@ export type Matcher = { or?: Matcher[] } & Partial<
 
 export interface Dated {
   prices: Rates;
-  constraint?: { start_date?: string; start_time?: string };
+  constraint?: { start_date?: string; start_time?: string; end_time?: string };
   when?: { service_tier?: string };
 }
 

@@ -111,8 +111,20 @@ fn read_tiers(rates: &str) -> Option<Price> {
 fn read_card(rates: &str) -> Option<Price> {
     let mut card = Price::default();
     for word in rates.split(' ') {
-        let (letter, dollars) = word.split_at_checked(1)?;
-        let rate = match letter {
+        let (letters, dollars) =
+            word.split_at_checked(word.find(|sign: char| !sign.is_ascii_alphabetic())?)?;
+        let rate = match letters {
+            "h" => {
+                let (from, to) = dollars.split_once('-')?;
+                card.peak_hours.get_or_insert_default().push([from.parse().ok()?, to.parse().ok()?]);
+                continue;
+            }
+            "ai" => &mut card.audio_tokens.get_or_insert_default().input,
+            "ar" => &mut card.audio_tokens.get_or_insert_default().cache_read,
+            "ao" => &mut card.audio_tokens.get_or_insert_default().output,
+            "pi" => &mut card.image_tokens.get_or_insert_default().input,
+            "pr" => &mut card.image_tokens.get_or_insert_default().cache_read,
+            "po" => &mut card.image_tokens.get_or_insert_default().output,
             "i" => &mut card.input,
             "o" => &mut card.output,
             "r" => &mut card.cache_read,

@@ -54,6 +54,8 @@ layered! {
         pub supports_sampling: Option<bool>,
         /// False for a model that rejects a required or named tool choice.
         pub supports_forced_tools: Option<bool>,
+        /// True for a Claude model that takes system messages in the middle of a conversation.
+        pub supports_system_turns: Option<bool>,
         /// False for a model whose thinking cannot be turned off.
         pub thinking_switchable: Option<bool>,
         /// The values of Anthropic's `thinking.type` that it takes.

@@ -18,6 +18,10 @@ pub struct Price {
     pub cache_write: Option<Money>,
     /// For entries kept an hour or longer. Default: twice the input rate.
     pub long_cache_write: Option<Money>,
+    /// Default: the rates above.
+    pub audio_tokens: Option<MediumRates>,
+    /// Default: the rates above.
+    pub image_tokens: Option<MediumRates>,
     /// Per million characters.
     pub characters: Option<Money>,
     /// Per minute of audio.
@@ -32,4 +36,29 @@ pub struct Price {
     pub tiers: Option<Vec<Price>>,
     /// Rates by the `service_tier` that the provider reports.
     pub service_tiers: Option<IndexMap<String, Price>>,
+    /// Spans of the UTC day, such as `[6, 10.5]`. Outside them the service tier `off_peak` applies.
+    pub peak_hours: Option<Vec<[f64; 2]>>,
+}
+
+/// US dollars per million tokens of one medium.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct MediumRates {
+    pub input: Option<Money>,
+    /// Default: this medium's input rate.
+    pub cache_read: Option<Money>,
+    pub output: Option<Money>,
+}
+
+impl Price {
+    pub const OFF_PEAK: &str = "off_peak";
+
+    /// The service tier that the time of day selects, if any.
+    pub fn tier_at(&self, now_ms: u64) -> Option<&'static str> {
+        const HOUR_MS: u64 = 3_600_000;
+        let hour = (now_ms % (24 * HOUR_MS)) as f64 / HOUR_MS as f64;
+        let is_peak = self.peak_hours.as_ref()?.iter().any(|[from, to]| (*from..*to).contains(&hour));
+        (!is_peak).then_some(Self::OFF_PEAK)
+    }
 }

@@ -64,6 +64,9 @@ pub struct Refusal {
     /// Redeemed by the next hop of a refusal chain, and never reported.
     #[serde(skip)]
     pub fallback_credit_token: Option<Text>,
+    /// The blocks of a whole reply, which the token's redemption may have to continue.
+    #[serde(skip)]
+    pub continuable: Option<Json>,
     pub fallback_has_prefill_claim: Option<bool>,
     pub recommended_model: Option<String>,
 }

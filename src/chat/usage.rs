@@ -31,6 +31,12 @@ pub struct Usage {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "declarations", ts(optional))]
     pub reasoning_tokens: Option<u64>,
+    /// How many of the tokens above were audio.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub audio_tokens: MediumTokens,
+    /// How many of the tokens above were images.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub image_tokens: MediumTokens,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub seconds: f64,
     #[serde(default, skip_serializing_if = "is_zero")]
@@ -43,6 +49,23 @@ pub struct Usage {
     /// Some count was not reported, and was estimated from the text sent and seen.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub estimated: bool,
+}
+
+/// One medium's share of `inputTokens`, `cacheReadTokens` and `outputTokens`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase", default)]
+pub struct MediumTokens {
+    pub input: u64,
+    pub cache_read: u64,
+    pub output: u64,
+}
+
+impl MediumTokens {
+    /// From a provider's counts, where the prompt's includes what was cached.
+    pub fn reported(prompt: u64, cache_read: u64, output: u64) -> Self {
+        Self { input: prompt.saturating_sub(cache_read), cache_read, output }
+    }
 }
 
 impl Usage {
@@ -68,6 +91,12 @@ impl AddAssign for Usage {
             (&mut self.cache_read_tokens, other.cache_read_tokens),
             (&mut self.cache_write_tokens, other.cache_write_tokens),
             (&mut self.long_cache_write_tokens, other.long_cache_write_tokens),
+            (&mut self.audio_tokens.input, other.audio_tokens.input),
+            (&mut self.audio_tokens.cache_read, other.audio_tokens.cache_read),
+            (&mut self.audio_tokens.output, other.audio_tokens.output),
+            (&mut self.image_tokens.input, other.image_tokens.input),
+            (&mut self.image_tokens.cache_read, other.image_tokens.cache_read),
+            (&mut self.image_tokens.output, other.image_tokens.output),
             (&mut self.characters, other.characters),
             (&mut self.images, other.images),
             (&mut self.searches, other.searches),

@@ -32,7 +32,8 @@ impl Bill {
             {
                 return Some(Money::ZERO);
             }
-            cost_of(usage, &*run.price_at(offering, model)?, metering.service_tier.as_deref())
+            let card = run.price_at(offering, model)?;
+            cost_of(usage, &card, card.tier_at(run.now()).or(metering.service_tier.as_deref()))
         };
         let refusal = observed.finish.as_ref().and_then(|finish| finish.refusal.as_ref());
         let refused_at_once =

@@ -2,7 +2,7 @@
 
 use super::cost_of;
 use crate::catalog::{Offering, Price};
-use crate::chat::{CacheTtl, MediaKind, Money, Usage};
+use crate::chat::{CacheTtl, MediaKind, MediumTokens, Money, Protocol, Usage};
 use crate::wire::Exposure;
 
 /// The token limit of a model whose own is unknown.
@@ -15,6 +15,8 @@ const IMAGE_TOKENS: u64 = 10_000;
 /// `gpt-4o-mini` counts an image at 33 times the tokens, so that it costs what it does on `gpt-4o`.
 const GPT_4O_MINI_IMAGE_TOKENS: u64 = 50_000;
 const AUDIO_BYTES_PER_TOKEN: u64 = 16;
+/// Speech is stored at no less than 6 kbit/s.
+const AUDIO_BYTES_PER_SECOND: u64 = 750;
 const UNKNOWN_CONTEXT_TOKENS: u64 = 1_000_000;
 
 /// The most that a call can use.
@@ -22,6 +24,8 @@ const UNKNOWN_CONTEXT_TOKENS: u64 = 1_000_000;
 pub struct Demand {
     /// All input is counted in `input_tokens`, however it turns out to be cached.
     pub usage: Usage,
+    /// The part of the input that is sure to be text. Any other token may be of the dearest medium.
+    pub text_tokens: u64,
     pub long_cache: bool,
     pub service_tier: Option<String>,
 }
@@ -32,8 +36,14 @@ impl Demand {
         if let Some(reason) = exposure.unbounded {
             return Err(reason);
         }
+        let protocol = offering.vendor.protocol;
+        if max_tokens == 0 && protocol != Protocol::Anthropic {
+            return Err("some providers read a token limit of 0 as no limit".into());
+        }
         let context = offering.capabilities.max_input_tokens.unwrap_or(UNKNOWN_CONTEXT_TOKENS);
         let media = exposure.media.iter().map(|media| match media {
+            // Gemini reads whatever a URL holds, such as a video.
+            (_, None) if protocol == Protocol::Gemini => context,
             (MediaKind::Image, _) if offering.api_name.contains("gpt-4o-mini") => GPT_4O_MINI_IMAGE_TOKENS,
             (MediaKind::Image, _) => IMAGE_TOKENS,
             (MediaKind::Audio, Some(bytes)) => bytes.div_ceil(AUDIO_BYTES_PER_TOKEN),
@@ -42,28 +52,73 @@ impl Demand {
         let unseen =
             if exposure.held_context { context } else { media.fold(0, u64::saturating_add).min(context) };
         let framing = FRAMING_TOKENS + if exposure.has_tools { TOOL_TOKENS } else { 0 };
+        let text_tokens = exposure.text_bytes + framing;
+        let audio = exposure.media.iter().filter(|(kind, _)| *kind == MediaKind::Audio);
+        let seconds =
+            audio.map(|(_, bytes)| bytes.map_or(context, |bytes| bytes.div_ceil(AUDIO_BYTES_PER_SECOND)));
+        let output_tokens = max_tokens.saturating_mul(exposure.choices.max(1).into());
         Ok(Self {
-            usage: Usage::tokens(
-                (exposure.text_bytes + framing).saturating_add(unseen),
-                max_tokens.saturating_mul(exposure.choices.max(1).into()),
-            ),
+            usage: Usage {
+                seconds: seconds.fold(0, u64::saturating_add) as f64,
+                ..Usage::tokens(text_tokens.saturating_add(unseen), output_tokens)
+            },
+            text_tokens,
             long_cache: exposure.writes_cache == Some(CacheTtl::OneHour),
             service_tier: exposure.service_tier,
         })
     }
 
-    /// The dearest way in which the input could be billed: some providers write their cache unasked, and
-    /// any may serve a request at the standard tier.
+    /// The dearest way in which the call could be billed: some providers write their cache unasked, any
+    /// may serve a request at the standard tier, and a model that speaks or draws may do nothing else.
     pub fn ceiling(&self, price: &Price) -> Option<Money> {
-        let written = Usage {
-            input_tokens: 0,
-            cache_write_tokens: self.usage.input_tokens,
-            long_cache_write_tokens: if self.long_cache { self.usage.input_tokens } else { 0 },
-            ..self.usage
+        let media = if has_medium_rates(price) {
+            &[Medium::Text, Medium::Audio, Medium::Image][..]
+        } else {
+            &[Medium::Text]
         };
-        let tier = self.service_tier.as_deref();
-        let ways = [(&self.usage, None), (&self.usage, tier), (&written, None), (&written, tier)];
-        ways.into_iter()
-            .try_fold(Money::ZERO, |most, (usage, tier)| Some(most.max(cost_of(usage, price, tier)?)))
+        let mut most = Money::ZERO;
+        for (input, output) in
+            media.iter().flat_map(|input| media.iter().map(move |output| (*input, *output)))
+        {
+            for usage in self.billed_as(input, output) {
+                for tier in [None].into_iter().chain(self.service_tier.as_deref().map(Some)) {
+                    most = most.max(cost_of(&usage, price, tier)?);
+                }
+            }
+        }
+        Some(most)
     }
+
+    /// The usage with all that might be of these media being so, and with its text unwritten and written.
+    fn billed_as(&self, input: Medium, output: Medium) -> [Usage; 2] {
+        let Usage { input_tokens, output_tokens, .. } = self.usage;
+        let text = if input == Medium::Text { input_tokens } else { self.text_tokens.min(input_tokens) };
+        let share = |medium| MediumTokens {
+            input: if input == medium { input_tokens - text } else { 0 },
+            cache_read: 0,
+            output: if output == medium { output_tokens } else { 0 },
+        };
+        let plain =
+            Usage { audio_tokens: share(Medium::Audio), image_tokens: share(Medium::Image), ..self.usage };
+        let written = Usage {
+            input_tokens: input_tokens - text,
+            cache_write_tokens: text,
+            long_cache_write_tokens: if self.long_cache { text } else { 0 },
+            ..plain
+        };
+        [plain, written]
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Medium {
+    Text,
+    Audio,
+    Image,
+}
+
+fn has_medium_rates(price: &Price) -> bool {
+    let services = price.service_tiers.iter().flat_map(|tiers| tiers.values());
+    price.audio_tokens.or(price.image_tokens).is_some()
+        || price.tiers.iter().flatten().chain(services).any(has_medium_rates)
 }

@@ -1,16 +1,15 @@
 //! What a prompt's settings ask of its output.
 
+use super::envelope::Envelope;
 use super::example::Example;
 use super::extract::{self, OPENERS};
+use super::partial::PartialParser;
 use super::repair::{Repair, repair};
 use super::schema::{Schema, Types};
 use super::violation::{Report, Violation, clip};
 use super::{export, rename, scalar};
 use crate::catalog::{JsonRepair, OutputType, Settings, ValidationBehavior};
-use crate::json::{Document, Json, Kind, Node, Problem, Step, Text, Writer};
-
-/// Providers take only an object as structured output, so a scalar is asked for under this key.
-const ENVELOPE_KEY: &str = "value";
+use crate::json::{Document, Json, Kind, Node, Problem, Step, Text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parsed {
@@ -33,6 +32,7 @@ pub struct Contract {
     scalar_root: Option<Types>,
     json_schema: Option<Json>,
     native_schema: Option<Json>,
+    envelope: Option<Envelope>,
     schema: Option<Schema>,
     example: Option<Example>,
     example_has_markers: bool,
@@ -110,7 +110,11 @@ impl Contract {
             };
         }
         self.scalar_root = (types.and(Types::CONTAINERS) != types).then_some(types);
-        self.native_schema = Some(if is_scalar { envelope(root) } else { schema.clone() });
+        let is_composed = ["anyOf", "oneOf", "allOf", "$ref"].iter().any(|key| root.get(key).exists());
+        let is_object = root.get("type").is("object") || (allowed == Types::ANY && !is_composed);
+        self.envelope = (is_scalar || !is_object).then(|| Envelope::around(root, types.meet(Types::OBJECT)));
+        self.native_schema =
+            Some(self.envelope.as_ref().map_or_else(|| schema.clone(), |envelope| envelope.schema(root)));
         self.json_schema = Some(schema.clone());
         Ok(())
     }
@@ -133,9 +137,16 @@ impl Contract {
         self.output_type == OutputType::String && self.json_schema.is_none()
     }
 
-    /// The schema to send to providers. A scalar's is wrapped in an object, which `parse` unwraps.
+    /// The schema to send to providers. One whose root is not an object is wrapped in one, which `parse` unwraps.
     pub fn native_schema(&self) -> Option<&Json> {
         self.native_schema.as_ref()
+    }
+
+    /// Follows this contract's output as it streams.
+    pub fn partial_parser(&self) -> PartialParser {
+        self.envelope
+            .as_ref()
+            .map_or_else(PartialParser::default, |envelope| PartialParser::within(&envelope.key))
     }
 
     /// The schema, or the one that the example suggests.
@@ -177,8 +188,8 @@ impl Contract {
         };
         let document = Document::parse_to_depth(body.into(), 1).unwrap_or_default();
         let root = document.root();
-        let is_enveloped = !types.meet(Types::CONTAINERS) && root.members().count() == 1;
-        let node = Some(root.get(ENVELOPE_KEY)).filter(|inner| is_enveloped && inner.exists());
+        let node = self.envelope.as_ref().and_then(|envelope| envelope.inside(root));
+        let node = node.filter(|inner| !types.meet(Types::CONTAINERS) || !Types::CONTAINERS.admit(*inner));
         let is_scalar = root.exists() && !Types::CONTAINERS.admit(root);
         let is_whole = root.kind() != Kind::Number || (!may_be_cut && root.as_f64().is_some());
         let written = node.or((is_scalar && is_whole && types.meet(Types::of(root))).then_some(root));
@@ -199,6 +210,9 @@ impl Contract {
             None if self.repairs && !truncated => extract::candidates(text).find_map(repair)?,
             None => return None,
         };
+        if let Some(envelope) = &self.envelope {
+            value = envelope.opened(value);
+        }
         if self.cleans_keys || self.example_has_markers {
             value = rename::strip_markers(value, self.example.as_ref(), self.cleans_keys);
         }
@@ -239,18 +253,4 @@ impl Contract {
             }
         }
     }
-}
-
-fn envelope(schema: Node) -> Json {
-    let stays_at_root = |key: Node| key.is("$schema") || key.is("$defs") || key.is("definitions");
-    let mut out = Writer::default();
-    let copy = |out: &mut Writer, at_root: bool| {
-        for (key, value) in schema.members().filter(|(key, _)| stays_at_root(*key) == at_root) {
-            out.member(key, value);
-        }
-    };
-    copy(out.object(), true);
-    copy(out.field("type", "object").key("properties").object().key(ENVELOPE_KEY).object(), false);
-    out.end_object().end_object().field("required", [ENVELOPE_KEY].as_slice());
-    out.field("additionalProperties", false).end_object().take_json()
 }

@@ -2,6 +2,7 @@
 
 mod contract;
 mod dates;
+mod envelope;
 mod example;
 mod export;
 mod extract;

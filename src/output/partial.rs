@@ -24,6 +24,8 @@ enum State {
     Prose,
     /// Inside a bracket that does not hold JSON, such as `[note]`.
     Aside,
+    /// After an envelope's key.
+    Wrapped,
     Key,
     Colon,
     Value,
@@ -53,9 +55,16 @@ pub struct PartialParser {
     half_pair: bool,
     /// Whether the current string has been set, so that the rest is appended.
     appending: bool,
+    /// The key, as a JSON literal, under which the value may come wrapped.
+    envelope: Option<String>,
 }
 
 impl PartialParser {
+    /// For a value that may be the one member, named `key`, of an object.
+    pub(super) fn within(key: &str) -> Self {
+        Self { envelope: Some(format!("\"{key}\"")), ..Self::default() }
+    }
+
     /// Reads the next piece of the output, and writes its edits as items of the array open in `edits`.
     pub fn push(&mut self, piece: &str, edits: &mut Writer) {
         for letter in piece.chars() {
@@ -76,7 +85,8 @@ impl PartialParser {
     }
 
     fn leave(&mut self, uncommitted: State) {
-        *self = Self { state: if self.committed { State::Done } else { uncommitted }, ..Self::default() };
+        let state = if self.committed { State::Done } else { uncommitted };
+        *self = Self { state, envelope: self.envelope.take(), ..Self::default() };
     }
 
     /// `None` when `letter` cannot come next in JSON.
@@ -94,7 +104,9 @@ impl PartialParser {
                 self.state = State::Comma;
                 self.step(letter, edits)?;
             }
-            (State::Prose | State::Value, '{' | '[') if self.open.len() < limits::JSON_DEPTH => {
+            (State::Prose | State::Wrapped | State::Value, '{' | '[')
+                if self.open.len() < limits::JSON_DEPTH =>
+            {
                 if self.state == State::Value {
                     self.committed = true;
                     self.set(if letter == '{' { "{}" } else { "[]" }, edits);
@@ -109,6 +121,9 @@ impl PartialParser {
             (State::Key | State::Value, '"') => {
                 (self.committed, self.appending) = (true, false);
                 self.state = if self.state == State::Key { State::InKey } else { State::InString };
+            }
+            (State::Colon, ':') if !self.announced && self.envelope.as_ref() == Some(&self.key) => {
+                *self = Self { state: State::Wrapped, committed: true, ..Self::default() };
             }
             (State::Colon, ':') => self.state = State::Value,
             (State::Comma, ',') => self.state = if in_array { State::Value } else { State::Key },

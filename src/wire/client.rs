@@ -50,6 +50,8 @@ pub struct Translation {
     pub uncarried: Option<String>,
     /// The request refers to context that the provider holds.
     pub held_context: bool,
+    /// Something outside the conversation asks for a long-lived cache entry.
+    pub long_cache: bool,
     /// Why the cost has no bound.
     pub unbounded: Option<String>,
     pub service_tier: Option<String>,
@@ -65,8 +67,7 @@ impl Translation {
     pub fn native(&mut self, block: Node, protocol: Protocol) -> Part {
         self.refuse(&format!("content of type {:.60}", block.get("type").raw()));
         // Media or results that it only refers to would escape a budget's count.
-        self.held_context |=
-            ["source\"", "url\"", "file_id\"", "encrypted"].iter().any(|key| block.raw().contains(key));
+        self.held_context |= refers_elsewhere(block);
         Content::Native { protocol, block: block.as_json().unwrap_or_default() }.into()
     }
 
@@ -84,6 +85,45 @@ impl Translation {
             last.cache = last.cache.max(super::shared::read_cache_control(marker));
         }
     }
+}
+
+fn refers_elsewhere(value: Node) -> bool {
+    let is_reference = |key: Node| {
+        let key = key.as_str().unwrap_or_default().to_lowercase().replace('\u{17f}', "s");
+        ["source", "url", "file_id"].iter().any(|end| key.ends_with(end)) || key.contains("encrypted")
+    };
+    value.items().any(refers_elsewhere)
+        || value.members().any(|(key, inner)| is_reference(key) || refers_elsewhere(inner))
+}
+
+/// A field that makes some server, in any protocol, spend more than the token limit says.
+fn limit_override(body: Node) -> Option<&'static str> {
+    const FIELDS: [&str; 13] = [
+        "web_search_options",
+        "search_parameters",
+        "plugins",
+        "preset",
+        "prediction",
+        "best_of",
+        "n_cmpl",
+        "n_predict",
+        "num_predict",
+        "max_new_tokens",
+        "options",
+        "sampling_params",
+        "extra_body",
+    ];
+    FIELDS.into_iter().find(|key| body.get(key).if_set().is_some_and(|value| value.raw() != "[]"))
+}
+
+/// Another protocol's token limit or count of choices, which a server that speaks both may prefer.
+fn foreign_limit(body: Node, protocol: Protocol) -> Option<&'static str> {
+    let foreign: &[_] = match protocol {
+        Protocol::Anthropic => &["max_completion_tokens", "max_output_tokens", "n"],
+        Protocol::OpenAiResponses => &["max_tokens", "max_completion_tokens", "n"],
+        _ => &["max_output_tokens"],
+    };
+    foreign.iter().copied().find(|key| body.get(key).is_set())
 }
 
 /// The names of fields that were left out. Each is listed once, and the list stays short.
@@ -218,7 +258,13 @@ impl ClientRequest {
     /// Read on first use, since a forwarded request needs none.
     pub fn translation(&self) -> Result<&Translation, Error> {
         let read = || {
-            let translation = self.codec.translate(self.body())?;
+            let body = self.body();
+            let mut translation = self.codec.translate(body)?;
+            if let Some(key) = limit_override(body).or_else(|| foreign_limit(body, self.protocol)) {
+                translation.unbounded = Some(format!("`{key}` can override or exceed the token limit"));
+            }
+            translation.long_cache = body.get("prompt_cache_options").get("ttl").is("12h")
+                || body.get("tools").items().any(|tool| tool.get("cache_control").get("ttl").is("1h"));
             self.check_keys().map(|()| translation)
         };
         self.translation.get_or_init(read).as_ref().map_err(Error::clone)

@@ -64,6 +64,9 @@ pub trait DeltaSink {
     /// One whole event as the provider wrote it, blank line included, after its deltas and only if it
     /// passed inspection. It is what a client of the same protocol is sent.
     fn frame(&mut self, _event: &str) {}
+
+    /// Names something in the reply that no delta can carry, for a protocol that has no frames.
+    fn omit(&mut self, _name: &str) {}
 }
 
 /// Gives the same deltas and frames wherever the bytes are split.

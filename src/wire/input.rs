@@ -53,6 +53,9 @@ impl ChatInput {
                 let exposure = Exposure::of(&translation.conversation);
                 Exposure {
                     held_context: translation.held_context,
+                    writes_cache: exposure
+                        .writes_cache
+                        .max(translation.long_cache.then_some(CacheTtl::OneHour)),
                     unbounded: translation.unbounded.clone(),
                     service_tier: translation.service_tier.clone(),
                     ..exposure
@@ -67,9 +70,6 @@ impl ChatInput {
         exposure.text_bytes = whole.saturating_sub(inline * 4 / 3);
         exposure.has_tools |= request.has_tools();
         exposure.choices = request.choices;
-        if request.body().get("prompt_cache_options").get("ttl").is("12h") {
-            exposure.writes_cache = Some(CacheTtl::OneHour);
-        }
         if !request.provider_fallbacks.is_empty() {
             exposure.unbounded = Some("the request asks the provider to use other models".into());
         }
@@ -128,7 +128,15 @@ impl Exposure {
                 } else {
                     None
                 };
-                self.media.push((media.kind, inline.map(|encoded| encoded * 3 / 4)));
+                // A provider goes by the type, and clients do send a PDF as an image.
+                let family = media
+                    .mime_type
+                    .as_deref()
+                    .map(|mime_type| mime_type.split('/').next().unwrap_or_default());
+                let is_mislabelled =
+                    family.is_some_and(|family| !family.eq_ignore_ascii_case(media.kind.as_str()));
+                let kind = if is_mislabelled { MediaKind::File } else { media.kind };
+                self.media.push((kind, inline.map(|encoded| encoded * 3 / 4)));
             }
         }
     }

@@ -36,6 +36,11 @@ pub fn event<'w>(out: &'w mut Writer, name: &str) -> &'w mut Writer {
     out.literal("event: ").literal(name).literal("\ndata: ")
 }
 
+/// JSON as one line of an event's data. A line break in it is never more than spacing.
+pub fn on_one_line(json: &str) -> String {
+    json.replace(['\n', '\r'], " ")
+}
+
 pub fn end_event(out: &mut Writer) {
     out.literal("\n\n");
 }

@@ -1,10 +1,13 @@
-//! A conversation as Gemini and Bedrock take it: instructions apart, then turns that alternate.
+//! A conversation as Anthropic, Gemini and Bedrock take it: instructions apart, then turns that alternate.
 
 use crate::chat::{Content, Conversation, Part, Role};
 
+/// What `dropped` calls it when a system message cannot stay as it was.
+pub const MOVED_SYSTEM: &str = "mid-conversation system message";
+
 #[derive(Default)]
 pub struct Turns<'a> {
-    /// From every system message, wherever it stood.
+    /// From every system message that was not kept in place.
     pub system: Vec<&'a Part>,
     pub turns: Vec<Turn<'a>>,
 }
@@ -14,6 +17,8 @@ pub struct Turn<'a> {
     pub results: Vec<ToolResult<'a>>,
     /// All but the tool results, which must come first.
     pub parts: Vec<&'a Part>,
+    /// System messages kept in place, which can only follow a user's turn.
+    pub instructions: Vec<&'a Part>,
 }
 
 pub struct ToolResult<'a> {
@@ -26,29 +31,45 @@ pub struct ToolResult<'a> {
 impl<'a> Turns<'a> {
     /// Leaves out the parts that `sends` declines, so that no turn is empty.
     pub fn of(conversation: &'a Conversation, sends: &mut dyn FnMut(&Part) -> bool) -> Self {
+        Self::arranged(conversation, false, sends)
+    }
+
+    /// With `in_place`, only the system messages that open the conversation are taken out of it.
+    pub fn arranged(
+        conversation: &'a Conversation,
+        in_place: bool,
+        sends: &mut dyn FnMut(&Part) -> bool,
+    ) -> Self {
         let mut all = Self::default();
         for message in &conversation.messages {
             for part in message.content.iter().filter(|part| sends(part)) {
-                all.add(message.role, part);
+                all.add(message.role, part, in_place);
             }
         }
         all
     }
 
-    fn add(&mut self, role: Role, part: &'a Part) {
+    fn add(&mut self, role: Role, part: &'a Part, in_place: bool) {
         let is_result = matches!(part.content, Content::ToolResult { .. });
-        if role == Role::System && part.as_text().is_some() {
+        let is_instruction = role == Role::System && part.as_text().is_some();
+        if is_instruction && (!in_place || self.turns.is_empty()) {
             return self.system.push(part);
         }
         let is_assistant = role == Role::Assistant && !is_result;
         if self.turns.last().is_none_or(|last| last.is_assistant != is_assistant) {
-            self.turns.push(Turn { is_assistant, results: Vec::new(), parts: Vec::new() });
+            self.turns.push(Turn {
+                is_assistant,
+                results: Vec::new(),
+                parts: Vec::new(),
+                instructions: Vec::new(),
+            });
         }
         let Some(turn) = self.turns.last_mut() else { return };
         match &part.content {
             Content::ToolResult { tool_call_id, content, is_error } => {
                 turn.results.push(ToolResult { part, id: tool_call_id, content, is_error: *is_error });
             }
+            _ if is_instruction => turn.instructions.push(part),
             _ => turn.parts.push(part),
         }
     }

@@ -150,6 +150,14 @@ pub(super) fn check_price(price: &Price) -> Result<(), &'static str> {
     if services().any(|card| card.service_tiers.is_some()) {
         return Err("a service tier cannot have `serviceTiers` of its own");
     }
+    if let Some(spans) = &price.peak_hours {
+        if !spans.iter().all(|[from, to]| 0.0 <= *from && from < to && *to <= 24.0) {
+            return Err("each span of `peakHours` runs from an hour to a later one, within 0 to 24");
+        }
+        if !price.service_tiers.iter().any(|tiers| tiers.contains_key(Price::OFF_PEAK)) {
+            return Err("`peakHours` needs the other hours' rates, as the service tier `off_peak`");
+        }
+    }
     for card in [price].into_iter().chain(services()) {
         if card.above_input_tokens.is_some() {
             return Err("`aboveInputTokens` belongs in an entry of `tiers`");

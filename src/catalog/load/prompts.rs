@@ -206,9 +206,9 @@ impl Catalog {
         models: Node<'d>,
     ) -> Result<Vec<Vertex<'_, 'd>>, Problem> {
         let to_prompt = |place: Node<'d>| Some((self.prompts.get_index_of(&*place.as_str()?)?, place));
-        let to_route_or_model = |place: Node<'d>, owner| {
+        let to_route_or_model = |place: Node<'d>, owner: &str| {
             let name = place.as_str()?;
-            match self.route_in_list(&name, owner) {
+            match self.route_in_list(&name, Some(owner)) {
                 Some(_) => to_prompt(place),
                 None => Some((self.prompts.len() + self.models.get_index_of(&*name)?, place)),
             }
@@ -216,9 +216,9 @@ impl Catalog {
         let mut graph = Vec::new();
         for (name, places) in self.prompts.keys().zip(all_places) {
             let listed = places.models.iter().map(|entry| entry.get("model").or(*entry));
-            let mut edges: Vec<_> = listed.filter_map(|place| to_route_or_model(place, Some(name))).collect();
+            let mut edges: Vec<_> = listed.filter_map(|place| to_route_or_model(place, name)).collect();
             let fallbacks = places.prompt.get("refusalFallbacks").items();
-            edges.extend(fallbacks.filter_map(|place| to_route_or_model(place, None)));
+            edges.extend(fallbacks.filter_map(|place| to_route_or_model(place, name)));
             edges.extend(to_prompt(places.prompt.get("modelSelectionPrompt")));
             graph.push(Vertex { name, edges });
         }

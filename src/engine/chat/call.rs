@@ -89,7 +89,7 @@ impl<'a, 'sink> ChatOperation<'a, 'sink> {
             let mut decoder = exchange.stream_decoder();
             return self.read_stream(line, &mut *response, &mut *decoder).await;
         }
-        let document = line.read_document(&mut *response, limits::JSON_DEPTH).await?;
+        let document = exchange.joined(line.read_document(&mut *response, limits::JSON_DEPTH).await?);
         let reply = exchange.decode(&document).inspect_err(|error| {
             self.heard.metering = exchange.metering_of(&document);
             line.may_be_billed = self.heard.may_be_billed_after(error);

@@ -75,7 +75,10 @@ impl<'a> Outlet<'a> {
             Some(client) => Voice::Encoded(client.stream_encoder(&stamp(run))),
             None => {
                 let is_object = run.plan.contract.output_type() == OutputType::Object;
-                Voice::Events { partial: is_object.then(Box::default), calls: Vec::new() }
+                Voice::Events {
+                    partial: is_object.then(|| Box::new(run.plan.contract.partial_parser())),
+                    calls: Vec::new(),
+                }
             }
         };
     }

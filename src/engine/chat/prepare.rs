@@ -36,11 +36,11 @@ impl Prepared {
         let offering = seat.offering();
         run.summary.dropped.clear();
         let mut parameters = parameters_for(run, seat, &credit);
-        let mut is_primary = run.record.original_model.as_ref() == Some(&offering.model);
-        let mut input = input.clone();
         // A credit needs the refused body as it was.
-        let hands_off = !is_primary && !matches!(credit, Credit::Redeem { .. });
-        if hands_off && let Some(conversation) = hand_off_thinking(run, &input, offering)? {
+        let written_for = if let Credit::Redeem { refused, .. } = &credit { refused } else { offering };
+        let mut is_primary = run.record.original_model.as_ref() == Some(&written_for.model);
+        let mut input = input.clone();
+        if !is_primary && let Some(conversation) = hand_off_thinking(run, &input, written_for)? {
             (input, is_primary) = (ChatInput::Neutral(conversation), true);
         }
         let mut native_prefill = None;

@@ -10,7 +10,7 @@ use crate::engine::attempts::Operation;
 use crate::engine::lineup::Lineup;
 use crate::engine::run::Run;
 use crate::govern::{CREDIT_LIFETIME_MS, SignalKind, fallback_chain};
-use crate::json::Text;
+use crate::json::{Json, Text};
 use crate::select::{Candidate, Roster, Seat, Selection};
 use crate::wire::Credit;
 
@@ -20,6 +20,8 @@ pub(super) struct Handover {
     pub is_fallback: bool,
     /// A fallback credit token, with who issued it and when.
     token: Option<(Text, Seat, u64)>,
+    /// The refused answer that came with the token.
+    continuable: Option<Json>,
     /// The offering that the latest request's body was first written for. A credit needs that same body.
     written_for: Option<Rc<Offering>>,
 }
@@ -29,7 +31,7 @@ impl Handover {
         let is_configured =
             run.plan.settings.refusal_fallbacks.as_ref().is_some_and(|models| !models.is_empty());
         let has_chain = is_configured && !run.is_pinned() && run.lineage.arm.is_none();
-        Self { has_chain, is_fallback: false, token: None, written_for: None }
+        Self { has_chain, is_fallback: false, token: None, continuable: None, written_for: None }
     }
 
     /// The token was rejected, so the request is now its own model's.
@@ -46,7 +48,7 @@ impl Handover {
                     && issuer.credential == seat.credential =>
             {
                 let refused = self.written_for.get_or_insert_with(|| issuer.offering().clone()).clone();
-                Credit::Redeem { token: token.clone(), refused }
+                Credit::redeem(token.clone(), refused, self.continuable.as_ref())
             }
             _ if self.has_chain => {
                 self.written_for = None;
@@ -89,6 +91,7 @@ impl Chain {
             run.result.refusal = refusal.clone().map(|refusal| Refusal {
                 explanation: refusal.explanation.as_deref().map(|text| run.redact(text)),
                 fallback_credit_token: None,
+                continuable: None,
                 ..refusal
             });
             let Some(refusal) = refusal else {
@@ -106,6 +109,7 @@ impl Chain {
             operation.handover.is_fallback = true;
             operation.handover.token =
                 refusal.fallback_credit_token.map(|token| (token, lineup.seat.clone(), run.now()));
+            operation.handover.continuable = refusal.continuable;
             *lineup = hop;
         }
     }

@@ -4,10 +4,11 @@
 //! lowering reads the real spelling from the original.
 
 use super::fault::Fault;
-use crate::limits::{TEMPLATE_BRACKETS, TEMPLATE_CHAIN};
+use crate::limits::{TEMPLATE_BRACKETS, TEMPLATE_CHAIN, TEMPLATE_STACK};
 
 pub fn respell(source: &str) -> Result<String, (Fault, usize)> {
-    let mut scanner = Scanner { source: source.as_bytes(), out: source.into(), at: 0, branches: Vec::new() };
+    let mut scanner =
+        Scanner { source: source.as_bytes(), out: source.into(), at: 0, branches: Vec::new(), blocks: 0 };
     while let Some(opener) = scanner.next_tag() {
         let start = scanner.at - 2;
         match opener {
@@ -54,6 +55,7 @@ struct Scanner<'a> {
     at: usize,
     /// For each open `if`, the branches so far in it and around it.
     branches: Vec<usize>,
+    blocks: usize,
 }
 
 impl<'a> Scanner<'a> {
@@ -100,9 +102,11 @@ impl<'a> Scanner<'a> {
 
     fn tag(&mut self, opener: u8) -> Result<(), Fault> {
         let closer = if opener == b'%' { b"%}" } else { b"}}" };
-        if opener == b'%' {
-            self.count_branches()?;
-        }
+        let inside = without_marker(self.rest()).trim_ascii_start();
+        let keyword =
+            inside.split(|byte| !is_word(*byte)).next().filter(|_| opener == b'%').unwrap_or_default();
+        self.count_branches(keyword, self.source.len() - inside.len())?;
+        let mut assigns = false;
         let (mut brackets, mut operators, mut last) = (0usize, 0, b',');
         while let rest @ [first, ..] = self.rest()
             && !(brackets == 0 && rest.starts_with(closer))
@@ -121,12 +125,34 @@ impl<'a> Scanner<'a> {
                 }
                 _ => self.token(rest, last),
             };
+            assigns |= brackets == 0 && *first == b'=';
             operators += usize::from(is_operator);
             if operators > TEMPLATE_CHAIN {
                 return Err(format!("a tag has over {TEMPLATE_CHAIN} operators; split it with `set`").into());
             }
+            self.check_stack(brackets, operators)?;
             last = if first.is_ascii_whitespace() { last } else { *first };
             self.at += length;
+        }
+        self.count_blocks(keyword, assigns);
+        Ok(())
+    }
+
+    fn count_blocks(&mut self, keyword: &[u8], assigns: bool) {
+        match keyword {
+            b"set" if assigns => {}
+            b"if" | b"for" | b"with" | b"set" | b"block" | b"filter" | b"macro" | b"call" | b"autoescape" => {
+                self.blocks += 1
+            }
+            [b'e', b'n', b'd', ..] => self.blocks = self.blocks.saturating_sub(1),
+            _ => {}
+        }
+    }
+
+    fn check_stack(&self, brackets: usize, operators: usize) -> Result<(), Fault> {
+        let branches = self.branches.last().copied().unwrap_or(0);
+        if 9 * self.blocks + 3 * branches + 14 * brackets + 2 * operators > TEMPLATE_STACK {
+            return Err("blocks, branches and brackets nest too deeply here; move a part into a macro".into());
         }
         Ok(())
     }
@@ -162,9 +188,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn count_branches(&mut self) -> Result<(), Fault> {
-        let inside = without_marker(self.rest()).trim_ascii_start();
-        let keyword = inside.split(|byte| !is_word(*byte)).next().unwrap_or_default();
+    fn count_branches(&mut self, keyword: &[u8], at: usize) -> Result<(), Fault> {
         let open = self.branches.last().copied().unwrap_or(0);
         match keyword {
             b"if" => self.branches.push(open),
@@ -175,7 +199,7 @@ impl<'a> Scanner<'a> {
                 );
             }
             b"elif" | b"elseif" => {
-                self.replace(self.source.len() - inside.len(), keyword.len(), b"elif");
+                self.replace(at, keyword.len(), b"elif");
                 self.branches.pop();
                 self.branches.push(open + 1);
             }

@@ -176,7 +176,7 @@ impl Events {
     }
 
     fn whole(&mut self, block: &Json, out: &mut Writer) {
-        self.start(block.raw(), out);
+        self.start(&sse::on_one_line(block.raw()), out);
         self.end_block(out);
     }
 

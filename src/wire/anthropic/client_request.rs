@@ -129,7 +129,7 @@ pub fn translate(body: Node) -> Result<Translation, Problem> {
         .get("context_management")
         .get("edits")
         .items()
-        .any(|edit| edit.get("type").raw().contains("compact"));
+        .any(|edit| edit.get("type").as_str().is_some_and(|kind| kind.contains("compact")));
     if compacts || body.get("compaction").is_set() {
         translation.unbounded = Some("compaction is billed beyond the token limit".into());
     }

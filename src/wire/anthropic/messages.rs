@@ -3,12 +3,12 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use crate::chat::{Content, Conversation, Error, Media, MediaKind, Part, Protocol, Source};
+use crate::chat::{Content, Error, Media, MediaKind, Part, Protocol, Source};
 use crate::json::{Text, Writer};
-use crate::wire::Dropped;
 use crate::wire::errors::uncarried;
 use crate::wire::shared::{arguments_object, portable_tool_id, write_cache_control};
-use crate::wire::turns::{Turn, Turns};
+use crate::wire::turns::{MOVED_SYSTEM, Turn, Turns};
+use crate::wire::{Dropped, Encoding};
 
 pub fn carries(media: &Media) -> bool {
     let mime_type = media.mime_type.as_deref().map(str::to_ascii_lowercase);
@@ -27,14 +27,21 @@ fn is_text(media: &Media) -> bool {
     mime_type.starts_with("text/") || mime_type == "application/json"
 }
 
-pub fn write(conversation: &Conversation, out: &mut Writer, dropped: &mut Dropped) -> Result<(), Error> {
-    let Turns { system, turns } = Turns::of(conversation, &mut |part| is_sent(part, dropped));
+pub fn write(call: &Encoding, out: &mut Writer, dropped: &mut Dropped) -> Result<(), Error> {
+    let in_place = call.offering.capabilities.supports_system_turns == Some(true);
+    let Turns { system, turns } =
+        Turns::arranged(call.conversation, in_place, &mut |part| is_sent(part, dropped));
     if !system.is_empty() {
         write_content(&system, out.key("system"))?;
     }
     out.key("messages").array();
-    for Turn { is_assistant, results, mut parts } in turns {
+    for Turn { is_assistant, results, mut parts, mut instructions } in turns {
         parts.splice(..0, results.iter().map(|result| result.part));
+        // With no user's turn to follow, they become that turn.
+        if parts.is_empty() {
+            parts = std::mem::take(&mut instructions);
+            dropped.add(MOVED_SYSTEM);
+        }
         out.object().literal(if is_assistant {
             r#""role":"assistant","content":"#
         } else {
@@ -42,6 +49,10 @@ pub fn write(conversation: &Conversation, out: &mut Writer, dropped: &mut Droppe
         });
         write_content(&parts, out)?;
         out.end_object();
+        if !instructions.is_empty() {
+            write_content(&instructions, out.object().field("role", "system").key("content"))?;
+            out.end_object();
+        }
     }
     out.end_array();
     Ok(())

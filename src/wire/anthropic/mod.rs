@@ -11,6 +11,7 @@ mod stream;
 
 use std::rc::Rc;
 
+pub use messages::carries;
 pub use request::{native_schema, thinking_field};
 pub use schema::{relaxes, strict_schema};
 

@@ -66,6 +66,10 @@ pub fn read_finish(holder: Node, has_calls: bool) -> Finish {
             category: details.get("category").as_string(),
             explanation: details.get("explanation").as_string(),
             fallback_credit_token: filled(details.get("fallback_credit_token")),
+            continuable: holder.get("content").as_json().filter(|_| {
+                details.get("fallback_credit_token").is_set()
+                    && details.get("fallback_has_prefill_claim").as_bool() != Some(false)
+            }),
             fallback_has_prefill_claim: details.get("fallback_has_prefill_claim").as_bool(),
             recommended_model: details.get("recommended_model").as_string(),
         },

@@ -19,7 +19,7 @@ pub fn encode(call: &Encoding) -> Result<Encoded, Error> {
     let mut dropped = Dropped::default();
     let mut out = Writer::with_capacity(request_capacity(conversation));
     out.object().field("model", &offering.api_name).field("max_tokens", max_tokens);
-    messages::write(conversation, &mut out, &mut dropped)?;
+    messages::write(call, &mut out, &mut dropped)?;
     write_tools(conversation, offering, &mut out, &mut dropped);
     out.optional("temperature", parameters.temperature).optional("top_p", parameters.top_p);
     out.optional("top_k", parameters.top_k).optional("stop_sequences", stop_sequences(parameters));

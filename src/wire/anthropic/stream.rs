@@ -19,6 +19,7 @@ pub struct Reader {
     meter: Meter,
     /// The blocks other than text that have started and not stopped, by the provider's index.
     open: Vec<(Option<u64>, Block)>,
+    started: bool,
     calls: usize,
     finish: Option<Finish>,
 }
@@ -51,6 +52,9 @@ impl EventReader for Reader {
                     let (_, block) = self.open.remove(at);
                     self.stop(block, sink);
                 }
+            }
+            "message_start" if std::mem::replace(&mut self.started, true) => {
+                return Err(malformed("a second answer inside the first"));
             }
             "message_start" => {
                 let message = data.get("message");
@@ -89,7 +93,14 @@ impl EventReader for Reader {
 
 impl Reader {
     pub fn new(offering: &Rc<Offering>) -> Self {
-        Self { offering: offering.clone(), meter: Meter::default(), open: Vec::new(), calls: 0, finish: None }
+        Self {
+            offering: offering.clone(),
+            meter: Meter::default(),
+            open: Vec::new(),
+            started: false,
+            calls: 0,
+            finish: None,
+        }
     }
 
     fn start(&mut self, at: Option<u64>, block: Node, sink: &mut dyn DeltaSink) -> Result<(), Error> {

@@ -176,6 +176,9 @@ impl Events {
             sink.delta(Delta::Text(text));
             return Ok(());
         }
+        if delta.get("citation").is_set() {
+            sink.omit("citations");
+        }
         let thought = delta.get("reasoningContent");
         if thought.is_set() && self.place(at).is_none() {
             let token = TextBuilder::default();

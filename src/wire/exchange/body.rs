@@ -2,7 +2,7 @@
 
 use super::ChatCall;
 use crate::chat::{Error, Protocol};
-use crate::json::{Document, Kind, Node, Problem};
+use crate::json::{Document, Json, Kind, Node, Problem};
 use crate::wire::Encoded;
 use crate::wire::forward::Edits;
 
@@ -17,10 +17,11 @@ pub const SHARED_BY_OPENAI: [&str; 7] = [
     "prompt_cache_options",
 ];
 /// The engine must know these to read the reply and to bound its cost.
-const RESERVED: [&str; 8] = [
+const RESERVED: [&str; 9] = [
     "model",
     "stream",
     "n",
+    "candidateCount",
     "max_tokens",
     "max_completion_tokens",
     "max_output_tokens",
@@ -34,7 +35,7 @@ pub fn is_openai(protocol: Protocol) -> bool {
 
 pub fn add_extra_fields(call: &ChatCall, protocol: Protocol, encoded: &mut Encoded) -> Result<(), Error> {
     let vendor = &call.offering.vendor.name;
-    let options = call.parameters.vendor_options.iter().flatten().find(|(name, _)| *name == vendor);
+    let options = call.parameters.vendor_options.as_ref().and_then(|options| options.get(vendor));
     let sibling = call
         .input
         .request()
@@ -47,11 +48,7 @@ pub fn add_extra_fields(call: &ChatCall, protocol: Protocol, encoded: &mut Encod
     if options.is_none() && shared.is_empty() {
         return Ok(());
     }
-    let options = options
-        .map(|(_, options)| options.document())
-        .transpose()
-        .map_err(Problem::from)?
-        .unwrap_or_default();
+    let options = options.map(Json::document).transpose().map_err(Problem::from)?.unwrap_or_default();
     if options.root().exists() && options.root().kind() != Kind::Object {
         return Err(Error::invalid(format!("vendorOptions.{vendor}: expected an object")));
     }
@@ -68,7 +65,13 @@ fn merge<'a>(base: Node, options: Node<'a>, depth: usize) -> Result<Edits<'a>, E
     for (key, value) in options.members() {
         let key = key.as_str().unwrap_or_default();
         let existing = base.get(&key);
-        if RESERVED.contains(&key.as_ref()) && (depth == 0 || existing.exists()) {
+        let is_limit = |name: &str| name.starts_with("max") || name == "candidateCount";
+        let named = RESERVED.into_iter().find(|name| {
+            let is_set = name.eq_ignore_ascii_case(&key)
+                && (depth == 0 || existing.exists() || *name == "candidateCount");
+            is_set || (is_limit(name) && value.kind() != Kind::Object && existing.get(name).exists())
+        });
+        if let Some(key) = named {
             return Err(Error::invalid(format!("vendorOptions cannot set `{key}`, which the engine sets")));
         }
         let merged = match (existing.kind(), value.kind()) {

@@ -2,6 +2,7 @@
 
 mod body;
 mod credit;
+mod losses;
 mod plan;
 mod thinking;
 mod unstreamed;
@@ -9,6 +10,8 @@ mod unstreamed;
 use std::rc::Rc;
 
 pub use credit::Credit;
+use credit::Recovery;
+use losses::Losses;
 use thinking::Thinking;
 pub use thinking::{DialectMemory, ThinkingStatus, thinking_switchable};
 
@@ -30,6 +33,7 @@ pub struct ChatCall {
     pub schema: Option<Json>,
     pub stream: bool,
     /// The model is the one first selected, so signatures without an issuer are presumed its own.
+    /// When a credit is redeemed, this is said of the model that refused.
     pub is_primary: bool,
     pub is_primary_vendor: bool,
     pub credit: Credit,
@@ -54,7 +58,9 @@ pub struct ChatExchange {
     temperature_dropped: Option<&'static str>,
     /// The provider rejected the conversation's signatures.
     without_reasoning: bool,
-    credit_retried: bool,
+    recovery: Recovery,
+    /// None when the reply is forwarded.
+    losses: Option<Rc<Losses>>,
     dropped: Dropped,
     /// What the last request left out, besides.
     dropped_by_codec: Vec<String>,
@@ -74,13 +80,16 @@ impl ChatExchange {
         let mut dropped = Dropped::default();
         plan::adopt_input(&mut call, protocol, &mut dropped)?;
         let thinking = Thinking::plan(&call, protocol, memory)?;
+        let client = call.input.request().map(|request| request.protocol);
+        let losses = (client != Some(protocol)).then(|| Rc::new(Losses::new(protocol, client)));
         let mut exchange = Self {
             call,
             protocol,
             thinking,
             temperature_dropped: None,
             without_reasoning: false,
-            credit_retried: false,
+            recovery: Recovery::default(),
+            losses,
             dropped,
             dropped_by_codec: Vec::new(),
         };
@@ -115,7 +124,7 @@ impl ChatExchange {
         let mut encoded = self.encode_plain(self.call.stream)?;
         // A stream's headers go out before `conclude`.
         encoded.dropped.extend(self.dropped.0.iter().cloned());
-        self.call.credit.attach(&self.call.offering, &mut encoded);
+        self.call.credit.attach(&self.call.offering, &self.recovery, &mut encoded);
         Ok(encoded)
     }
 
@@ -142,8 +151,11 @@ impl ChatExchange {
             return false;
         }
         let message = error.message.to_ascii_lowercase();
-        if matches!(self.call.credit, Credit::Redeem { .. }) {
-            return self.call.credit.recover(&message, &self.call.input, &mut self.credit_retried);
+        if self.redeems() {
+            let retries = self.call.credit.recover(&message, &self.call.input, &mut self.recovery);
+            // Without its token, the request is the fallback's own.
+            self.call.is_primary &= self.redeems();
+            return retries;
         }
         if ["temperature", "top_p", "top_k"].iter().any(|name| message.contains(name)) {
             return self
@@ -153,8 +165,18 @@ impl ChatExchange {
         self.drop_reasoning(&message) || self.thinking.advance(&message)
     }
 
+    /// A whole reply's body, behind the refused answer that it continues, if it continues one.
+    pub fn joined(&self, body: Document) -> Document {
+        self.call.credit.joined(&self.recovery, &body).unwrap_or(body)
+    }
+
     pub fn decode(&self, body: &Document) -> Result<Reply, Error> {
-        unstreamed::decode(self.protocol, body, &self.call.offering)
+        let reply = unstreamed::decode(self.protocol, body, &self.call.offering)?;
+        if let Some(losses) = &self.losses {
+            losses.scan(body.source());
+            reply.parts.iter().for_each(|part| losses.note(&part.content));
+        }
+        Ok(reply)
     }
 
     /// The usage in a body that [`Self::decode`] rejected.
@@ -175,13 +197,15 @@ impl ChatExchange {
             self.protocol,
             offering.clone(),
             self.forwarded().cloned(),
+            self.losses.clone(),
         ))
     }
 
     /// Called after a success.
     pub fn conclude(&mut self, metering: &Metering, saw_reasoning: bool) -> Notes {
         let mut dropped = std::mem::take(&mut self.dropped);
-        self.dropped_by_codec.iter().for_each(|name| dropped.add(name));
+        let lost = self.losses.as_ref().map(|losses| losses.take()).unwrap_or_default();
+        self.dropped_by_codec.iter().chain(&lost.0).for_each(|name| dropped.add(name));
         let reasoning_tokens = metering.usage.and_then(|usage| usage.reasoning_tokens);
         let was_sent = !dropped.0.iter().any(|name| name == "thinking");
         let thinking_status =
@@ -214,13 +238,12 @@ impl ChatExchange {
         parameters.max_tokens = self.max_tokens();
         self.thinking.apply(&mut parameters, &mut provider);
         let (parameters, provider, schema) = (&parameters, &provider, call.schema.as_ref());
-        let refused = call.credit.refused();
-        let offering = refused.unwrap_or(&call.offering);
+        let offering = call.credit.refused().unwrap_or(&call.offering);
         let trust = &Trust {
             offering: Some(offering.clone()).filter(|_| !self.without_reasoning),
             protocol: self.protocol,
             client: call.input.request().map(|request| request.protocol),
-            is_primary: call.is_primary || refused.is_some(),
+            is_primary: call.is_primary,
             is_primary_vendor: call.is_primary_vendor,
         };
         let mut encoded = match self.forwarded() {

@@ -4,10 +4,11 @@ use super::ChatCall;
 use super::body::{SHARED_BY_OPENAI, is_openai};
 use crate::catalog::{NeedsResponses, ThinkingMode};
 use crate::chat::{
-    Content, Conversation, Effort, Error, ErrorClass, Media, Part, Protocol, Source, ToolChoice,
+    Content, Conversation, Effort, Error, ErrorClass, Media, Part, Protocol, Role, Source, ToolChoice,
 };
 use crate::json::suggestion;
 use crate::wire::errors::uncarried;
+use crate::wire::turns::MOVED_SYSTEM;
 use crate::wire::{ChatInput, ClientRequest, Dropped, Encoded, anthropic};
 
 pub fn protocol(call: &ChatCall) -> Protocol {
@@ -43,12 +44,28 @@ pub fn adopt_input(call: &mut ChatCall, protocol: Protocol, dropped: &mut Droppe
         ChatInput::Neutral(conversation) => conversation,
     };
     check_tool_choice(&conversation)?;
+    drop_logprobs(call, dropped);
+    let keeps_system_turns = is_openai(protocol)
+        || (protocol == Protocol::Anthropic
+            && call.offering.capabilities.supports_system_turns == Some(true));
+    let is_system = || conversation.messages.iter().map(|message| message.role == Role::System);
+    if !keeps_system_turns && is_system().skip_while(|opens| *opens).any(|is_system| is_system) {
+        dropped.add(MOVED_SYSTEM);
+    }
     if is_forced(&conversation) && call.offering.capabilities.supports_forced_tools == Some(false) {
         let message =
             format!("{} cannot be made to call a tool; set the tool choice to `auto`", call.offering.model);
         return Err(Error::new(ErrorClass::Model, message).with_code("unsupported_by_model"));
     }
     Ok(())
+}
+
+/// They stay in the provider's own form, which only a forwarded reply and a whole library result can hold.
+fn drop_logprobs(call: &mut ChatCall, dropped: &mut Dropped) {
+    if call.stream || call.input.request().is_some() {
+        dropped.lacking(&call.parameters, &["logprobs", "top_logprobs"]);
+        (call.parameters.logprobs, call.parameters.top_logprobs) = (None, None);
+    }
 }
 
 pub fn is_forced(conversation: &Conversation) -> bool {

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::losses::{Losses, Watched};
 use crate::catalog::Offering;
 use crate::chat::{Error, Protocol, Reply};
 use crate::json::{Document, Writer};
@@ -31,6 +32,7 @@ pub struct Tolerant {
     offering: Rc<Offering>,
     /// The client that is sent frames, which then have to be made.
     client: Option<Rc<ClientRequest>>,
+    losses: Option<Rc<Losses>>,
 }
 
 impl Tolerant {
@@ -39,8 +41,9 @@ impl Tolerant {
         protocol: Protocol,
         offering: Rc<Offering>,
         client: Option<Rc<ClientRequest>>,
+        losses: Option<Rc<Losses>>,
     ) -> Self {
-        Self { form: Form::Undecided, events, protocol, offering, client }
+        Self { form: Form::Undecided, events, protocol, offering, client, losses }
     }
 
     fn replay(&self, body: Vec<u8>, sink: &mut dyn DeltaSink) -> Result<(), Error> {
@@ -49,6 +52,7 @@ impl Tolerant {
             _ => malformed(&format!("neither a stream nor JSON ({error})")),
         })?;
         let reply = decode(self.protocol, &body, &self.offering)?;
+        self.losses.iter().for_each(|losses| losses.scan(body.source()));
         if self.client.as_ref().is_some_and(|client| client.choices > 1) {
             return Err(malformed("a whole reply to a stream request with several choices"));
         }
@@ -88,7 +92,10 @@ impl StreamDecoder for Tolerant {
                 body.extend_from_slice(bytes);
                 Ok(())
             }
-            _ => self.events.push(bytes, sink),
+            _ => match &self.losses {
+                Some(losses) => self.events.push(bytes, &mut Watched { losses, sink }),
+                None => self.events.push(bytes, sink),
+            },
         }
     }
 
@@ -97,6 +104,11 @@ impl StreamDecoder for Tolerant {
     }
 
     fn finish(&mut self, sink: &mut dyn DeltaSink) -> Result<(), Error> {
+        let losses = self.losses.clone();
+        let sink: &mut dyn DeltaSink = match &losses {
+            Some(losses) => &mut Watched { losses, sink },
+            None => sink,
+        };
         match std::mem::replace(&mut self.form, Form::Events) {
             Form::Whole(body) => self.replay(body, sink),
             _ => self.events.finish(sink),

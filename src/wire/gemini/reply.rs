@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::OWN_CALL_ID;
 use crate::catalog::Offering;
 use crate::chat::{
-    Content, Delta, Error, ErrorClass, Finish, Media, MediaKind, Metering, Part, Protocol, Refusal, Reply,
-    ReplyBuilder, Source, StopReason, Usage,
+    Content, Delta, Error, ErrorClass, Finish, Media, MediaKind, MediumTokens, Metering, Part, Protocol,
+    Refusal, Reply, ReplyBuilder, Source, StopReason, Usage,
 };
 use crate::json::{Json, Node, Text, Writer};
 use crate::wire::DeltaSink;
@@ -64,6 +64,7 @@ pub struct Reader {
     started: bool,
     finished: bool,
     answered: bool,
+    drew: bool,
     /// The last delta was text or reasoning that no signature has closed.
     text_is_open: bool,
     calls: usize,
@@ -111,6 +112,7 @@ impl Reader {
             started: false,
             finished: false,
             answered: false,
+            drew: false,
             text_is_open: false,
             calls: 0,
             metering: Metering::default(),
@@ -128,6 +130,7 @@ impl Reader {
         } else if let Some(call) = part.get("functionCall").if_set() {
             self.call(call, reply, sink)?;
         } else if let Some(content) = whole_content(part) {
+            self.drew |= matches!(content, Content::Media(Media { kind: MediaKind::Image, .. }));
             sink.delta(Delta::Part(Part { content, cache: None, signature }));
             (self.text_is_open, self.answered) = (false, true);
             return Ok(());
@@ -194,7 +197,21 @@ impl Reader {
         let count = |key| counts.get(key).as_u64();
         let cached = count("cachedContentTokenCount").unwrap_or(0);
         let (answer, thoughts) = (count("candidatesTokenCount"), count("thoughtsTokenCount"));
+        let medium = |modality| {
+            let count = |key| {
+                let entries = counts.get(key).items().filter(|entry| entry.get("modality").is(modality));
+                entries.filter_map(|entry| entry.get("tokenCount").as_u64()).fold(0, u64::saturating_add)
+            };
+            let prompt = count("promptTokensDetails").saturating_add(count("toolUsePromptTokensDetails"));
+            MediumTokens::reported(prompt, count("cacheTokensDetails"), count("candidatesTokensDetails"))
+        };
+        let mut image_tokens = medium("IMAGE");
+        if self.drew && !counts.get("candidatesTokensDetails").is_set() {
+            image_tokens.output = answer.unwrap_or(0);
+        }
         let usage = Usage {
+            audio_tokens: medium("AUDIO"),
+            image_tokens,
             input_tokens: prompt
                 .saturating_sub(cached)
                 .saturating_add(count("toolUsePromptTokenCount").unwrap_or(0)),

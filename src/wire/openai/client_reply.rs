@@ -2,11 +2,13 @@
 //!
 //! The protocol has no place for signatures, so they travel in OpenRouter's `reasoning_details`. A
 //! stream sends that list once, at its end, because the official SDK keeps only a field's last value.
+//! Reasoning too long to hold until then is left out of the list, since a part of it could not be replayed.
 
 use super::messages::write_call;
 use super::usage::write_usage;
-use crate::chat::{Content, Delta, Error, Finish, Part, Reply, ReplyBuilder, StopReason, Usage};
+use crate::chat::{Content, Delta, Error, Finish, Part, Reply, ReplyBuilder, Source, StopReason, Usage};
 use crate::json::{Text, TextBuilder, Writer};
+use crate::limits;
 use crate::wire::errors::error_type;
 use crate::wire::shared::MediaUrl;
 use crate::wire::{Stamp, StreamEncoder, sse};
@@ -136,6 +138,11 @@ pub struct Chunks {
     /// The reply without its text and arguments, which need not be kept.
     outline: ReplyBuilder,
     in_text: bool,
+    /// The last part is not in the outline, so neither is its signature.
+    in_omitted: bool,
+    reasoning_bytes: usize,
+    images: Vec<Part>,
+    image_bytes: usize,
     has_arguments: Vec<bool>,
     usage: Option<Usage>,
 }
@@ -148,6 +155,10 @@ impl Chunks {
             heading: String::new(),
             outline: ReplyBuilder::default(),
             in_text: false,
+            in_omitted: false,
+            reasoning_bytes: 0,
+            images: Vec::new(),
+            image_bytes: 0,
             has_arguments: Vec::new(),
             usage: None,
         }
@@ -168,6 +179,21 @@ impl Chunks {
         out.literal("},\"finish_reason\":null}]}\n\n");
     }
 
+    fn holds_reasoning(&self) -> bool {
+        self.reasoning_bytes <= limits::HELD_REASONING_BYTES
+    }
+
+    /// Images go in one list too, unless they are too many to hold.
+    fn hold_image(&mut self, image: &Part, bytes: usize, out: &mut Writer) {
+        self.images.push(image.clone());
+        self.image_bytes += bytes;
+        if self.image_bytes > limits::EVENT_BYTES {
+            write_extras(&std::mem::take(&mut self.images), self.open(out));
+            Self::close(out);
+            self.image_bytes = 0;
+        }
+    }
+
     fn arguments(&mut self, index: usize, text: &Text, out: &mut Writer) {
         self.open(out).literal(r#""tool_calls":[{"index":"#).value(index);
         Self::close(out.literal(r#","function":{"arguments":"#).value(text).literal("}}]"));
@@ -182,7 +208,7 @@ impl StreamEncoder for Chunks {
             Delta::Text(text) => {
                 Self::close(self.open(out).literal("\"content\":").value(text));
                 if self.in_text {
-                    return;
+                    return self.in_omitted = false;
                 }
             }
             Delta::ToolArguments { index, text } => {
@@ -190,7 +216,11 @@ impl StreamEncoder for Chunks {
                 return self.arguments(*index, text, out);
             }
             Delta::Reasoning(text) => {
-                Self::close(self.open(out).literal("\"reasoning_content\":").value(text))
+                Self::close(self.open(out).literal("\"reasoning_content\":").value(text));
+                self.reasoning_bytes = self.reasoning_bytes.saturating_add(text.escaped().len());
+                if !self.holds_reasoning() {
+                    return self.in_omitted = true;
+                }
             }
             Delta::ToolCall { index, id, name } => {
                 self.has_arguments.push(false);
@@ -202,14 +232,28 @@ impl StreamEncoder for Chunks {
                     .field("arguments", "");
                 Self::close(out.end_object().end_object().end_array());
             }
+            Delta::Part(part @ Part { content: Content::Media(media), .. }) => {
+                let (Source::Data(text) | Source::Url(text)) = &media.source else { return };
+                self.hold_image(part, text.escaped().len(), out);
+                return self.in_omitted = true;
+            }
+            Delta::Part(Part { content: Content::Native { .. }, .. }) => return self.in_omitted = true,
+            Delta::Signature(_) if self.in_omitted => return,
             Delta::Signature(_) | Delta::Part(_) | Delta::Finish(_) => {}
         }
+        self.in_omitted = false;
         self.in_text = matches!(delta, Delta::Text(_));
         self.outline.push(delta.clone());
     }
 
     fn finish(&mut self, out: &mut Writer) {
-        let outline = std::mem::take(&mut self.outline).finish();
+        let mut outline = std::mem::take(&mut self.outline).finish();
+        if !self.holds_reasoning() {
+            let is_reasoning =
+                |part: &Part| matches!(part.content, Content::Reasoning { .. } | Content::RedactedReasoning);
+            outline.parts.retain(|part| !is_reasoning(part));
+        }
+        outline.parts.append(&mut self.images);
         for (index, has_arguments) in std::mem::take(&mut self.has_arguments).into_iter().enumerate() {
             if !has_arguments {
                 self.arguments(index, &"{}".into(), out);

@@ -57,17 +57,6 @@ const DECISIVE: &[&str] = &[
     "guided_grammar",
     "structured_outputs",
 ];
-/// Fields that let a provider spend more than the token limit says.
-const UNBOUNDED: &[&str] = &[
-    "web_search_options",
-    "search_parameters",
-    "plugins",
-    "best_of",
-    "n_predict",
-    "n_cmpl",
-    "prediction",
-    "audio",
-];
 
 pub fn read_effort(effort: Node) -> Result<Option<Effort>, Problem> {
     if effort.is("default") || effort.is("auto") { Ok(None) } else { effort.optional() }
@@ -143,9 +132,6 @@ pub fn translate(body: Node) -> Result<Translation, Problem> {
     };
     if let Some(key) = DECISIVE.iter().find(is_sent) {
         translation.refuse(&format!("`{key}`"));
-    }
-    if let Some(key) = UNBOUNDED.iter().find(is_sent) {
-        translation.unbounded = Some(format!("`{key}` is billed beyond the token limit"));
     }
     if body.get("n").as_u64().is_some_and(|count| count > 1) {
         translation.refuse("`n` above 1");
@@ -240,8 +226,10 @@ impl Reading {
                 id: required_string(call, "id")?,
                 name: required_string(function, "name")?,
                 arguments: match arguments.kind() {
-                    Kind::Object => arguments.as_json().unwrap_or_default(),
-                    _ => ToolCall::arguments_from(&arguments.as_text().unwrap_or_default()),
+                    Kind::String | Kind::Null | Kind::Absent => {
+                        ToolCall::arguments_from(&arguments.as_text().unwrap_or_default())
+                    }
+                    _ => arguments.as_json().unwrap_or_default(),
                 },
             });
             let signature =

@@ -1,7 +1,7 @@
 //! Token counts in OpenAI's form, where the input total includes what was cached.
 
 use crate::catalog::Dialect;
-use crate::chat::{Metering, Money, Usage};
+use crate::chat::{MediumTokens, Metering, Money, Usage};
 use crate::json::{Node, Writer};
 
 fn output_count(usage: Node) -> Option<u64> {
@@ -13,6 +13,7 @@ pub fn read_usage(usage: Node, dialect: &Dialect) -> Option<Usage> {
     let total =
         usage.get("prompt_tokens").or(usage.get("input_tokens")).or(usage.get("inputTokens")).as_u64()?;
     let input = usage.get("prompt_tokens_details").or(usage.get("input_tokens_details"));
+    let input = input.or(usage.get("input_token_details"));
     let output = usage.get("completion_tokens_details").or(usage.get("output_tokens_details"));
     let cached =
         input.get("cached_tokens").or(usage.get("prompt_cache_hit_tokens")).or(usage.get("cached_tokens"));
@@ -21,7 +22,12 @@ pub fn read_usage(usage: Node, dialect: &Dialect) -> Option<Usage> {
     let long_writes = input.get("cache_write_tokens_details").get("ttl_12h_tokens").as_u64().unwrap_or(0);
     let reasoning_tokens = output.get("reasoning_tokens").as_u64();
     let excluded = dialect.output_excludes_reasoning == Some(true) && usage.get("completion_tokens").exists();
-    let read = Usage {
+    let medium = |key| {
+        let [prompt, cached, output] = [input, input.get("cached_tokens_details"), output]
+            .map(|counts| counts.get(key).as_u64().unwrap_or(0));
+        MediumTokens::reported(prompt, cached, output)
+    };
+    let mut read = Usage {
         input_tokens: total.saturating_sub(cache_read_tokens).saturating_sub(cache_write_tokens),
         output_tokens: (output_count(usage).unwrap_or(0))
             .saturating_add(reasoning_tokens.filter(|_| excluded).unwrap_or(0)),
@@ -29,8 +35,17 @@ pub fn read_usage(usage: Node, dialect: &Dialect) -> Option<Usage> {
         cache_write_tokens,
         long_cache_write_tokens: long_writes.min(cache_write_tokens),
         reasoning_tokens,
+        audio_tokens: medium("audio_tokens"),
+        image_tokens: medium("image_tokens"),
+        seconds: usage.get("prompt_audio_seconds").as_f64().unwrap_or(0.0).max(0.0),
         ..Usage::default()
     };
+    // A transcript's counts and an image's need not say what their own medium took.
+    if usage.get("type").is("tokens") {
+        read.audio_tokens.input = total.saturating_sub(input.get("text_tokens").as_u64().unwrap_or(0));
+    } else if usage.get("input_tokens_details").get("text_tokens").exists() && !output.is_set() {
+        read.image_tokens.output = read.output_tokens;
+    }
     (read.prompt_tokens() > 0 || read.output_tokens > 0).then_some(read)
 }
 
@@ -55,10 +70,14 @@ pub(super) fn write_usage(usage: &Usage, out: &mut Writer) {
     out.field("completion_tokens", usage.output_tokens);
     out.field("total_tokens", usage.prompt_tokens().saturating_add(usage.output_tokens));
     out.key("prompt_tokens_details").object().field("cached_tokens", usage.cache_read_tokens);
-    out.optional("cache_write_tokens", Some(usage.cache_write_tokens).filter(|count| *count > 0))
-        .end_object();
-    if let Some(count) = usage.reasoning_tokens {
-        out.key("completion_tokens_details").object().field("reasoning_tokens", count).end_object();
+    let counted = |count: u64| Some(count).filter(|count| *count > 0);
+    let [audio, images] = [usage.audio_tokens, usage.image_tokens];
+    out.optional("cache_write_tokens", counted(usage.cache_write_tokens));
+    out.optional("audio_tokens", counted(audio.input.saturating_add(audio.cache_read)));
+    out.optional("image_tokens", counted(images.input.saturating_add(images.cache_read))).end_object();
+    if usage.reasoning_tokens.is_some() || audio.output > 0 {
+        out.key("completion_tokens_details").object().optional("reasoning_tokens", usage.reasoning_tokens);
+        out.optional("audio_tokens", counted(audio.output)).end_object();
     }
     out.end_object();
 }

@@ -2,6 +2,7 @@
 //! everything but the network runs as it would in production.
 
 mod answer;
+mod embedding;
 mod playback;
 
 use std::cell::RefCell;
@@ -9,14 +10,16 @@ use std::rc::Rc;
 
 use playback::{Ending, Playback};
 
+use super::kinds::Form;
 use super::{ClientRequest, Stamp, deltas_of, write_error};
 use crate::catalog::{Script, ScriptStep};
-use crate::chat::{Conversation, Delta, Error, ErrorClass, Protocol, Reply};
+use crate::chat::{Conversation, Delta, Error, ErrorClass, Message, Protocol, Reply, Role};
 use crate::host::{Answer, Host, HttpRequest, HttpResponse};
 use crate::json::{Text, Writer, suggestion};
 
 /// Stands for every model that the script does not name.
 const ANY_MODEL: &str = "*";
+const EMBEDDINGS: &str = "/embeddings";
 
 /// How many steps each scripted model has played, by the address of its steps.
 #[derive(Default)]
@@ -71,28 +74,72 @@ fn play(
     state: &ScriptState,
     playback: &mut Playback,
 ) -> Result<u64, Error> {
-    if !["/chat/completions", "/messages", "/responses"].iter().any(|path| request.url.ends_with(path)) {
-        return Err(not_found("only chat can be scripted".into()));
-    }
-    let request = ClientRequest::read(protocol, request.body, &|_| None)?;
-    let steps = script.iter().find(|(model, _)| **model == request.model).map(|(_, steps)| steps);
+    let asked = Asked::read(protocol, request)?;
+    let (model, conversation) = asked.subject()?;
+    let steps = script.iter().find(|(known, _)| **known == model).map(|(_, steps)| steps);
     let steps = steps.or(script.get(ANY_MODEL)).ok_or_else(|| {
-        let hint = suggestion(&request.model, script.keys().map(String::as_str));
-        not_found(format!("the script has no model `{}`{hint}", request.model))
+        let hint = suggestion(&model, script.keys().map(String::as_str));
+        not_found(format!("the script has no model `{model}`{hint}"))
     })?;
-    let conversation = request.conversation()?;
     let step =
         choose(steps, &conversation, state).ok_or_else(|| not_found("no step's `when` matches".into()))?;
 
     playback.retry_after_ms = step.retry_after_ms;
-    if let Some(status) = step.status {
-        fail(protocol, step.message.as_deref().unwrap_or("a scripted failure"), status, playback);
-    } else {
-        let id = format!("scripted-{:016x}", host.random.next_u64());
-        let stamp = Stamp { id, model: request.model.clone(), now_ms: host.clock.now_ms() };
-        succeed(&request, answer::reply(step, &conversation, &stamp.id), step, &stamp, playback);
+    match (step.status, asked) {
+        (Some(status), _) => {
+            fail(protocol, step.message.as_deref().unwrap_or("a scripted failure"), status, playback)
+        }
+        (None, Asked::Chat(request)) => {
+            let id = format!("scripted-{:016x}", host.random.next_u64());
+            let stamp = Stamp { id, model, now_ms: host.clock.now_ms() };
+            succeed(&request, answer::reply(step, &conversation, &stamp.id), step, &stamp, playback);
+        }
+        (None, Asked::Embeddings(form, texts)) => {
+            let reply = embedding::reply(&form, &texts, step)?;
+            playback.ending = ending(step);
+            playback.chunks.extend((playback.ending == Ending::Whole).then_some(reply));
+        }
     }
     Ok(step.delay_ms.map_or(0, |delay| delay.0))
+}
+
+enum Asked {
+    Chat(Box<ClientRequest>),
+    Embeddings(Form, Vec<String>),
+}
+
+impl Asked {
+    fn read(protocol: Protocol, request: HttpRequest) -> Result<Self, Error> {
+        if request.url.ends_with(EMBEDDINGS) {
+            let form = Form::read(EMBEDDINGS, "", request.body)?;
+            let texts = embedding::texts(&form);
+            return Ok(Self::Embeddings(form, texts));
+        }
+        if !["/chat/completions", "/messages", "/responses"].iter().any(|path| request.url.ends_with(path)) {
+            return Err(not_found("only chat and embeddings can be scripted".into()));
+        }
+        ClientRequest::read(protocol, request.body, &|_| None).map(Box::new).map(Self::Chat)
+    }
+
+    /// The model, and what a step's `when` is looked for in.
+    fn subject(&self) -> Result<(String, Rc<Conversation>), Error> {
+        match self {
+            Self::Chat(request) => Ok((request.model.clone(), request.conversation()?)),
+            Self::Embeddings(form, texts) => {
+                let messages = vec![Message::text(Role::User, texts.join("\n"))];
+                let model = form.fields().get("model").as_string().unwrap_or_default();
+                Ok((model, Rc::new(Conversation { messages, ..Conversation::default() })))
+            }
+        }
+    }
+}
+
+fn ending(step: &ScriptStep) -> Ending {
+    match (step.cut, step.hang) {
+        (Some(true), _) => Ending::Cut,
+        (_, Some(true)) => Ending::Hang,
+        _ => Ending::Whole,
+    }
 }
 
 fn not_found(message: String) -> Error {
@@ -126,11 +173,7 @@ fn fail(protocol: Protocol, message: &str, status: u16, playback: &mut Playback)
 }
 
 fn succeed(request: &ClientRequest, reply: Reply, step: &ScriptStep, stamp: &Stamp, playback: &mut Playback) {
-    playback.ending = match (step.cut, step.hang) {
-        (Some(true), _) => Ending::Cut,
-        (_, Some(true)) => Ending::Hang,
-        _ => Ending::Whole,
-    };
+    playback.ending = ending(step);
     let is_whole = playback.ending == Ending::Whole;
     if !request.stream {
         return playback.chunks.extend(is_whole.then(|| request.write_reply(&reply, stamp)));

@@ -90,7 +90,9 @@ fn other_kinds_are_priced_in_their_own_units() {
         matches!(priced("openai/whisper-1"), (ModelKind::Transcription, price) if price.minute == usd(0.006))
     );
     assert!(matches!(priced("openai/tts-1"), (ModelKind::Speech, price) if price.characters == usd(15.0)));
-    assert!(matches!(priced("openai/gpt-image-1.5"), (ModelKind::Image, price) if price.output == usd(32.0)));
+    assert!(
+        matches!(priced("openai/gpt-image-1.5"), (ModelKind::Image, price) if price.image_tokens.unwrap().output == usd(32.0))
+    );
     assert!(
         matches!(priced("gemini/gemini-embedding-001"), (ModelKind::Embedding, price) if price.input == usd(0.15))
     );
@@ -126,6 +128,11 @@ fn openai_models_say_when_they_need_responses_and_whether_thinking_stops() {
         ("gpt-5.4-2026-03-05", NeedsResponses::ToolsWithReasoning, Some(true)),
         ("gpt-6-astra", NeedsResponses::Tools, Some(false)),
         ("gpt-5.4-pro", NeedsResponses::Always, Some(false)),
+        // Priced models that no source describes take after their families.
+        ("gpt-5.5-pro", NeedsResponses::Always, Some(false)),
+        ("o3-pro", NeedsResponses::Always, Some(false)),
+        ("gpt-6-astra-healthcare", NeedsResponses::Tools, Some(false)),
+        ("gpt-5-4-mini", NeedsResponses::ToolsWithReasoning, Some(true)),
     ] {
         let known = &offering(&format!("openai/{model}")).capabilities;
         assert_eq!((known.needs_responses, known.thinking_switchable), (Some(needs), switchable), "{model}");

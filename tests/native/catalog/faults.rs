@@ -149,3 +149,20 @@ fn a_key_written_in_the_wrong_place_is_never_repeated() {
     let in_prompt = load_files("", &[("prompts/a.md", "---\napiKey: FAKE-canary\n---\nhi")]).unwrap_err();
     assert!(!in_prompt.to_string().contains("canary"));
 }
+
+#[test]
+fn a_route_may_fall_back_to_the_model_whose_name_it_has() {
+    let catalog = super::load(
+        "models: { wide: { vendor: openai } }\nroutes: { wide: { model: openai/m, refusalFallbacks: [wide] } }",
+    );
+    assert!(catalog.prompts["wide"].is_route);
+}
+
+#[test]
+fn peak_hours_need_real_spans_and_the_other_hours_rates() {
+    assert_faults(
+        "
+models: { m: { vendor: openai, price: { input: 1, peakHours: [[6, 10]] } } } | models.m.price | off_peak
+models: { m: { vendor: openai, price: { input: 1, peakHours: [[22, 2]] } } } | models.m.price | a later one",
+    );
+}

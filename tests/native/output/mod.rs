@@ -1,3 +1,4 @@
+mod envelopes;
 mod examples;
 mod extraction;
 mod partials;

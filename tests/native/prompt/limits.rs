@@ -57,7 +57,7 @@ fn deep_nesting_is_refused_without_overflowing_the_stack() {
         (tag("not ", "1"), "operators"),
         (tag("a.", "a"), "operators"),
         (tag("[1,", "1"), "brackets"),
-        ("{% if a %}".repeat(100_000), "recursion"),
+        ("{% if a %}".repeat(100_000), "nest too deeply"),
         (format!("{{% if a %}}{}{{% endif %}}", "{% elif a %}".repeat(100_000)), "branches"),
     ] {
         let message = failure(&source, "{}");
@@ -131,4 +131,56 @@ fn damaged_templates_fail_or_render_but_never_panic() {
         }
     }
     assert!(rendered > 500);
+}
+
+fn around(open: &str, inner: &str, close: &str, times: usize) -> String {
+    [&open.repeat(times), inner, &close.repeat(times)].concat()
+}
+
+/// Every kind of block, bracket and operator, with this many of each around one place.
+fn nestings([blocks, branches, brackets, operators]: [usize; 4]) -> Vec<String> {
+    let pattern = format!("r/{}/", around("(", "a", ")", 49));
+    let chains =
+        [("not ", ""), ("-", ""), ("1+", ""), ("", "|abs"), ("", ".a"), ("1 if a else ", ""), ("", "[0]")];
+    let mut templates = Vec::new();
+    for (open, close) in chains {
+        let chain = around(open, &pattern, close, operators);
+        for (open, close) in [("(", ")"), ("[", "]"), ("{a:", "} "), ("m(a=", ")")] {
+            let (tag, branches) = (around(open, &chain, close, brackets), "{% elif a %}".repeat(branches));
+            let choice = format!("{{% if a %}}{branches}{{% else %}}{{{{ {tag} }}}}{{% endif %}}");
+            for block in ["if 1", "for i in l", "filter trim", "set s", "with a = 1"] {
+                let end = format!("{{% end{} %}}", block.split(' ').next().unwrap());
+                templates.push(around(&format!("{{% {block} %}}"), &choice, &end, blocks));
+            }
+        }
+    }
+    templates
+}
+
+/// WebAssembly has 1 MiB of stack, and the engine is some way into it when it renders.
+#[test]
+fn the_deepest_templates_fit_in_seven_eighths_of_the_stack() {
+    let outcome = |source: &str| {
+        let rendered =
+            Standalone::compile(source, Undefined::Lenient).and_then(|it| it.render(&raw(json!({"l": [1]}))));
+        rendered.err().map(|error| error.message.clone()).unwrap_or_default()
+    };
+    let run = move || {
+        let is_refused = |source: &String| outcome(source).contains("nest too deeply");
+        for fullest in
+            [[68, 0, 0, 0], [1, 200, 0, 0], [23, 0, 0, 199], [0, 71, 0, 199], [13, 0, 31, 0], [0, 0, 31, 59]]
+        {
+            assert!(!nestings(fullest).iter().any(is_refused), "{fullest:?}");
+        }
+        assert!(nestings([30, 100, 16, 100]).iter().all(is_refused));
+        let deep = "{% set l = 1 %}{% for i in range(127) %}{% set l = [l] %}{% endfor %}";
+        for again in ["m()", "[m()]", "{a: m()}", "1 | default(m())", "'a'.concat(m())", "m(a=m())"] {
+            let body = format!(
+                "{{% for i in [1] %}}{{{{ l | dump }}}}{{{{ l == l }}}}{{{{ {again} }}}}{{% endfor %}}"
+            );
+            let message = outcome(&format!("{deep}{{% macro m(a) %}}{body}{{% endmacro %}}{{{{ m() }}}}"));
+            assert!(message.contains("nested too deeply"), "{message}");
+        }
+    };
+    std::thread::Builder::new().stack_size(896 << 10).spawn(run).unwrap().join().unwrap();
 }

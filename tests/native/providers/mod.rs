@@ -1,7 +1,7 @@
 //! The Responses, Gemini and Bedrock codecs, and the credentials that they need.
 
 mod auth;
-mod bedrock;
+pub mod bedrock;
 mod gemini;
 mod harness;
 mod responses;

@@ -2,9 +2,11 @@
 
 mod addressing;
 mod clients;
+mod costs;
 mod errors;
 mod forwarding;
 pub mod harness;
+mod losses;
 mod replies;
 mod requests;
 mod retries;

@@ -1,6 +1,7 @@
 use std::rc::Rc;
 
 use fairlead::chat::{ErrorClass, Metering, Usage};
+use fairlead::json::Document;
 use fairlead::wire::{ChatCall, ChatExchange, Credit, DialectMemory, ThinkingStatus, thinking_switchable};
 
 use super::harness::*;
@@ -190,8 +191,8 @@ fn refused_request(fields: Value) -> ChatCall {
 
 fn redeeming(fields: Value) -> ChatExchange {
     let first = refused_request(fields);
-    let credit = Credit::Redeem { token: "tok".into(), refused: first.offering.clone() };
-    exchange(ChatCall { offering: offering("anthropic/b", json!({})), is_primary: false, credit, ..first })
+    let credit = Credit::redeem("tok".into(), first.offering.clone(), None);
+    exchange(ChatCall { offering: offering("anthropic/b", json!({})), credit, ..first })
 }
 
 #[test]
@@ -223,4 +224,56 @@ fn a_rejected_token_is_repeated_if_that_may_help_and_then_given_up() {
     );
     let searched = json!({"tools": [{"type": "web_search_20260318", "name": "web_search"}]});
     assert!(!redeeming(searched).adapt(&rejection("fallback_credit_token: continuation required")));
+}
+
+/// The next model's exchange, after a refusal that followed `content`.
+fn resuming(content: Value, claim: bool) -> ChatExchange {
+    let details =
+        json!({"type": "refusal", "fallback_credit_token": "tok", "fallback_has_prefill_claim": claim});
+    let body = json!({"content": content, "stop_reason": "refusal", "stop_details": details});
+    let refusal = reply("anthropic/a", body).unwrap().finish.refusal.unwrap();
+    let first = refused_request(json!({}));
+    let credit = Credit::redeem(
+        refusal.fallback_credit_token.unwrap(),
+        first.offering.clone(),
+        refusal.continuable.as_ref(),
+    );
+    exchange(ChatCall { offering: offering("anthropic/b", json!({})), credit, ..first })
+}
+
+const DEMAND: &str = "fallback_credit_token: must be redeemed by continuing the partial response";
+
+#[test]
+fn a_token_that_demands_it_is_redeemed_by_continuing_the_refused_answer() {
+    let search = [
+        json!({"type": "server_tool_use", "id": "s"}),
+        json!({"type": "web_search_tool_result", "tool_use_id": "s"}),
+    ];
+    let text = |text| json!({"type": "text", "text": text, "citations": [{"cited_text": "c"}]});
+    let content = json!([search[0], search[1], text("So far "), text("\n"), {"type": "tool_use", "id": "t", "name": "f"}]);
+    let mut exchange = resuming(content, true);
+    let mut expected = next_body(&mut exchange);
+    assert_eq!(expected["fallback_credit_token"], "tok");
+    let rest = || Document::parse(json!({"content": [text(" so good")]}).to_string()).unwrap();
+    assert_eq!(exchange.joined(rest()).source(), rest().source());
+
+    assert!(exchange.adapt(&rejection(DEMAND)));
+    let appended = json!({"role": "assistant", "content": [search[0], search[1], text("So far")]});
+    expected["messages"].as_array_mut().unwrap().push(appended);
+    assert_eq!(next_body(&mut exchange), expected);
+    let whole = json!([search[0], search[1], text("So far"), text(" so good")]);
+    assert_eq!(parsed(exchange.joined(rest()).source())["content"], whole);
+    assert!(!exchange.adapt(&rejection("messages: invalid")) && !exchange.adapt(&rejection(DEMAND)));
+}
+
+#[test]
+fn a_continuation_that_is_rejected_or_not_offered_gives_way_to_a_plain_request() {
+    for (claim, lengths) in [(true, &[4, 3][..]), (false, &[3])] {
+        let mut exchange = resuming(json!([{"type": "text", "text": "So"}]), claim);
+        for length in lengths {
+            assert!(exchange.adapt(&rejection(DEMAND)));
+            assert_eq!(next_body(&mut exchange)["messages"].as_array().unwrap().len(), *length);
+        }
+        assert!(!exchange.redeems());
+    }
 }

@@ -2,12 +2,14 @@ use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
 use fairlead::catalog::{Offering, Vendor};
-use fairlead::chat::{Error, ErrorClass, Part, Reply};
+use fairlead::chat::{Error, ErrorClass, ModelKind, Part, Reply};
+use fairlead::engine::kinds::Output;
 use fairlead::wire::scripted::{ScriptState, send};
 use fairlead::wire::{ChatCall, address, read_error};
 use futures_util::FutureExt;
 
 use super::harness::*;
+use crate::support::Rig;
 
 struct Stage {
     vendor: Rc<Vendor>,
@@ -107,4 +109,30 @@ fn a_step_can_call_tools_at_a_pace_and_report_usage() {
     );
     assert_eq!(reply.metering.usage, Some(fairlead::chat::Usage::tokens(2, 400)));
     assert_eq!(stage.host.sleeps.borrow()[..4], [50, 5, 5, 5]);
+}
+
+#[test]
+fn scripted_embeddings_put_texts_that_share_words_close() {
+    let rig = Rig::new(json!({}));
+    let embed = |request: Value| {
+        let request = rig.engine.read_kind_request(ModelKind::Embedding, request.to_string());
+        let result = rig.world.block_on(rig.engine.run(rig.context(), request, None));
+        let Some(Output::Vectors { dimensions, numbers }) = result.output.as_deref() else {
+            panic!("{}", Rig::describe(&result))
+        };
+        numbers.chunks(*dimensions).map(<[f64]>::to_vec).collect::<Vec<_>>()
+    };
+    let input = json!([
+        "Refund my order",
+        "refund my ORDER!",
+        "I want my orders refunded",
+        "The weather in Oslo",
+        "?"
+    ]);
+    let vectors = embed(json!({"model": "scripted/embedding", "input": input}));
+    let cosine = |a: usize, b: usize| vectors[a].iter().zip(&vectors[b]).map(|(a, b)| a * b).sum::<f64>();
+    assert!((cosine(0, 1) - 1.0).abs() < 1e-6 && (cosine(4, 4) - 1.0).abs() < 1e-6);
+    assert!(cosine(0, 2) > 0.4 && cosine(0, 3).abs() < 0.2, "{} {}", cosine(0, 2), cosine(0, 3));
+    assert_eq!(embed(json!({"model": "scripted/echo", "input": input})), vectors);
+    assert_eq!(embed(json!({"model": "scripted/embedding", "input": "a", "dimensions": 8}))[0].len(), 8);
 }

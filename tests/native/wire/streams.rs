@@ -247,3 +247,31 @@ fn a_refusal_is_not_content_and_may_come_with_a_block_open() {
         "cyber"
     );
 }
+
+#[test]
+fn a_stream_that_starts_over_is_not_spliced() {
+    let whole = claude_stream();
+    let streamed = Streamed::from(
+        "anthropic/m",
+        &[&whole[..whole.find("event: message_delta").unwrap()], &whole].concat(),
+    );
+    assert_eq!((streamed.text(), streamed.error.unwrap().class), ("Un café ☕".into(), ErrorClass::Server));
+}
+
+#[test]
+fn a_block_written_over_several_lines_is_sent_in_one() {
+    let whole = format!("{:#}", json!({"content": [{"type": "server_tool_use", "id": "s"}]}));
+    let events = data_of(&restreamed(MESSAGES, json!({}), &Streamed::from("anthropic/m", &whole).deltas));
+    assert_eq!(events[1]["content_block"]["id"], "s");
+}
+
+#[test]
+fn a_request_written_over_several_lines_is_echoed_in_one() {
+    let body = format!("{:#}", json!({"model": "m", "input": "hi", "metadata": {"a": "b"}}));
+    let mut out = fairlead::json::Writer::default();
+    client(fairlead::chat::Protocol::OpenAiResponses, body)
+        .unwrap()
+        .stream_encoder(&stamp())
+        .finish(&mut out);
+    assert_eq!(data_of(out.as_str())[0]["response"]["metadata"], json!({"a": "b"}));
+}

@@ -3,7 +3,7 @@
 use super::item::Item;
 use crate::chat::{Finish, Metering, StopReason, Usage};
 use crate::json::{Node, Writer};
-use crate::wire::{Dropped, Stamp};
+use crate::wire::{Dropped, Stamp, sse};
 
 /// The request's fields that a response repeats, with what stands for each when it is left out.
 const ECHOED: [(&str, &str); 9] = [
@@ -36,7 +36,7 @@ impl Envelope {
         }
         Self {
             stamp: stamp.clone(),
-            echoed: echoed.take(),
+            echoed: sse::on_one_line(echoed.as_str()),
             metering: Metering::default(),
             finish: Finish::default(),
             left_out: Dropped::default(),
