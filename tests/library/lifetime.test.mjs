@@ -62,6 +62,14 @@ test("an engine that nothing refers to is freed, even if its own callbacks name 
   assert.ok(memory.buffer.byteLength - before < 3_000_000, `it grew by ${memory.buffer.byteLength - before}`);
 });
 
+test("a request past the limit is refused before it takes any wasm memory", async () => {
+  const engine = await createEngine({ logger() {} });
+  const before = memory.buffer.byteLength;
+  const { error } = await engine.run({ model: "scripted/echo", template: "x".repeat(33 * 2 ** 20) });
+  assert.match(error.message, /over the limit of 32 MB/);
+  assert.ok(memory.buffer.byteLength - before < 2 ** 20);
+});
+
 test("a trap fails what is pending, releases it, and the next call works", async (t) => {
   const { engine, a } = await setup(t);
   const other = await createEngine();

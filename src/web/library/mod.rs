@@ -60,7 +60,7 @@ impl Core {
     pub fn start(
         &self,
         operation: String,
-        request: String,
+        request: js_sys::JsString,
         problem: Option<String>,
         bridge: Bridge,
         caller: Caller,
@@ -74,10 +74,7 @@ impl Core {
         let engine = self.engine.clone();
         let request = match problem {
             Some(problem) => Err(Error::invalid(problem)),
-            None if request.len() > REQUEST_BYTES => {
-                Err(Error::invalid(format!("the request is over the limit of {REQUEST_BYTES} bytes")))
-            }
-            None => Ok(request),
+            None => admit(&request),
         };
         spawn(context.cancellation.clone(), async move {
             match perform(&engine, &operation, request, context, &caller).await {
@@ -128,6 +125,13 @@ impl Core {
             self.drivers.iter().map(|name| (name.clone(), driver::named(name, bridge))).collect();
         Context::new(host, Rc::new(services))
     }
+}
+
+/// Measured before it is copied too, since wasm memory never shrinks.
+fn admit(request: &js_sys::JsString) -> Result<String, Error> {
+    let text = (request.length() as usize <= REQUEST_BYTES).then(|| String::from(request));
+    text.filter(|text| text.len() <= REQUEST_BYTES)
+        .ok_or_else(|| Error::invalid(format!("the request is over the limit of {} MB", REQUEST_BYTES >> 20)))
 }
 
 /// Starts `work`, and returns a function that cancels it for as long as it runs.
