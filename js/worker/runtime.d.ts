@@ -8,3 +8,8 @@ declare module "cloudflare:workers" {
     constructor(state: object, env: object);
   }
 }
+
+declare module "*.wasm" {
+  const module: WebAssembly.Module;
+  export default module;
+}

@@ -150,7 +150,7 @@ impl<'a> Span<'a> {
     }
 }
 
-/// Sends what [`write`] wrote.
+/// Sends what [`write()`] wrote.
 pub(super) fn export(host: &Host, otlp: &Otlp, spans: &str) -> Answer<String> {
     let mut out = Writer::with_capacity(spans.len() + 256);
     out.object().key("resourceSpans").array().object().key("resource").object().key("attributes").array();
