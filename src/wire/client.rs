@@ -27,7 +27,7 @@ pub trait ClientCodec {
 
     fn write_error(&self, error: &Error, status: u16) -> String;
 
-    fn write_stream_error(&self, error: &Error, out: &mut Writer);
+    fn write_stream_error(&self, error: &Error, events_before: usize, out: &mut Writer);
 }
 
 #[derive(Default)]
@@ -295,6 +295,6 @@ pub fn write_error(client: Protocol, error: &Error, status: u16) -> String {
 }
 
 /// Writes the event that ends a stream which has already begun.
-pub fn write_stream_error(client: Protocol, error: &Error, out: &mut Writer) {
-    client_codec(client).write_stream_error(error, out);
+pub fn write_stream_error(client: Protocol, error: &Error, events_before: usize, out: &mut Writer) {
+    client_codec(client).write_stream_error(error, events_before, out);
 }

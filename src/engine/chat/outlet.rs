@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 use super::answer::stamp;
 use crate::catalog::OutputType;
-use crate::chat::{Delta, ErrorClass};
+use crate::chat::{Delta, ErrorClass, Protocol};
 use crate::engine::run::Run;
 use crate::engine::{Framing, Input, Opening, RunResult, Sink, StreamEvent};
 use crate::json::{Text, Writer};
@@ -31,6 +31,8 @@ pub(in crate::engine) struct Outlet<'a> {
     held: Writer,
     /// Changes to the partial object since the last write, in an open array.
     edits: Writer,
+    /// Counted only for Responses, whose events are numbered.
+    events_written: usize,
     is_open: bool,
     /// Some of the current attempt has been written.
     is_committed: bool,
@@ -45,6 +47,7 @@ impl<'a> Outlet<'a> {
             voice: Voice::Forwarded,
             held: Writer::default(),
             edits: Writer::default(),
+            events_written: 0,
             is_open: false,
             is_committed: false,
         }
@@ -146,7 +149,9 @@ impl<'a> Outlet<'a> {
                 self.held.clear();
                 self.edits.clear();
                 match client {
-                    Some(client) => wire::write_stream_error(client.protocol, error, &mut self.held),
+                    Some(client) => {
+                        wire::write_stream_error(client.protocol, error, self.events_written, &mut self.held)
+                    }
                     None => self.event(StreamEvent::Error { error: error.clone() }),
                 }
             }
@@ -200,6 +205,9 @@ impl<'a> Outlet<'a> {
         }
         if self.client.is_none() && self.framing == Framing::JsonArray {
             self.held.end_array();
+        }
+        if self.client.as_ref().is_some_and(|client| client.protocol == Protocol::OpenAiResponses) {
+            self.events_written += memchr::memmem::find_iter(self.held.as_str().as_bytes(), b"\n\n").count();
         }
         self.sink.write(self.held.as_str());
         self.held.clear();

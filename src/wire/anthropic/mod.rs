@@ -104,7 +104,7 @@ impl ClientCodec for Messages {
         out.field("class", error.class.as_str()).end_object().end_object().take()
     }
 
-    fn write_stream_error(&self, error: &Error, out: &mut Writer) {
+    fn write_stream_error(&self, error: &Error, _events_before: usize, out: &mut Writer) {
         sse::end_event(sse::event(out, "error").raw(&self.write_error(error, errors::stream_status(error))));
     }
 }

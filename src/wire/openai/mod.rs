@@ -76,7 +76,7 @@ impl ClientCodec for ChatCompletions {
         write_error(error, status)
     }
 
-    fn write_stream_error(&self, error: &Error, out: &mut Writer) {
+    fn write_stream_error(&self, error: &Error, _events_before: usize, out: &mut Writer) {
         sse::end_event(out.literal("data: ").raw(&write_error(error, super::errors::stream_status(error))));
     }
 }

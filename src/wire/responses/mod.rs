@@ -99,11 +99,10 @@ impl ClientCodec for Responses {
     }
 
     /// The event is documented flat, but OpenAI's SDKs raise only what is nested under `error`.
-    fn write_stream_error(&self, error: &Error, out: &mut Writer) {
+    fn write_stream_error(&self, error: &Error, events_before: usize, out: &mut Writer) {
         let code = error.code.as_deref().unwrap_or(error.class.as_str());
         sse::event(out, "error").object().field("type", "error").field("code", code);
-        // The count of earlier events is not known here, and clients require the field.
-        out.field("message", &error.message).key("param").raw("null").field("sequence_number", 0);
+        out.field("message", &error.message).key("param").raw("null").field("sequence_number", events_before);
         out.key("error").object().field("type", "server_error").field("code", code);
         out.field("message", &error.message).key("param").raw("null").end_object().end_object();
         sse::end_event(out);

@@ -88,8 +88,11 @@ fn errors_take_the_clients_own_shape() {
     for (protocol, model, opening) in [(CHAT, "lab/m", "data: "), (MESSAGES, "anthropic/m", "event: error\n")]
     {
         let mut out = Writer::default();
-        write_stream_error(protocol, &error, &mut out);
+        write_stream_error(protocol, &error, 0, &mut out);
         assert!(out.as_str().starts_with(opening));
         assert_eq!(Streamed::from(model, out.as_str()).error.unwrap().class, ErrorClass::RateLimit);
     }
+    let mut out = Writer::default();
+    write_stream_error(fairlead::chat::Protocol::OpenAiResponses, &error, 7, &mut out);
+    assert_eq!(data_of(out.as_str())[0]["sequence_number"], 7);
 }
