@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use fairlead::catalog::Millis;
+use fairlead::chat::ModelKind;
 use fairlead::select::Decision;
 
 use super::harness::*;
@@ -196,6 +197,20 @@ fn after_thirty_seconds_one_probe_reopens_or_closes_a_circuit() {
     rig.world.serve("a", [ok().after(100)]);
     assert_eq!(column(&together(&rig, vec![json!({ "models": ["ma", "mb"] }); 3]), "model"), "ma mb mb");
     assert_eq!(next_calls(&rig, json!({})), "a");
+}
+
+#[test]
+fn an_open_circuit_moves_embeddings_to_another_vendor_but_never_to_another_model() {
+    let offerings = json!([{ "vendor": "a" }, { "vendor": "b" }]);
+    let models = json!({ "x": { "kind": "embedding", "offerings": offerings }, "y": { "kind": "embedding", "vendor": "c" } });
+    let rig = rig(json!({ "models": models }));
+    rig.world.serve("a", [down()]);
+    rig.world.serve("b", [Served::json(json!({ "data": [{ "index": 0, "embedding": [1] }] }))]);
+    let request = json!({ "models": [{ "model": "x", "vendor": "a" }, "y", "x"], "input": "hi" }).to_string();
+    for _ in 0..4 {
+        run(&rig, rig.engine.read_kind_request(ModelKind::Embedding, request.clone()).unwrap());
+    }
+    assert_eq!(called(&rig), "a b a b a b b");
 }
 
 #[test]

@@ -109,6 +109,14 @@ fn each_arm_is_validated_and_stays_on_its_model() {
 }
 
 #[test]
+fn an_arms_repair_is_counted_once() {
+    let rig = plain();
+    rig.world.serve("a", [Served::text("{oops oops"), Served::text("{}")]);
+    let result = rig.chat(arms(1, json!({ "outputType": "object", "jsonRepair": "model" })));
+    has(&result, json!({ "totalCostUsd": 0.0006, "tokensUsed": 220, "childRecords": [{}, {}] }));
+}
+
+#[test]
 fn when_every_arm_fails_the_error_lists_them_all() {
     let rig = trio(json!({}));
     rig.world.serve("a", [Served::error(404, "gone")]);

@@ -192,6 +192,7 @@ fn a_rejected_token_is_dropped_for_good_unless_it_is_only_unavailable() {
         request,
         |rig, result| {
             assert_eq!((tokens(rig).as_str(), &result["model"]), ("null T null null U", &json!("three")));
+            assert_eq!(body(rig, 4)["messages"], body(rig, 3)["messages"]);
         },
     );
 }
