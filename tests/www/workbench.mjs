@@ -94,7 +94,7 @@ export async function signIn(page, key) {
 }
 
 /** Waits until the page is not running and shows a run. */
-export const evaluated = (page) => field(page, "Saved runs").waitFor({ timeout: 300_000 });
+export const evaluated = (page) => field(page, "Saved runs").waitFor();
 
 export async function addFiles(page, files) {
   const chooser = page.waitForEvent("filechooser");
@@ -114,7 +114,7 @@ export async function runSuite(page, whileRunning) {
   await page.keyboard.press("ControlOrMeta+Enter");
   await whileRunning?.();
   const isNew = (before) => (document.querySelector(".toolbar select")?.value ?? before) !== before;
-  await page.waitForFunction(isNew, before, { timeout: 300_000, polling: 100 });
+  await page.waitForFunction(isNew, before, { timeout: 120_000, polling: 100 });
 }
 
 export async function exported(page, format) {

@@ -33,7 +33,9 @@ const engineFor = (options: Job["engine"]) => createEngine({ ...options, logger(
 
 async function check({ engine, options }: Job): Promise<Check> {
   try {
-    const plan = await (await engineFor(engine)).planEvaluation(options);
+    // Planning runs no script, but refuses a suite with scripts unless there is a sandbox.
+    const sandbox = () => Promise.reject(new Error("scripts do not run while a suite is being read"));
+    const plan = await (await engineFor(engine)).planEvaluation({ ...options, sandbox });
     return { plan: { ...plan, cases: plan.cases.length }, problems: [] };
   } catch (error) {
     if (error instanceof SuiteError) return { problems: error.problems };
