@@ -1,6 +1,6 @@
 //! Asking a provider: always one pinned run of the engine, within the spending cap.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -44,8 +44,7 @@ pub struct Session<'a> {
     pub context: Context,
     pub sandbox: Option<Rc<dyn Sandbox>>,
     pub cap: Option<Rc<Cap>>,
-    /// Why no further cell is started.
-    pub capped: RefCell<Option<String>>,
+    pub is_capped: Cell<bool>,
 }
 
 /// Why there is no answer, or no grade.
@@ -101,7 +100,7 @@ impl Receipt {
 
 impl Session<'_> {
     pub fn is_halted(&self) -> bool {
-        self.context.cancellation.is_cancelled() || self.capped.borrow().is_some()
+        self.context.cancellation.is_cancelled() || self.is_capped.get()
     }
 
     /// Sends a rendered prompt. `config` wins over the provider's.
@@ -201,7 +200,7 @@ impl Session<'_> {
                 (ErrorClass::Cancelled, _) => return Err(Stop::Halted),
                 (_, Some(cap)) if Cap::refused(error) => {
                     if self.context.cancellation.or_cancelled(cap.wait_for_room()).await == Some(false) {
-                        self.capped.borrow_mut().get_or_insert_with(|| error.message.clone());
+                        self.is_capped.set(true);
                         return Err(Stop::Halted);
                     }
                 }

@@ -53,6 +53,12 @@ impl Cap {
         }
     }
 
+    /// Why the evaluation stopped.
+    pub fn notice(&self) -> String {
+        let (ceiling, spent, next) = (self.budget.ceiling, self.spent.get(), self.last_refused.get());
+        format!("{NAME} of {ceiling} stopped it: {spent} is spent, and the next call may cost {next}")
+    }
+
     fn reserved(&self) -> Money {
         self.held.borrow().values().copied().sum()
     }
@@ -63,16 +69,13 @@ impl Ledger for Cap {
         if hold.budget != NAME {
             return self.others.reserve(hold, now_ms);
         }
-        let (amount, ceiling, spent) = (hold.amount_usd, self.budget.ceiling, self.spent.get());
-        let granted = spent + self.reserved() + amount <= ceiling;
+        let amount = hold.amount_usd;
+        let granted = self.spent.get() + self.reserved() + amount <= self.budget.ceiling;
         match granted {
             true => drop(self.held.borrow_mut().insert(hold.id.clone(), amount)),
             false => self.last_refused.set(amount),
         }
-        let reason = || {
-            format!("{NAME} of {ceiling} stopped it: {spent} is spent, and the next call may cost {amount}")
-        };
-        Box::pin(ready(Ok(Verdict { granted, reason: (!granted).then(reason) })))
+        Box::pin(ready(Ok(Verdict { granted, reason: (!granted).then(|| self.notice()) })))
     }
 
     fn renew(&self, hold: &Hold, now_ms: u64) -> Answer<()> {

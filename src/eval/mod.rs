@@ -1,7 +1,5 @@
 //! Evaluation: suites in promptfoo's format, run as pinned calls of the engine, graded and reported.
 
-pub mod limits;
-
 mod values;
 
 mod result;

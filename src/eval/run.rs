@@ -80,15 +80,21 @@ impl Evaluation {
             services.ledger = Some(cap.clone());
         }
         let context = Context { cancellation, ..Context::new(host, Rc::new(services)) };
-        let session =
-            Session { engine: &self.engine, suite: &self.suite, context, sandbox, cap, capped: None.into() };
+        let session = Session {
+            engine: &self.engine,
+            suite: &self.suite,
+            context,
+            sandbox,
+            cap,
+            is_capped: false.into(),
+        };
         let started_at = session.context.host.clock.now_ms();
         let mut warnings = self.plan().warnings.iter().cloned().collect();
         let (mut cells, totals) = self.run_cells(&session, observer, &mut warnings).await;
         session.context.services.saves.flush().await;
 
         cells.sort_unstable_by_key(|cell| (cell.case, cell.column, cell.repeat));
-        let capped = session.capped.take();
+        let capped = session.cap.as_ref().filter(|_| session.is_capped.get()).map(|cap| cap.notice());
         let status = match (totals.skipped, &capped) {
             (0, _) => EvalStatus::Completed,
             (_, Some(_)) => EvalStatus::Capped,

@@ -87,8 +87,8 @@ impl Verdict {
 impl Fact {
     fn verdict(self, is_negated: bool) -> Verdict {
         let (passes, not) = (self.holds != is_negated, if is_negated { "not " } else { "" });
-        let start = if passes { "As expected of the output:" } else { "Expected the output" };
-        Verdict::new(passes, f64::from(passes), format!("{start} {not}to {}", self.claim))
+        let ending = if passes { ", as is the case" } else { "" };
+        Verdict::new(passes, f64::from(passes), format!("Expected the output {not}to {}{ending}", self.claim))
     }
 }
 

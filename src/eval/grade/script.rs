@@ -1,11 +1,11 @@
 //! What is JavaScript's to decide: `regex`, `javascript` and transforms, run in the host's sandbox.
 
-use super::{Fact, Grader, Verdict, quoted};
+use super::{Fact, Grader, QUOTED_CHARACTERS, Verdict, quoted};
 use crate::eval::call::{Output, SandboxJob, Stop};
-use crate::eval::limits;
 use crate::eval::suite::{Assertion, Script};
 use crate::eval::values::{clip, parse, text_of};
 use crate::json::{Document, Json, Kind, Writer, encode};
+use crate::limits;
 
 const RUNNER: &str = include_str!("script.js");
 const REASON_CHARACTERS: usize = 2000;
@@ -14,7 +14,7 @@ impl Grader<'_> {
     pub(super) async fn matches(&self, output: &str, pattern: &str) -> Result<Fact, Stop> {
         let script = format!("String(new RegExp({}).test({}))", encode(&pattern), encode(&output));
         match self.in_sandbox(script, true).await?.parse() {
-            Ok(holds) => Ok(Fact { holds, claim: format!("match {}", quoted(pattern)) }),
+            Ok(holds) => Ok(Fact { holds, claim: format!("match /{}/", clip(pattern, QUOTED_CHARACTERS)) }),
             Err(_) => Err(Stop::Failed("the sandbox gave no verdict".into())),
         }
     }

@@ -1,9 +1,9 @@
 //! Assertions on the output's text.
 
 use super::{Fact, quoted};
-use crate::eval::limits;
 use crate::eval::values::{parse, split_list, text_of};
 use crate::json::Kind;
+use crate::limits;
 
 const DEFAULT_EDITS: f64 = 5.0;
 

@@ -14,6 +14,7 @@ use crate::eval::values::clip;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
+const SHORT_TABLE: usize = 12;
 const PREVIEW_CHARACTERS: usize = 280;
 /// The JSON export has the rest.
 const SHOWN_CHARACTERS: usize = 20_000;
@@ -94,13 +95,10 @@ fn summary(results: &Results) -> String {
         if let Some(comparison) = &results.comparison {
             let change = comparison.columns.iter().find(|change| change.column == at).map(|change| {
                 let points = (change.after - change.before) * 100.0;
-                let class = if points < 0.0 {
-                    "fail"
-                } else if points > 0.0 {
-                    "pass"
-                } else {
-                    "skipped"
-                };
+                if points.abs() < f64::EPSILON {
+                    return "<span class=skipped>no change</span>".into();
+                }
+                let class = if points < 0.0 { "fail" } else { "pass" };
                 format!("<b class={class}>{points:+.1} points</b> <small>p = {:.2}</small>", change.p_value)
             });
             out += &format!("<td>{}", change.as_deref().unwrap_or("new"));
@@ -139,12 +137,14 @@ fn cases(results: &Results) -> String {
         let checked = if *name == "all" { " checked" } else { "" };
         format!("<label><input type=radio name=show value={name}{checked}><span>{name} <small>{count}</small></span></label>")
     });
+    // A long table scrolls by itself, which keeps its headings in view.
+    let tall = if results.cases.len() > SHORT_TABLE { " tall" } else { "" };
     let headings: String =
         results.columns.iter().map(|column| format!("<th>{}", escaped(&column.label))).collect();
     format!(
         "<div class=bar><h2>Cases</h2><form hidden><fieldset aria-label=Show>{}</fieldset>\
          <input type=search name=search placeholder=\"Search cases and outputs\" aria-label=Search></form></div>\
-         <div class=\"card scroll tall\" tabindex=0><table class=cases style=--columns:{}><thead><tr><th>Case{headings}<tbody>{rows}</table>\
+         <div class=\"card scroll{tall}\" tabindex=0><table class=cases style=--columns:{}><thead><tr><th>Case{headings}<tbody>{rows}</table>\
          <p id=none hidden>No case matches.</p></div>",
         filters.collect::<String>(),
         results.columns.len(),
@@ -172,9 +172,8 @@ fn cell(cell: &Cell, got_worse: Option<bool>) -> String {
         Some(false) if status == CellStatus::Pass => "<b class=\"change pass\">↑ fixed</b>",
         _ => "",
     };
-    let partial = (cell.score > 0.0 && cell.score < 1.0).then(|| format!("score {:.2}", cell.score));
-    let facts: Vec<_> =
-        [partial, cell.latency_ms.map(duration), cell.cost_usd.map(dollars)].into_iter().flatten().collect();
+    let score =
+        if cell.score > 0.0 && cell.score < 1.0 { format!(" {:.2}", cell.score) } else { String::new() };
     let reason = (status != CellStatus::Pass).then(|| {
         format!("<span class=\"reason {status}\">{}</span>", escaped(&clip(&cell.reason, PREVIEW_CHARACTERS)))
     });
@@ -186,15 +185,16 @@ fn cell(cell: &Cell, got_worse: Option<bool>) -> String {
         .extend((cell.assertions.is_empty() && needs_attention(cell)).then(|| block("Error", &cell.reason)));
     details.extend((!cell.output.is_empty()).then(|| block("Output", &cell.output)));
     details.extend((!cell.prompt.is_empty()).then(|| block("Prompt", &cell.prompt)));
-    details.extend(
-        cell.input_tokens
-            .zip(cell.output_tokens)
-            .map(|(read, written)| format!("<small>{read} tokens in, {written} out</small>")),
-    );
+    let tokens = cell
+        .input_tokens
+        .zip(cell.output_tokens)
+        .map(|(read, written)| format!("{read} tokens in, {written} out"));
+    let facts: Vec<_> = tokens.into_iter().chain(cell.cost_usd.map(dollars)).collect();
+    details += &format!("<small>{}</small>", facts.join(" · "));
     format!(
-        "<details><summary><span class=line><b class=\"badge {status}\">{status}</b>{change}<small>{}</small></span>\
-         <span class=output>{}</span>{}</summary>{details}</details>",
-        facts.join(" · "),
+        "<details><summary><span class=line><b class=\"badge {status}\">{status}{score}</b><small>{}</small></span>\
+         <span class=output>{}</span>{}{change}</summary>{details}</details>",
+        cell.latency_ms.map(duration).unwrap_or_default(),
         escaped(&clip(cell.output.trim(), PREVIEW_CHARACTERS)),
         reason.unwrap_or_default(),
     )

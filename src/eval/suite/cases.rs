@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::source::{Fault, Loaded, Source, extension_of};
 use super::{Assertion, Loader, Provider, Script, Template, one_or_many, refuse_keys, table};
-use crate::eval::limits;
 use crate::eval::values::{Members, members, text_of};
 use crate::json::{Fields, Node, Problem};
+use crate::limits;
 
 const DEEPEST_INCLUSION: usize = 8;
 
@@ -179,7 +179,9 @@ impl Loader<'_> {
 
     fn sources_of_tests(&mut self, path: &str, place: Node) -> Loaded<Vec<Source>> {
         match extension_of(path).as_str() {
-            "csv" | "tsv" | "txt" => table::read(path, &self.text(path, place)?, &self.used_variables),
+            "csv" | "tsv" | "txt" => {
+                table::read(path, &self.text(path, place)?, &self.used_variables, &mut self.warnings)
+            }
             "jsonl" | "ndjson" => {
                 let text = self.text(path, place)?;
                 let rows = text.lines().zip(1..).filter(|(row, _)| !row.trim().is_empty());

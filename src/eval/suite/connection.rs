@@ -1,19 +1,18 @@
-//! Where a provider's calls go, with which key, and whether the user must approve that first.
+//! What a provider's `config` says about its URL, key, headers and price.
 
 use std::rc::Rc;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
+use super::Loader;
+use super::approvals::Destination;
 use super::providers::Target;
 use super::secrets::sounds_secret;
 use super::source::{Fault, Loaded};
-use super::{Gateway, Loader, Provider};
-use crate::catalog::{Model, Offering, Price, Vendor, fill_variables, host_of, is_loopback};
-use crate::chat::{Money, Protocol};
-use crate::eval::result::{Approval, MissingKey};
+use crate::catalog::{Price, Vendor, fill_variables, host_of};
+use crate::chat::Money;
 use crate::eval::values::text_of;
-use crate::host::Secret;
-use crate::json::{Document, Json, Node, Problem, Writer};
+use crate::json::{Node, Problem};
 
 /// A vendor, a variable that moves it, and what follows the variable's value in the base URL.
 const URL_VARIABLES: [(&str, &str, &str); 4] = [
@@ -27,26 +26,16 @@ const TOKENS_PRICED: f64 = 1e6;
 /// What the suite says about reaching a provider. The user's keys are still stand-ins.
 #[derive(Default)]
 pub(super) struct Connection {
-    url: Option<String>,
+    pub url: Option<String>,
     /// The suite chose the URL, not the user's environment.
-    is_new_host: bool,
-    key: Option<String>,
+    pub is_new_host: bool,
+    pub key: Option<String>,
     /// The user's variables in the key.
-    in_key: Vec<String>,
-    headers: IndexMap<String, String>,
+    pub in_key: Vec<String>,
+    pub headers: IndexMap<String, String>,
     /// The user's variables in the URL and headers.
-    exposed: Vec<String>,
-    price: Option<Rc<Price>>,
-}
-
-/// A host that requests go to.
-pub(super) struct Destination {
-    host: String,
-    /// The suite's author may read what arrives: the host or the account is of their choosing.
-    is_foreign: bool,
-    secrets: Vec<String>,
-    /// A key that it gets only if the user asks for that.
-    on_request: Option<String>,
+    pub exposed: Vec<String>,
+    pub price: Option<Rc<Price>>,
 }
 
 impl Connection {
@@ -67,16 +56,8 @@ impl Connection {
         "omitDefaults",
     ];
 
-    fn is_plain(&self) -> bool {
+    pub fn is_plain(&self) -> bool {
         self.url.is_none() && self.key.is_none() && self.headers.is_empty()
-    }
-}
-
-impl Destination {
-    fn at(url: &str) -> Self {
-        let after_scheme = url.split_once("://").map_or(url, |(_, rest)| rest);
-        let host = after_scheme.split(['/', '?']).next().unwrap_or_default().to_ascii_lowercase();
-        Self { host, is_foreign: false, secrets: Vec::new(), on_request: None }
     }
 }
 
@@ -129,8 +110,13 @@ impl Loader<'_> {
         let name = vendor.map_or("", |vendor| &vendor.name);
         let url = if place.is_set() {
             let (url, variables) = self.setting_at(place)?;
-            // A variable that is the whole URL goes nowhere but to the place that it names.
-            connection.exposed.extend(variables.into_iter().filter(|name| self.env.get(name) != Some(&url)));
+            // A variable that holds the host goes nowhere but to the place that it names.
+            let holds_host = |value: &String| {
+                url.starts_with(value) && Destination::at(value).host == Destination::at(&url).host
+            };
+            connection
+                .exposed
+                .extend(variables.into_iter().filter(|name| !self.env.get(name).is_some_and(holds_host)));
             connection.is_new_host = true;
             let is_host = config.get("apiHost").is_set();
             let url = if is_host && !url.contains("://") { format!("https://{url}") } else { url };
@@ -179,274 +165,9 @@ impl Loader<'_> {
         connection.url = Some(url);
         Ok(())
     }
-
-    /// Gives the provider the model that the engine will know it by.
-    pub(super) fn connect(
-        &mut self,
-        provider: &mut Provider,
-        target: Target,
-        connection: Connection,
-        place: Node,
-    ) -> Loaded<()> {
-        let name = match &target {
-            Target::Listed(name) => name.clone(),
-            Target::At { vendor, api_name, .. } => format!("{}/{api_name}", vendor.name),
-        };
-        let is_plain = connection.is_plain();
-        if let Some(gateway) = self.options.gateway.as_ref().filter(|_| is_plain) {
-            return self
-                .through_gateway(provider, &name, gateway, connection.price)
-                .map_err(|why| Fault::at(place, why));
-        }
-        match target {
-            Target::At { vendor, api_name, protocol }
-                if !is_plain || protocol.is_some() || connection.price.is_some() =>
-            {
-                let like = self.offering_at(&vendor, &api_name);
-                let price = connection.price.clone();
-                let own = self
-                    .own_vendor(provider, &vendor, protocol, connection)
-                    .map_err(|why| Fault::at(place, why))?;
-                self.add_model(provider, own, &api_name, like.as_deref(), price);
-            }
-            Target::Listed(_) if !is_plain || connection.price.is_some() => {
-                return Err(Fault::at(
-                    place,
-                    format!("`{name}` has its URL, key and price in the catalog; set them there"),
-                ));
-            }
-            _ => {
-                let offerings = self.offerings_of(&name);
-                self.destinations
-                    .extend(offerings.iter().filter_map(|offering| destination_of(&offering.vendor)));
-                if let Some(first) =
-                    offerings.first().filter(|_| !offerings.iter().any(|it| self.can_reach(it)))
-                {
-                    self.note_missing_key(provider, &first.vendor);
-                }
-                provider.model = Some(name);
-            }
-        }
-        Ok(())
-    }
-
-    /// Of a route, those of the model that a pinned run takes.
-    fn offerings_of(&self, name: &str) -> Vec<Rc<Offering>> {
-        let route = self.catalog.route(name);
-        let first = route
-            .and_then(|it| it.bindings.iter().rev().filter(|it| !it.disabled).max_by_key(|it| it.priority));
-        let model = self.catalog.model(first.map_or(name, |binding| &binding.model));
-        model.map(|model| model.offerings.clone()).unwrap_or_default()
-    }
-
-    fn through_gateway(
-        &mut self,
-        provider: &mut Provider,
-        name: &str,
-        gateway: &Gateway,
-        price: Option<Rc<Price>>,
-    ) -> Result<(), String> {
-        let url = with_ending(&gateway.url, "/v1");
-        let headers = IndexMap::from([("x-fairlead-pinned".to_owned(), "true".to_owned())]);
-        let mut spec = Writer::default();
-        spec.object().field("baseUrl", &url).field("headers", Json::from_serialize(&headers));
-        let vendor = read_vendor("gateway", spec.field("allowInsecureHttp", true).end_object())?;
-        let is_scripted = |offering: &Rc<Offering>| offering.vendor.script.is_some();
-        let like = self.offerings_of(name).into_iter().next();
-        self.destinations.extend((!like.as_ref().is_some_and(is_scripted)).then(|| Destination::at(&url)));
-        provider.own_key = Some((vendor.name.clone(), Some(gateway.key.clone())));
-        self.add_model(provider, vendor, name, like.as_deref(), price);
-        Ok(())
-    }
-
-    fn own_vendor(
-        &mut self,
-        provider: &mut Provider,
-        base: &Vendor,
-        protocol: Option<Protocol>,
-        connection: Connection,
-    ) -> Result<Vendor, String> {
-        let Connection { url, is_new_host, key, in_key, mut headers, exposed, .. } = connection;
-        let mut destination = Destination::at(url.as_ref().unwrap_or(&base.base_url));
-        let is_written = key.is_some() && in_key.is_empty();
-        destination.is_foreign = is_new_host || is_written || headers.keys().any(|name| sounds_secret(name));
-        let belongs_elsewhere = |name: &String| {
-            !base.api_key_env.contains(name)
-                && self.catalog.vendors.values().any(|it| it.api_key_env.contains(name))
-        };
-        let mut secrets: Vec<_> =
-            in_key.into_iter().filter(|name| is_new_host || belongs_elsewhere(name)).collect();
-        secrets
-            .extend(exposed.into_iter().filter(|name| destination.is_foreign || self.secrets.is_key(name)));
-        // A stand-in can also be spelled out, for a key that another template read.
-        secrets.extend(headers.values().chain(&url).flat_map(|text| self.secrets.named_in(text)));
-        let spelled = key.iter().flat_map(|key| self.secrets.named_in(key));
-        secrets.extend(spelled.filter(|name| is_new_host || belongs_elsewhere(name)));
-        destination.secrets = secrets;
-
-        let mut key = key.map(|key| Secret::new(&self.secrets.reveal(&key)));
-        if is_new_host
-            && key.is_none()
-            && let Some((name, usual)) = self.usual_key(base)
-        {
-            key = self.is_approved(&destination.host).then_some(usual);
-            match url.as_deref().is_some_and(is_loopback) {
-                true => destination.on_request = Some(name),
-                false => destination.secrets.push(name),
-            }
-        }
-        headers.values_mut().for_each(|value| *value = self.secrets.reveal(value));
-        let mut spec = Writer::default();
-        spec.object().optional("preset", base.preset.as_ref());
-        spec.field("protocol", protocol.unwrap_or(base.protocol).as_str()).field("auth", base.auth.as_str());
-        spec.field("baseUrl", url.as_ref().map_or(base.base_url.clone(), |url| self.secrets.reveal(url)));
-        spec.field("headers", Json::from_serialize(&headers));
-        let mut vendor =
-            read_vendor(if is_new_host { &destination.host } else { &base.name }, spec.end_object())?;
-        if is_new_host {
-            (vendor.api_key_env, vendor.takes_aws_keys, vendor.keyless) = (Vec::new(), false, true);
-            vendor.provider.legacy_max_tokens =
-                Some(true).filter(|_| base.name == "openai").or(vendor.provider.legacy_max_tokens);
-            vendor.provider.allow_insecure_http = Some(is_written);
-        } else {
-            inherit_access(&mut vendor, base);
-        }
-        if is_new_host || key.is_some() {
-            provider.own_key = Some((vendor.name.clone(), key));
-        } else if !vendor.keyless && !self.has_key(base) {
-            self.note_missing_key(provider, base);
-        }
-        self.destinations.push(destination);
-        Ok(vendor)
-    }
-
-    fn add_model(
-        &mut self,
-        provider: &mut Provider,
-        vendor: Vendor,
-        api_name: &str,
-        like: Option<&Offering>,
-        price: Option<Rc<Price>>,
-    ) {
-        let numbered = (2..).map(|number| format!("{} ({number})", provider.id));
-        let is_free =
-            |name: &String| self.catalog.model(name).is_err() && !self.catalog.prompts.contains_key(name);
-        let is_unlisted = |name: &String| !self.catalog.models.contains_key(name);
-        let name = Some(provider.id.clone())
-            .filter(is_free)
-            .into_iter()
-            .chain(numbered)
-            .find(is_unlisted)
-            .unwrap_or_default();
-        let kind = like.map(|like| like.kind).unwrap_or_default();
-        // It ranks last, so that nothing that picks models by itself comes to pick it.
-        let power_rank = i32::MIN;
-        let offering = Offering {
-            model: name.clone(),
-            kind,
-            power_rank,
-            vendor: Rc::new(vendor),
-            api_name: api_name.into(),
-            priority: 0,
-            credentials: Vec::new(),
-            price: price.or_else(|| like?.price.clone()),
-            capabilities: like.map(|like| like.capabilities.clone()).unwrap_or_default(),
-            backing_prompt: None,
-        };
-        let model = Model {
-            name: name.clone(),
-            kind,
-            kind_is_known: false,
-            power_rank,
-            offerings: vec![Rc::new(offering)],
-        };
-        self.catalog.models.insert(name.clone(), Rc::new(model));
-        provider.model = Some(name);
-    }
-
-    /// The key that the caller or the environment has for a vendor, and what to call it.
-    fn usual_key(&self, vendor: &Vendor) -> Option<(String, Secret)> {
-        let given =
-            self.options.api_keys.as_ref().and_then(|keys| keys.get(&vendor.name)?.clone().if_filled());
-        given.map(|key| (format!("the {} key", vendor.name), key)).or_else(|| {
-            let variable = |name: &String| Secret::new(&self.around.environment.variable(name)?).if_filled();
-            vendor.api_key_env.iter().find_map(|name| Some((name.clone(), variable(name)?)))
-        })
-    }
-
-    pub(super) fn has_key(&self, vendor: &Vendor) -> bool {
-        self.usual_key(vendor).is_some()
-            || self.around.has_resolver
-            || vendor.api_key_env.iter().any(|name| self.written_env.contains_key(name))
-            || self
-                .catalog
-                .credentials
-                .values()
-                .any(|stored| stored.credential_type == vendor.credential_type)
-            || (vendor.takes_aws_keys && self.around.environment.variable("AWS_ACCESS_KEY_ID").is_some())
-    }
-
-    fn can_reach(&self, offering: &Offering) -> bool {
-        offering.vendor.keyless || offering.backing_prompt.is_some() || self.has_key(&offering.vendor)
-    }
-
-    fn note_missing_key(&mut self, provider: &Provider, vendor: &Vendor) {
-        let (provider, variables) = (provider.label.clone(), vendor.api_key_env.clone());
-        self.missing_keys.push(MissingKey { provider, vendor: vendor.name.clone(), variables });
-    }
-
-    fn is_approved(&self, host: &str) -> bool {
-        self.options
-            .approved_hosts
-            .iter()
-            .flatten()
-            .any(|approved| approved.trim().eq_ignore_ascii_case(host))
-    }
-
-    /// A model can repeat its prompt to a grader, so what content reads may reach every host.
-    pub(super) fn approvals(&self) -> Vec<Approval> {
-        let mut hosts = IndexMap::<&str, (IndexSet<&String>, IndexSet<&String>)>::new();
-        for destination in self.destinations.iter().filter(|it| !self.is_approved(&it.host)) {
-            let in_content =
-                self.in_content.iter().filter(|name| destination.is_foreign || self.secrets.is_key(name));
-            let (required, optional) = hosts.entry(&destination.host).or_default();
-            required.extend(destination.secrets.iter().chain(in_content));
-            optional.extend(&destination.on_request);
-        }
-        let approvals = hosts.into_iter().map(|(host, (required, optional))| Approval {
-            host: host.into(),
-            secrets: required.union(&optional).map(|name| name.to_string()).collect(),
-            required: !required.is_empty(),
-        });
-        approvals.filter(|approval| !approval.secrets.is_empty()).collect()
-    }
 }
 
-fn destination_of(vendor: &Vendor) -> Option<Destination> {
-    vendor.script.is_none().then(|| Destination::at(vendor.driver.as_ref().unwrap_or(&vendor.base_url)))
-}
-
-/// At a host of the user's own, the vendor keeps its keys and settings.
-fn inherit_access(vendor: &mut Vendor, base: &Vendor) {
-    vendor.api_key_env.clone_from(&base.api_key_env);
-    vendor.credential_type.clone_from(&base.credential_type);
-    vendor.credentials.clone_from(&base.credentials);
-    vendor.driver.clone_from(&base.driver);
-    vendor.script.clone_from(&base.script);
-    vendor.provider.clone_from(&base.provider);
-    vendor.dialect.clone_from(&base.dialect);
-    vendor.takes_aws_keys = base.takes_aws_keys;
-    vendor.keyless |= base.keyless;
-    let own: Vec<_> = vendor.headers.iter().map(|(name, _)| name.clone()).collect();
-    vendor.headers.extend(base.headers.iter().filter(|(name, _)| !own.contains(name)).cloned());
-}
-
-fn read_vendor(name: &str, spec: &mut Writer) -> Result<Vendor, String> {
-    let document = Document::parse(spec.take()).map_err(|why| why.to_string())?;
-    Vendor::read(name, document.root()).map_err(|problem| problem.message)
-}
-
-fn with_ending(url: &str, ending: &str) -> String {
+pub(super) fn with_ending(url: &str, ending: &str) -> String {
     let url = url.trim().trim_end_matches('/');
     [url.strip_suffix(ending).unwrap_or(url), ending].concat()
 }

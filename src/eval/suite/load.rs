@@ -10,10 +10,10 @@ use super::{
     Case, Loader, Options, Prompt, Provider, Secrets, Suite, SuiteProblem, Surroundings, refuse_keys,
 };
 use crate::catalog::Catalog;
-use crate::eval::limits;
 use crate::eval::result::{CaseInfo, Column, Plan};
 use crate::eval::values::{clip, text_of, text_of_json};
 use crate::json::{Fields, Node, encode};
+use crate::limits;
 
 const UNSUPPORTED: [&str; 6] =
     ["redteam", "extensions", "derivedMetrics", "nunjucksFilters", "tracing", "basePath"];
@@ -57,12 +57,14 @@ pub fn load(
         .for_each(|key| secrets.note(key.expose()));
     let mut loader = Loader {
         catalog,
+        added_models: IndexMap::new(),
         around,
         options,
         secrets,
         env: IndexMap::new(),
         written_env: IndexMap::new(),
         in_content: IndexSet::new(),
+        named_by_content: IndexSet::new(),
         used_variables: IndexSet::new(),
         templates: IndexMap::new(),
         texts: IndexMap::new(),
@@ -102,7 +104,7 @@ impl Loader<'_> {
         }
         let columns = self.columns(root, providers, &prompts)?;
         let (infos, cases): (Vec<_>, Vec<_>) = self.chosen(cases).into_iter().unzip();
-        self.warn_of_unset_variables(&prompts, &cases);
+        self.warn_of_gaps(&prompts, &cases);
 
         let repeat = self.options.repeat.or(pace.repeat).unwrap_or(1).max(1);
         let (pairs, cells) = pairs_to_run(root, &cases, &columns, repeat)?;
@@ -117,6 +119,7 @@ impl Loader<'_> {
             warnings: self.warnings.drain(..).collect(),
         };
         let concurrency = self.options.concurrency.or(pace.concurrency).unwrap_or(DEFAULT_CONCURRENCY);
+        self.catalog.models.append(&mut self.added_models);
         Ok(Some(Suite {
             plan,
             columns,
@@ -270,7 +273,10 @@ impl Loader<'_> {
             .collect()
     }
 
-    fn warn_of_unset_variables(&mut self, prompts: &[Rc<Prompt>], cases: &[Case]) {
+    fn warn_of_gaps(&mut self, prompts: &[Rc<Prompt>], cases: &[Case]) {
+        if cases.iter().all(|case| case.settings.assertions.is_empty() && case.settings.answers.is_empty()) {
+            self.warnings.insert("no case has an assertion, so every answer passes".into());
+        }
         let names: IndexSet<_> = prompts.iter().flat_map(|prompt| prompt.variables()).collect();
         for name in names.iter().filter(|name| *name != "env") {
             let unset = cases.iter().filter(|case| !case.vars.contains_key(name)).count();

@@ -1,5 +1,7 @@
 //! Reading a suite. Whatever is not supported is refused here, by name, before anything is spent.
 
+mod access;
+mod approvals;
 mod assertions;
 mod cases;
 mod config;
@@ -29,7 +31,7 @@ use self::source::{Fault, Loaded, Source, decode_text, expand_glob, is_glob};
 pub use self::source::{Files, SuiteProblem};
 pub use self::template::{Template, template_data};
 use super::result::{MissingKey, Plan};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Model};
 use crate::chat::Money;
 use crate::host::{Environment, Secret};
 use crate::json::{Json, Kind, Node};
@@ -104,8 +106,9 @@ pub struct Suite {
 }
 
 struct Loader<'a> {
-    /// The engine's, to which providers with a connection of their own are added as models.
     catalog: &'a mut Catalog,
+    /// Providers with a connection of their own. They join the catalog last, so that no id can name one.
+    added_models: IndexMap<String, Rc<Model>>,
     around: Surroundings<'a>,
     options: &'a Options,
     secrets: Secrets,
@@ -113,12 +116,13 @@ struct Loader<'a> {
     /// The names under the suite's own `env`, each with the user's variables that went into it.
     written_env: IndexMap<String, Vec<String>>,
     in_content: IndexSet<String>,
+    named_by_content: IndexSet<String>,
     used_variables: IndexSet<String>,
     templates: IndexMap<String, Template>,
     texts: IndexMap<String, Rc<str>>,
     /// By how they were written.
     providers: IndexMap<String, Rc<Provider>>,
-    destinations: Vec<connection::Destination>,
+    destinations: Vec<approvals::Destination>,
     missing_keys: Vec<MissingKey>,
     warnings: IndexSet<String>,
     problems: Vec<SuiteProblem>,

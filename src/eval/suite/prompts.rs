@@ -194,7 +194,7 @@ impl Loader<'_> {
             _ => return Ok(text.into()),
         };
         let mut failure = None;
-        let whole = stringify(json.root(), false, &mut |string| match string.strip_prefix("file://") {
+        let whole = stringify(json.root(), true, &mut |string| match string.strip_prefix("file://") {
             Some(inner) => self.text(inner.trim_start_matches("./"), place).map_or_else(
                 |fault| {
                     failure = Some(fault);

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::CatalogError;
 use crate::catalog::files::{SourceFile, Yaml};
-use crate::eval::limits;
 use crate::eval::result::outcome;
 use crate::json::{Document, Node, Problem};
+use crate::limits;
 
 /// Where `file://` leads. Paths are relative to the suite, with `/` between their parts.
 pub trait Files {
@@ -80,11 +80,16 @@ pub struct Source {
 
 enum Lines {
     Yaml(Yaml),
+    /// Found only when something is wrong.
+    Json,
     Row(u32),
 }
 
 impl Source {
     pub fn yaml(name: &str, text: &str) -> Loaded<Self> {
+        if let Ok(document) = Document::parse(text) {
+            return Ok(Self { name: name.into(), lines: Lines::Json, document });
+        }
         let yaml = Yaml::parse(&SourceFile { name: name.into(), text: text.into() })?;
         let document =
             Document::parse(yaml.json()).map_err(|why| Fault::in_file(name, None, why.to_string()))?;
@@ -109,6 +114,10 @@ impl Source {
         let (path, message) = (problem.place(), problem.message.clone());
         let line = match &self.lines {
             Lines::Yaml(yaml) => yaml.locate(problem).line,
+            Lines::Json => {
+                let file = SourceFile { name: String::new(), text: self.document.source().into() };
+                Yaml::parse(&file).ok().and_then(|yaml| yaml.locate(problem).line)
+            }
             Lines::Row(line) => Some(*line),
         };
         SuiteProblem { file: Some(self.name.to_string()), line, path, message }

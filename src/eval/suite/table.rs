@@ -12,6 +12,7 @@ const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
 const TITLE_ROWS: usize = 20;
 const SPECIAL: [&str; 7] =
     ["__expected", "__description", "__threshold", "__metric", "__prefix", "__suffix", "__providerOutput"];
+const TOTALS: [&str; 5] = ["total", "totals", "subtotal", "grandtotal", "sum"];
 /// Known by name, so that a cell that starts with one is refused instead of being compared as text.
 const UNSUPPORTED: &str = "agent-rubric answer-relevance bleu classifier contains-html contains-sql contains-xml \
     context-faithfulness context-recall context-relevance conversation-relevance factuality g-eval gleu guardrails \
@@ -34,7 +35,12 @@ enum Heading {
 }
 
 /// Each row, as the test that it stands for. `used` are the variables that the suite's templates read.
-pub fn read(path: &str, text: &str, used: &IndexSet<String>) -> Loaded<Vec<Source>> {
+pub fn read(
+    path: &str,
+    text: &str,
+    used: &IndexSet<String>,
+    warnings: &mut IndexSet<String>,
+) -> Loaded<Vec<Source>> {
     let used: IndexMap<_, _> = used.iter().map(|name| (folded(name), name.as_str())).collect();
     let (separator, start) = find_header(text, &used);
     let fault = |line, message: String| Fault::in_file(path, Some(line), message);
@@ -44,6 +50,17 @@ pub fn read(path: &str, text: &str, used: &IndexSet<String>) -> Loaded<Vec<Sourc
     let mut rows = rows(text, separator).skip(start).map(|row| row.map_err(unclosed));
     let Some(header) = rows.next().transpose()? else { return Ok(Vec::new()) };
     let headings = headings(&header, &used).map_err(|why| fault(header.line, why))?;
+    for name in
+        header.cells.iter().filter(|name| !name.starts_with("__") && !used.contains_key(&folded(name)))
+    {
+        let meant =
+            SPECIAL.iter().find(|special| folded(special) == folded(name).trim_end_matches(char::is_numeric));
+        warnings.extend(meant.map(|meant| {
+            format!(
+                "{path}: the column `{name}` is a variable that no template reads; did you mean `{meant}`?"
+            )
+        }));
+    }
     let test = |row: Loaded<Row>| {
         let Row { line, cells } = row?;
         Source::row(path, line, &test(&headings, &cells, separator).map_err(|why| fault(line, why))?)
@@ -123,10 +140,16 @@ fn test(headings: &[Heading], cells: &[String], separator: char) -> Result<Strin
         } else {
             format!("put quotes around a cell that holds `{separator}`")
         };
-        return Err(format!("this row has {count} cells and the header has {width}; {advice}"));
+        return Err(format!("the header has {width} cells and this row has {count}; {advice}"));
     }
     let all = || headings.iter().zip(cells);
     let filled = || all().filter(|(_, cell)| !cell.trim().is_empty());
+    let is_total = filled().next().is_some_and(|(_, cell)| TOTALS.contains(&folded(cell).as_str()));
+    let lacks_variable =
+        all().any(|(heading, cell)| matches!(heading, Heading::Variable(_)) && cell.is_empty());
+    if is_total && lacks_variable && !filled().any(|(heading, _)| matches!(heading, Heading::Expected(_))) {
+        return Err("this looks like a row of totals, not a case; remove it, or fill in its variables".into());
+    }
     let setting =
         |name: &str| filled().find(|it| matches!(it.0, Heading::Setting(own) if *own == name)).map(|it| it.1);
     let mut out = Writer::default();

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use indexmap::{IndexMap, IndexSet};
+
 use super::Loader;
 use super::secrets::variables_named;
 use super::source::{Fault, Loaded};
@@ -53,6 +55,12 @@ pub fn template_data(vars: &Members, env: &Json) -> Json {
     out.optional("env", (!vars.contains_key("env")).then_some(env)).end_object().take_json()
 }
 
+/// The variables of `env` that a template names outright.
+fn named_in(template: &Template, source: &str) -> IndexSet<String> {
+    let reads_env = template.variables().iter().any(|name| name == "env");
+    variables_named(source).filter(|_| reads_env).map(String::from).collect()
+}
+
 impl Loader<'_> {
     /// Compiles text that goes to models. What it reads from the environment may then reach any of them.
     pub(super) fn template(&mut self, source: &str) -> Result<Template, String> {
@@ -64,6 +72,7 @@ impl Loader<'_> {
         }
         let (template, names) = self.compile(source)?;
         self.in_content.extend(names);
+        self.named_by_content.extend(named_in(&template, source));
         self.used_variables.extend(template.variables());
         self.templates.insert(source.into(), template.clone());
         Ok(template)
@@ -97,20 +106,29 @@ impl Loader<'_> {
         if let Some(name) = unset.filter(|_| !source.contains("default") && !source.contains(" or ")) {
             return Err(format!("the variable {name} is not set"));
         }
-        Ok((template.render(&template_data(&Members::new(), &self.env_json()))?, names))
+        Ok((
+            template.render(&template_data(&Members::new(), &self.env_of(&named_in(&template, source))))?,
+            names,
+        ))
     }
 
+    /// The `env` of prompts, cases and assertions. What only a setting read is not in it.
     pub(super) fn env_json(&self) -> Json {
-        Json::from_serialize(&self.env)
+        self.env_of(&self.named_by_content)
+    }
+
+    fn env_of(&self, names: &IndexSet<String>) -> Json {
+        let named = names.iter().filter_map(|name| self.env.get_key_value(name));
+        Json::from_serialize(&named.collect::<IndexMap<_, _>>())
     }
 
     /// Only variables that a template names outright are ever read.
     fn compile(&mut self, source: &str) -> Result<(Template, Vec<String>), String> {
         let template =
             Standalone::compile(source, Undefined::Lenient).map_err(|error| error.message.clone())?;
-        let reads_env = template.variables().iter().any(|name| name == "env");
-        let names = variables_named(source).filter(|_| reads_env).flat_map(|name| self.read_variable(name));
-        Ok((Template::Compiled(template.clone()), names.collect()))
+        let template = Template::Compiled(template);
+        let origins = named_in(&template, source).iter().flat_map(|name| self.read_variable(name)).collect();
+        Ok((template, origins))
     }
 
     /// Puts a variable in `env`, and returns the user's variables that its value comes from.

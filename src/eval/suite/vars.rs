@@ -6,9 +6,9 @@ use base64::engine::general_purpose::STANDARD;
 use super::source::{Fault, Loaded, extension_of};
 use super::template::has_tags;
 use super::{Loader, one_or_many, template_data};
-use crate::eval::limits;
 use crate::eval::values::{Members, json_text, text_of, text_of_json};
 use crate::json::{Json, Kind, Node, Problem};
+use crate::limits;
 
 const IMAGES: [(&str, &str); 5] =
     [("png", "png"), ("jpg", "jpeg"), ("jpeg", "jpeg"), ("gif", "gif"), ("webp", "webp")];

@@ -154,5 +154,5 @@ pub fn compare_runs(before: &str, after: &str, columns: &str) -> Result<String, 
 
 #[wasm_bindgen]
 pub fn summarize(cells: &str, columns: usize) -> Result<String, JsError> {
-    Ok(encode(&eval::summarize(&plain::<Vec<Cell>>(cells)?, columns.min(crate::eval::limits::EVAL_CELLS))))
+    Ok(encode(&eval::summarize(&plain::<Vec<Cell>>(cells)?, columns.min(crate::limits::EVAL_CELLS))))
 }

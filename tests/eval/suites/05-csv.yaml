@@ -1,0 +1,6 @@
+description: Cases in CSV
+prompts: ["{{ text }}"]
+providers: [echo]
+defaultTest:
+  options: { provider: { text: "openai:chat:judge", embedding: "openai:embedding:letters" } }
+tests: file://cases/conventions.csv

@@ -1,0 +1,1 @@
+- { description: first part, vars: { name: Ada }, assert: [{ type: equals, value: Hello Ada }] }

@@ -1,0 +1,1 @@
+- { description: second part, vars: { name: Zed } }

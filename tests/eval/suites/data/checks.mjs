@@ -1,0 +1,3 @@
+export function isShort(output) {
+  return output.length < 5;
+}

@@ -1,0 +1,84 @@
+use serde_json::{Value, json};
+
+use super::harness::{Bench, assert_has, statuses};
+
+const CLEAN: &str =
+    "text,code,__expected,__threshold\n\"é, \"\"a\"\"\nb\",007,contains: é,0.5\nplain,1e3,other,\n";
+
+fn suite() -> Value {
+    json!({ "prompts": ["{{ text }} {{ code }}"], "tests": "file://cases.csv" })
+}
+
+#[test]
+fn a_file_as_spreadsheets_and_windows_save_it_reads_as_a_clean_one() {
+    let clean = Bench::new().file("cases.csv", CLEAN).run(suite());
+    assert_eq!(
+        clean.cells.iter().map(|cell| &*cell.output).collect::<Vec<_>>(),
+        ["é, \"a\"\nb 007", "plain 1e3"]
+    );
+    assert_eq!(statuses(&clean), ["pass", "fail"]);
+
+    let separated = |by: &str| CLEAN.replace(',', by).replace(&format!("é{by} "), "é, ");
+    let utf16: Vec<u8> =
+        format!("\u{feff}{}", separated("\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
+        CLEAN.replace('\n', "\r"),
+        separated(";").replace("0.5", "0,5"),
+        format!("sep=;\n{}", separated(";")),
+        format!("Cases for March,,,\nMade by the team, twice; see notes\n,,,\n{CLEAN}"),
+        format!("\n{}\n,,,\n  \n", CLEAN.replace("\nplain", "\n\nplain")),
+        CLEAN.replace("text,code,__expected", " Text ,CODE, __Expected"),
+        CLEAN
+            .replace("__threshold\n", "__threshold,,\n")
+            .replace("0.5\n", "0.5,,\n")
+            .replace("other,", "other,,,"),
+        CLEAN.replace(",007,", " , 007 , ").replace("0.5", "0.5  "),
+    ];
+    for bytes in texts.into_iter().map(String::into_bytes).chain([utf16]) {
+        let results = Bench::new().file("cases.csv", &bytes).run(suite());
+        assert_eq!(
+            (&results.cases, &results.cells),
+            (&clean.cases, &clean.cells),
+            "{}",
+            String::from_utf8_lossy(&bytes)
+        );
+    }
+}
+
+#[test]
+fn a_file_that_could_be_misread_gets_its_cause_and_line() {
+    for (bytes, message) in [
+        (&b"text\nok\ncaf\xe9\n"[..], "cases.csv:3: this is not UTF-8"),
+        (b"text,code\n\"open,1\nnext,2\n", "cases.csv:2: a quote opens here"),
+        (b"text,code\n\"open,1\n\"next\",2\n", "cases.csv:2: a quote opens here"),
+        (
+            b"text,code\n\"a\nb\",1\nParis, France,2\n",
+            "cases.csv:4: the header has 2 cells and this row has 3",
+        ),
+        (b"text,code\na,1\nTotal\n", "cases.csv:3: the header has 2 cells and this row has 1"),
+        (b"text,code\na,1\nTotal,\n", "cases.csv:3: this looks like a row of totals"),
+        (b"text,text\na,b\n", "two columns are named `text`"),
+        (b"text,__expectde\na,b\n", "did you mean `__expected`"),
+        (b"text,_expected\na,b\n", "did you mean `__expected`"),
+        (b"text,__expected\na,python: True\n", "cases.csv:2: the assertion `python` is not supported"),
+        (b"text,__threshold\na,\"1,000\"\n", "`1,000` is not a plain number"),
+        (b"text,__expected\n", "the file has no cases"),
+    ] {
+        assert_has(&Bench::new().file("cases.csv", bytes).refusal(suite()), message);
+    }
+}
+
+#[test]
+fn a_column_that_lost_its_underscores_is_pointed_out() {
+    let plan = Bench::new().file("cases.csv", "text,code,Expected\na,1,b").plan(suite());
+    assert_has(plan["warnings"][0].as_str().unwrap(), "did you mean `__expected`");
+    assert_has(plan["warnings"][1].as_str().unwrap(), "no case has an assertion");
+}
+
+#[test]
+fn a_threshold_column_belongs_to_its_own_expectation() {
+    let table = "text,__expected1,__expected2,__config:__expected2:threshold\nkitten,,levenshtein: sitting,3\nkitten,,levenshtein: sitting,2";
+    let results = Bench::new().file("t.csv", table).run(json!({ "tests": "t.csv" }));
+    assert_eq!(statuses(&results), ["pass", "fail"]);
+}
