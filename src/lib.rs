@@ -8,6 +8,10 @@ mod declare;
 
 pub mod limits;
 
+mod calendar;
+
+mod order;
+
 pub mod json;
 
 pub mod chat;

@@ -1,14 +1,11 @@
 //! One budget's arithmetic, shared by the ledger in memory and the durable one.
 
 use indexmap::IndexMap;
-use jiff::Timestamp;
-use jiff::tz::Offset;
 
 use super::{BudgetStatus, Charge, Hold, LEASE_MS, Share, Verdict};
+use crate::calendar::{self, DAY_MS};
 use crate::catalog::{Budget, Period};
 use crate::chat::Money;
-
-const DAY_MS: u64 = 24 * 60 * 60 * 1000;
 
 /// What a line of spend is about.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -259,13 +256,14 @@ impl Spend {
 
 /// The name of the period that holds `now_ms` (`total`, `2027-01`, `2027-01-02`), and when it ends.
 fn period_at(period: Period, now_ms: u64) -> (String, Option<u64>) {
-    let today =
-        Offset::UTC.to_datetime(Timestamp::from_millisecond(now_ms as i64).unwrap_or_default()).date();
-    let month = format!("{}-{:02}", today.year(), today.month());
-    let after = |days: i8| Some((now_ms / DAY_MS + days as u64) * DAY_MS);
+    let (mut name, today) = (calendar::day(now_ms), calendar::utc(now_ms));
+    let after = |days: u8| Some((now_ms / DAY_MS + u64::from(days)) * DAY_MS);
     match period {
         Period::Total => ("total".into(), None),
-        Period::Month => (month, after(today.days_in_month() - today.day() + 1)),
-        Period::Day => (format!("{month}-{:02}", today.day()), after(1)),
+        Period::Month => {
+            name.truncate("2027-01".len());
+            (name, after(today.month().length(today.year()) - today.day() + 1))
+        }
+        Period::Day => (name, after(1)),
     }
 }

@@ -15,8 +15,7 @@ pub fn is_digits(text: &str) -> bool {
 }
 
 pub fn is_date(text: &str) -> bool {
-    fields(text, '-', [4, 2, 2])
-        .is_some_and(|[year, month, day]| jiff::civil::Date::new(year, month as i8, day as i8).is_ok())
+    fields(text, '-', [4, 2, 2]).is_some() && crate::calendar::read(text).is_some()
 }
 
 pub fn is_time(text: &str) -> bool {

@@ -1,11 +1,9 @@
 //! The variables that every template has: the time, the prompt, the user and the run.
 
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
 use super::template::{Outcome, Value};
+use crate::calendar;
 use crate::catalog::{OutputType, Prompt, Settings, ValidationBehavior};
 use crate::chat::{Parameters, ResponseFormat};
 use crate::host::{Cancellation, Clock};
@@ -104,8 +102,8 @@ fn time(part: &str, input: &RenderInput) -> Outcome<Option<String>> {
             || format!("`timezone`: `{timezone}` is not a time zone's IANA name, such as `Europe/Paris`");
         input.clock.zone(timezone, input.now_ms).ok_or_else(unknown)?
     };
-    let local = civil(input.now_ms, offset).ok_or("the time is out of range")?;
-    let date = format!("{:04}-{:02}-{:02}", local.year(), local.month(), local.day());
+    let local_ms = input.now_ms.saturating_add_signed(i64::from(offset) * 1000);
+    let (local, date) = (calendar::utc(local_ms), calendar::day(local_ms));
     let (hour, minute) = (local.hour(), local.minute());
     let clock = format!(
         "{}:{minute:02} {} {abbreviation}",
@@ -116,16 +114,13 @@ fn time(part: &str, input: &RenderInput) -> Outcome<Option<String>> {
         "DATE" => Some(date),
         "TIME" => Some(clock),
         "DATE_AND_TIME" => Some(format!("{date} {clock}")),
-        "DAY_OF_WEEK" => DAYS.get(local.weekday().to_monday_zero_offset() as usize).map(|day| (*day).into()),
+        "DAY_OF_WEEK" => {
+            DAYS.get(local.weekday().number_days_from_monday() as usize).map(|day| (*day).into())
+        }
         "TIMEZONE" => Some(timezone.into()),
         "TIMESTAMP_UTC" => {
             Some(format!("{date}T{hour:02}:{minute:02}:{:02}.{:03}Z", local.second(), input.now_ms % 1000))
         }
         _ => None,
     })
-}
-
-fn civil(at_ms: u64, offset_seconds: i32) -> Option<DateTime> {
-    let moment = Timestamp::from_millisecond(at_ms.try_into().ok()?).ok()?;
-    Some(Offset::from_seconds(offset_seconds).ok()?.to_datetime(moment))
 }

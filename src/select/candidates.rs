@@ -9,6 +9,7 @@ use crate::catalog::{
     Binding, Catalog, FailoverStrategy, Model, Offering, PowerPreference, SelectionStrategy, Settings,
 };
 use crate::chat::{Error, ModelKind};
+use crate::order;
 
 const PREFERRED_VENDOR_SCORE: i64 = 1000;
 
@@ -213,7 +214,7 @@ impl Ranking {
 
     /// Sorts, and keeps the first of each offering that is not yet in `seen`.
     fn finish(mut self, seen: &mut IndexMap<String, ()>) -> Vec<Candidate> {
-        self.0.sort_by_key(|(key, _)| *key);
+        order::sort_by_key(&mut self.0, |(key, _)| *key);
         let candidates = self.0.into_iter().map(|(_, candidate)| candidate);
         candidates
             .filter(|Candidate { offering, .. }| {

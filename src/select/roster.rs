@@ -8,6 +8,7 @@ use super::{
 use crate::catalog::{FailoverModelStrategy, FailoverStrategy, Offering, SelectionStrategy, Settings};
 use crate::chat::{Error, ErrorClass};
 use crate::host::Credential;
+use crate::order;
 
 /// A candidate that can be called.
 #[derive(Clone)]
@@ -95,7 +96,7 @@ impl Roster {
             };
             ranked.extend(rank.map(|rank| (rank, index)));
         }
-        ranked.sort_unstable();
+        order::sort_by(&mut ranked, Ord::cmp);
         ranked.into_iter().map(|(_, index)| index).collect()
     }
 

@@ -2,11 +2,11 @@
 
 use std::time::UNIX_EPOCH;
 
+use crate::calendar::DAY_MS;
 use crate::chat::{Error, ErrorClass, Protocol};
 use crate::json::{Document, Kind, Node};
 
 const LONGEST_CODE: usize = 200;
-const DAY_MS: u64 = 24 * 60 * 60 * 1000;
 
 const CONTEXT_CODES: &[&str] = &["context_length_exceeded", "exceed_context_size_error"];
 const CONTEXT_PHRASES: &[&str] = &[

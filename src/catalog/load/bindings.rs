@@ -12,6 +12,7 @@ use crate::catalog::index::unknown;
 use crate::catalog::{Binding, Catalog, Prompt, PromptStatus};
 use crate::chat::{ModelKind, Parameters};
 use crate::json::{Kind, Node, Problem, decode};
+use crate::order;
 
 spec! {
     /// An entry of `models` with settings of its own.
@@ -122,7 +123,7 @@ impl Catalog {
                 )?;
             }
             let mut members: Vec<_> = route.bindings.iter().collect();
-            members.sort_by_key(|member| Reverse(member.priority));
+            order::sort_by_key(&mut members, |member| Reverse(member.priority));
             for member in members {
                 self.check_kind(&member.model, listed.kind).map_err(|why| Problem::at(entry, why))?;
                 let configuration = binding.configuration.as_ref().or(member.configuration.as_ref());

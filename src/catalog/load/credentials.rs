@@ -1,7 +1,6 @@
 //! Reading stored credentials, and seeing that each goes only to vendors of its type.
 
 use indexmap::{IndexMap, IndexSet};
-use jiff::Timestamp;
 
 use super::{check_variable_name, ensure, entries};
 use crate::catalog::{Catalog, StoredCredential, Vendor};
@@ -57,7 +56,7 @@ pub(super) fn read(section: Node) -> Result<IndexMap<String, StoredCredential>, 
         check_variable_name(node.get("env"))?;
         let expiry = |time: String| {
             let message = "expected a date or an RFC 3339 time, such as `2027-06-30T12:00:00Z`";
-            epoch_ms(time.trim()).ok_or_else(|| Problem::at(node.get("expiresAt"), message))
+            crate::calendar::read(time.trim()).ok_or_else(|| Problem::at(node.get("expiresAt"), message))
         };
         let credential = StoredCredential {
             credential_type: spec.r#type.unwrap_or_default(),
@@ -71,11 +70,6 @@ pub(super) fn read(section: Node) -> Result<IndexMap<String, StoredCredential>, 
         credentials.insert(id, credential);
     }
     Ok(credentials)
-}
-
-fn epoch_ms(time: &str) -> Option<u64> {
-    let moment: Timestamp = time.parse().or_else(|_| format!("{time}T00:00:00Z").parse()).ok()?;
-    Some(moment.as_millisecond().try_into().unwrap_or(0))
 }
 
 impl Catalog {

@@ -11,6 +11,7 @@ use crate::catalog::index::check_api_name;
 use crate::catalog::{Capabilities, Catalog, Model, Offering, Price, Vendor};
 use crate::chat::ModelKind;
 use crate::json::{Document, Fields, Node, Problem, Writer};
+use crate::order;
 
 /// The vendor of a model that a prompt plays and that names none.
 const PROMPT_VENDOR: &str = "prompt";
@@ -168,7 +169,7 @@ impl Catalog {
         let kind = known_kind.unwrap_or_default();
         let mut offerings: Vec<_> =
             offerings.into_iter().map(|offering| Rc::new(Offering { kind, ..offering })).collect();
-        offerings.sort_by_key(|offering| Reverse(offering.priority));
+        order::sort_by_key(&mut offerings, |offering| Reverse(offering.priority));
         Ok(Model {
             name: name.into(),
             kind,

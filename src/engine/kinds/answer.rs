@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::chat::{Error, ErrorClass, Media, MediaKind, ModelKind, Source, Usage};
 use crate::engine::run::Run;
 use crate::json::{Json, Node, Text, Writer};
+use crate::order;
 use crate::wire::errors::malformed;
 use crate::wire::forward::Edits;
 use crate::wire::kinds::decision::{Question, QuestionKind, label};
@@ -199,7 +200,7 @@ fn ranking(form: &Form, reply: Node, edits: &mut Edits) -> Result<Vec<RankedDocu
         };
         ranked.push((RankedDocument { index, score, document }, item));
     }
-    ranked.sort_unstable_by(|(one, _), (other, _)| {
+    order::sort_by(&mut ranked, |(one, _), (other, _)| {
         other.score.total_cmp(&one.score).then(one.index.cmp(&other.index))
     });
     ranked.truncate(form.number("top_n").or(form.number("top_k")).map_or(usize::MAX, |most| most as usize));

@@ -1,6 +1,6 @@
 //! How much a request of each kind holds, is likely to use, and can use at most.
 
-use crate::chat::{ModelKind, Usage, estimate_tokens};
+use crate::chat::{MediumTokens, ModelKind, Usage, estimate_tokens};
 use crate::json::{Json, Node, Writer};
 use crate::wire::kinds::Form;
 
@@ -87,7 +87,11 @@ pub fn estimate(form: &Form) -> Usage {
 fn audio(form: &Form, bytes_a_second: f64, text_tokens: u64, output_share: f64) -> Usage {
     let seconds = (file_bytes(form) as f64 / bytes_a_second).ceil();
     let tokens = seconds * AUDIO_TOKENS_A_SECOND;
-    Usage { seconds, ..Usage::tokens(tokens as u64 + text_tokens, (tokens * output_share) as u64) }
+    Usage {
+        seconds,
+        audio_tokens: MediumTokens { input: tokens as u64, ..MediumTokens::default() },
+        ..Usage::tokens(tokens as u64 + text_tokens, (tokens * output_share) as u64)
+    }
 }
 
 fn text_characters(form: &Form) -> usize {

@@ -6,6 +6,7 @@ use crate::engine::RunResult;
 use crate::engine::chat::follow_up;
 use crate::engine::run::Run;
 use crate::json::{Json, Writer};
+use crate::order;
 use crate::record::RunType;
 use crate::wire::ChatInput;
 
@@ -77,7 +78,7 @@ async fn judge(run: &mut Run, successes: &[RunResult], input: &ChatInput) -> Res
             ranking.get("rank").as_i64().zip(index).ok_or("a ranking lacks a rank or names no candidate")?,
         );
     }
-    ranks.sort_unstable();
+    order::sort_by(&mut ranks, Ord::cmp);
     if ranks.first().is_none_or(|(rank, _)| *rank != 1) {
         return Err("no candidate has rank 1".into());
     }

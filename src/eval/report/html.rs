@@ -44,14 +44,13 @@ pub fn write(results: &Results) -> String {
 
 fn header(results: &Results, title: &str) -> String {
     let totals = &results.totals;
-    let started =
-        i64::try_from(results.started_at).ok().and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
-    let started = started.and_then(|time| Some(time.to_string().get(..16)?.replace('T', " ") + " UTC"));
+    let (day, at) = (crate::calendar::day(results.started_at), crate::calendar::utc(results.started_at));
+    let started = format!("{day} {:02}:{:02} UTC", at.hour(), at.minute());
     let mut shape =
         format!("{} × {}", counted(results.cases.len(), "case"), counted(results.columns.len(), "column"));
     shape.extend((results.repeat > 1).then(|| format!(" × {} repeats", results.repeat)));
     let is_priced = !results.summaries.iter().any(|summary| summary.cost_incomplete);
-    let facts = started
+    let facts = [started]
         .into_iter()
         .chain([shape, duration(totals.elapsed_ms)])
         .chain(is_priced.then(|| dollars(totals.cost_usd)));

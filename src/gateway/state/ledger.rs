@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::sql::list;
-use super::{DAY_MS, Method, Objects, Sql, day_of, decoded, text};
+use super::{Method, Objects, Sql, decoded, text};
+use crate::calendar::{self, DAY_MS};
 use crate::catalog::Budget;
 use crate::chat::Money;
 use crate::govern::{Book, BudgetStatus, Charge, Hold, Journal, Lease, Ledger, Scope, Spend, Verdict};
@@ -88,7 +89,7 @@ pub(super) fn restore(sql: &dyn Sql, now_ms: u64) -> Result<(Book, Changes), Str
     let recent = "SELECT period, scope, name, amount, estimated, tokens FROM spend
         WHERE period >= substr(?, 1, 7) OR period IN (SELECT period FROM leases)";
     let mut spend = Vec::new();
-    for row in sql.rows(recent, &[&day_of(now_ms.saturating_sub(DAY_MS))])?.root().items() {
+    for row in sql.rows(recent, &[&calendar::day(now_ms.saturating_sub(DAY_MS))])?.root().items() {
         let scope = match &*string(row.at(1)) {
             "model" => Scope::Model(string(row.at(2))),
             "agent" => Scope::Agent(string(row.at(2))),

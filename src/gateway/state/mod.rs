@@ -97,14 +97,6 @@ impl Object {
     }
 }
 
-pub(super) const DAY_MS: u64 = 24 * 60 * 60 * 1000;
-
-/// The UTC date of a moment, as `2027-01-02`.
-pub(super) fn day_of(at_ms: u64) -> String {
-    let moment = jiff::Timestamp::from_millisecond(at_ms as i64).unwrap_or(jiff::Timestamp::MAX);
-    jiff::tz::Offset::UTC.to_datetime(moment).date().to_string()
-}
-
 fn text(problem: impl std::fmt::Display) -> String {
     problem.to_string()
 }

@@ -2,7 +2,8 @@
 
 use super::entries::{self, Log};
 use super::sql::list;
-use super::{DAY_MS, Method, Objects, Sql, day_of, rollups};
+use super::{Method, Objects, Sql, rollups};
+use crate::calendar::{self, DAY_MS};
 use crate::govern::LEASE_MS;
 use crate::host::Answer;
 use crate::json::{Node, ToJson, Writer};
@@ -130,7 +131,7 @@ fn tidy(sql: &dyn Sql, now_ms: u64) -> Result<Option<u64>, String> {
         let unused = format!("NOT EXISTS (SELECT 1 FROM {log} WHERE facet = facets.id)");
         sql.run(&format!("DELETE FROM facets WHERE log = '{log}' AND {unused}"), &[])?;
     }
-    sql.run("DELETE FROM rollups WHERE day < ?", &[&day_of(days_ago(days.max(ROLLUP_DAYS)))])?;
+    sql.run("DELETE FROM rollups WHERE day < ?", &[&calendar::day(days_ago(days.max(ROLLUP_DAYS)))])?;
     let anything = "SELECT 1 FROM facets UNION ALL SELECT 1 FROM rollups LIMIT 1";
     Ok((sql.run(anything, &[])? != "[]").then_some(HOUR_MS))
 }

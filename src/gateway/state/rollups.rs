@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 
 use super::records::{Batch, Write, call_shard};
 use super::sql::list;
-use super::{Method, Objects, Sql, day_of, parsed};
+use super::{Method, Objects, Sql, parsed};
+use crate::calendar;
 use crate::chat::{ErrorClass, Money};
 use crate::govern::Attempt;
 use crate::host::Answer;
@@ -130,7 +131,7 @@ impl Rollups {
     /// Each attempt counts under the model that it called, and the run under the one that it ended on.
     /// A child run adds only its attempts.
     pub fn count(&mut self, record: &RunRecord) {
-        let (summary, day) = (&record.summary, day_of(record.started_at));
+        let (summary, day) = (&record.summary, calendar::day(record.started_at));
         let group = |model: &str| [day.clone(), model.into(), record.agent_id.clone().unwrap_or_default()];
         for (attempt, next) in summary.attempts.iter().zip(1..) {
             self.0

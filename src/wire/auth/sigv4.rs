@@ -1,12 +1,11 @@
 //! AWS Signature Version 4.
 
 use hmac::{Hmac, KeyInit, Mac};
-use jiff::Timestamp;
-use jiff::tz::Offset;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
 use crate::host::{Credential, HttpRequest};
+use crate::{calendar, order};
 
 /// Everything but RFC 3986's unreserved characters.
 pub const URI_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -69,8 +68,8 @@ fn canonical_request(request: &HttpRequest) -> (String, String) {
     let pairs = query.split('&').filter(|pair| !pair.is_empty());
     let pairs = pairs.map(|pair| pair.split_once('=').unwrap_or((pair, "")));
     let mut parameters: Vec<_> = pairs.map(|(name, value)| (encode(name), encode(value))).collect();
-    headers.sort_unstable();
-    parameters.sort_unstable();
+    order::sort_by(&mut headers, Ord::cmp);
+    order::sort_by(&mut parameters, Ord::cmp);
 
     let names = headers.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(";");
     let canonical = format!(
@@ -91,8 +90,7 @@ fn join(pairs: &[(String, String)], within: &str, between: &str) -> String {
 
 /// `20150830` and `20150830T123600Z`.
 fn date_and_moment(now_ms: u64) -> (String, String) {
-    let at = Offset::UTC.to_datetime(Timestamp::from_millisecond(now_ms as i64).unwrap_or_default());
-    let date = format!("{:04}{:02}{:02}", at.year(), at.month(), at.day());
+    let (at, date) = (calendar::utc(now_ms), calendar::day(now_ms).replace('-', ""));
     let moment = format!("{date}T{:02}{:02}{:02}Z", at.hour(), at.minute(), at.second());
     (date, moment)
 }

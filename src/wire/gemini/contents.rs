@@ -6,6 +6,7 @@ use super::{OWN_CALL_ID, is_vertex, predates_gemini_3};
 use crate::catalog::Offering;
 use crate::chat::{Content, Error, Media, Part, Protocol, Source};
 use crate::json::{Json, Writer};
+use crate::order;
 use crate::wire::errors::uncarried;
 use crate::wire::formats::mime_type;
 use crate::wire::shared::arguments_object;
@@ -122,7 +123,7 @@ impl<'a> Contents<'a, '_> {
             })?;
             ordered.push((place, name, result));
         }
-        ordered.sort_unstable_by_key(|(place, ..)| *place);
+        order::sort_by_key(&mut ordered, |(place, ..)| *place);
 
         let takes_media = !predates_gemini_3(self.offering);
         let mut beside = Vec::new();

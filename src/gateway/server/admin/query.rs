@@ -1,12 +1,9 @@
 //! An admin route's query string. A parameter that nothing reads is an error, or a misspelt filter would
 //! quietly match everything.
 
-use jiff::Timestamp;
-use jiff::civil::Date;
-
+use crate::calendar::{self, DAY_MS};
 use crate::chat::Error;
 use crate::gateway::failure::Failure;
-use crate::gateway::state::DAY_MS;
 use crate::json::suggestion;
 
 pub(super) struct Query {
@@ -67,13 +64,7 @@ fn is_date(text: &str) -> bool {
 }
 
 pub(super) fn moment(text: &str) -> Option<u64> {
-    let moment: Timestamp = match text.parse() {
-        Ok(ms) => Timestamp::from_millisecond(ms).ok()?,
-        Err(_) if is_date(text) => {
-            jiff::tz::Offset::UTC.to_timestamp(text.parse::<Date>().ok()?.into()).ok()?
-        }
-        // In a query, an offset's unescaped `+` arrives as a space.
-        Err(_) => text.parse().or_else(|_| text.replace(' ', "+").parse()).ok()?,
-    };
-    moment.as_millisecond().try_into().ok()
+    // In a query, an offset's unescaped `+` arrives as a space.
+    let written = || calendar::read(text).or_else(|| calendar::read(&text.replace(' ', "+")));
+    text.parse().ok().map(|ms: u64| ms.min(i64::MAX as u64 / 2)).or_else(written)
 }

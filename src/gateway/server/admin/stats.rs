@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Admin, Page};
+use crate::calendar::{self, DAY_MS};
 use crate::chat::{Error, Money};
 use crate::gateway::failure::Failure;
 use crate::gateway::state::rollups::{self, Count, DIMENSIONS, MOST_GROUPS, StatsQuery, Tally};
-use crate::gateway::state::{DAY_MS, day_of};
 use crate::json::encode;
 
 #[derive(Serialize)]
@@ -102,8 +102,8 @@ impl Admin<'_, '_> {
                 names().all(|name| DIMENSIONS.contains(&name)).then_some(grouped)
             })?;
         let asked = StatsQuery {
-            from: day_of(from.unwrap_or(to.saturating_sub((DEFAULT_DAYS - 1) * DAY_MS))),
-            to: day_of(to),
+            from: calendar::day(from.unwrap_or(to.saturating_sub((DEFAULT_DAYS - 1) * DAY_MS))),
+            to: calendar::day(to),
             model: query.take("model"),
             client: query.take("client"),
             grouped: grouped.unwrap_or([true; 3]),

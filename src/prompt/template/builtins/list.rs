@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::text::split_after;
 use super::{Call, FILTERS, TESTS, find};
+use crate::order;
 use crate::prompt::template::fault::Outcome;
 use crate::prompt::template::operator::Operator;
 use crate::prompt::template::value::{Members, Value};
@@ -119,7 +120,7 @@ fn sorted(
             other => (None, other.to_number(), item),
         });
     }
-    keyed.sort_by(|left, right| {
+    order::sort_by(&mut keyed, |left, right| {
         let order = left.0.cmp(&right.0).then(left.1.total_cmp(&right.1));
         if reverse { order.reverse() } else { order }
     });

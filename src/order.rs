@@ -1,0 +1,27 @@
+//! One copy of the sorting code for every type. The standard library's is 8 KB of wasm for each.
+
+use std::cmp::Ordering;
+
+/// A stable sort.
+pub fn sort_by<T>(items: &mut Vec<T>, compare: impl Fn(&T, &T) -> Ordering) {
+    if items.len() < 2 {
+        return;
+    }
+    let by_place = |one: usize, other: usize| {
+        items.get(one).zip(items.get(other)).map_or(Ordering::Equal, |(one, other)| compare(one, other))
+    };
+    let places = sorted_places(items.len(), &by_place);
+    let mut unsorted: Vec<_> = items.drain(..).map(Some).collect();
+    items.extend(places.into_iter().filter_map(|place| unsorted.get_mut(place)?.take()));
+}
+
+pub fn sort_by_key<T, Key: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> Key) {
+    sort_by(items, |one, other| key(one).cmp(&key(other)));
+}
+
+#[inline(never)]
+fn sorted_places(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+    let mut places: Vec<_> = (0..count).collect();
+    places.sort_unstable_by(|one, other| compare(*one, *other).then(one.cmp(other)));
+    places
+}
