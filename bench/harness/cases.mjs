@@ -76,7 +76,7 @@ const CASES = {
   embeddings(random) {
     const marker = random.word(24);
     const vector = list(1536, () => Number((random.fraction() / 10 - 0.05).toFixed(9)));
-    return { marker, texts: [...list(2047, () => random.text(200)), marker], leastBytes: 400_000, vector };
+    return { marker, texts: [...list(2047, () => random.text(100)), marker], leastBytes: 200_000, vector };
   },
   typed: (random) => typed(random, 5),
   partial: (random) => ({ ...typed(random, 100), stream: true, piecesPerWrite: 25, paceMs: 1 }),

@@ -5,3 +5,7 @@ process.on("message", async ({ name, args }) =>
   process.send({ value: await (await loading)[name](...args) }),
 );
 process.on("disconnect", () => process.exit());
+process.on("uncaughtException", (error) => {
+  console.error(error.stack);
+  process.exit(1);
+});

@@ -6,7 +6,7 @@ export async function connect(url) {
   const engine = await createEngine({ catalog: catalogFor(url), env: { KEY } });
   return async (test, onText) => {
     if (test.texts)
-      return { vectors: succeeded(await engine.embed({ model: "embeddings", texts: test.texts })).value };
+      return { vectors: succeeded(await engine.embed({ model: "embeddings", input: test.texts })).value };
     const request = test.data ? { prompt: "triage", data: test.data } : conversation(test);
     if (!test.stream) {
       const { text, value, usage } = succeeded(await engine.run(request));
