@@ -41,7 +41,6 @@ lint: build
 	RUSTDOCFLAGS="-D warnings" $(WITH) cargo doc --locked --no-deps $(WASM) --features library,tools,worker
 	$(WITH) biome ci --error-on-warnings
 	$(WITH) tsc
-	$(WITH) tsc -p www
 	$(WITH) tsc --project www
 
 format: dependencies
