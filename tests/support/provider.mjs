@@ -61,7 +61,7 @@ export async function startProvider(...firstSteps) {
 
   const provider = {
     url,
-    /** Each is `{ protocol, stream, method, path, headers, text, body, at, open, closed }`. */
+    /** Each is `{ protocol, stream, method, path, headers, bytes, text, body, at, open, closed }`. */
     requests,
     /** A catalog's entry for this provider. */
     vendor: (protocol, more) => ({ protocol, baseUrl: protocol === "bedrock" ? url : `${url}/v1`, ...more }),
@@ -86,12 +86,13 @@ export async function startProvider(...firstSteps) {
 }
 
 async function record(incoming, response) {
-  const text = Buffer.concat(await incoming.toArray()).toString();
+  const bytes = Buffer.concat(await incoming.toArray());
+  const text = bytes.toString();
   const { method, url: path, headers } = incoming;
   const body = headers["content-type"]?.includes("json") ? JSON.parse(text) : undefined;
   const protocol = protocols.find((name) => codecs[name].path.test(path));
   const stream = body?.stream === true || /streamGenerateContent|converse-stream/.test(path);
-  const request = { protocol, stream, method, path, headers, text, body, at: Date.now(), open: true };
+  const request = { protocol, stream, method, path, headers, bytes, text, body, at: Date.now(), open: true };
   // `early` means that the connection closed before the reply was whole.
   request.closed = new Promise((resolve) => {
     response.on("close", () => {
