@@ -31,6 +31,20 @@ async function openExample(t) {
 const rowCount = async (page) => Number(await page.getByRole("grid").getAttribute("aria-rowcount")) - 1;
 const verdictsOf = ({ cells }) => cells.map(({ status, score, output }) => [status, score, output]);
 
+async function verdictsOnCommandLine(suite) {
+  const cwd = scratch();
+  await execute(process.execPath, [join(root, "dist/cli.js"), "eval", "-c", suite, "-o", "out.json"], {
+    cwd,
+  });
+  return verdictsOf(JSON.parse(readFileSync(join(cwd, "out.json"), "utf8")));
+}
+
+async function openFolder(page, folder) {
+  const chooser = page.waitForEvent("filechooser");
+  await button(page, "Open folder").click();
+  await (await chooser).setFiles(folder);
+}
+
 test("runs the example, filters it, opens a cell, compares two columns and plots them", async (t) => {
   const page = await openExample(t);
   await sees(page, "Run completed: 38 passed, 10 failed, 0 errors");
@@ -138,19 +152,28 @@ tests:
     "checks/short.js": "module.exports = (output, { vars }) => output.length < vars.word.length + 5;",
     "data/cases.csv": Buffer.from("\ufeffword;__expected\r\n007;007\r\nÉté;icontains: éTÉ\r\n", "utf16le"),
   });
-  const cli = [join(root, "dist/cli.js"), "eval", "-c", "promptfooconfig.yaml", "-o", "out.json"];
-  await execute(process.execPath, cli, { cwd: folder });
-  const expected = verdictsOf(JSON.parse(readFileSync(join(folder, "out.json"), "utf8")));
+  const expected = await verdictsOnCommandLine(join(folder, "promptfooconfig.yaml"));
   assert.equal(expected.length, 42);
   assert.ok(["pass", "fail"].every((wanted) => expected.some(([status]) => status === wanted)));
 
   const page = await openExample(t);
-  const chooser = page.waitForEvent("filechooser");
-  await button(page, "Open folder").click();
-  await (await chooser).setFiles(folder);
+  await openFolder(page, folder);
   await sees(page, "42 cells");
   await runSuite(page);
   assert.deepEqual(verdictsOf(JSON.parse(await exported(page, "JSON"))), expected);
+});
+
+test("gives the same verdicts as the command line, for the shared suites that need no server", async (t) => {
+  const folder = join(root, "tests/eval/suites");
+  const page = await openExample(t);
+  await openFolder(page, folder);
+  await page.getByRole("tab", { name: "01-text.yaml", selected: true }).waitFor();
+  for (const name of ["02-json.yaml", "03-weights.yaml", "06-case-files.yaml", "08-javascript.yaml"]) {
+    await page.getByRole("tab", { name }).click();
+    await choose(page, button(page, "Suite actions"), "Use this file as the suite");
+    const [expected] = await Promise.all([verdictsOnCommandLine(join(folder, name)), runSuite(page)]);
+    assert.deepEqual(verdictsOf(JSON.parse(await exported(page, "JSON"))), expected, name);
+  }
 });
 
 test("takes a dropped CSV as the cases, and keeps its text as text everywhere", async (t) => {
@@ -188,6 +211,12 @@ test("points at the line of a problem, and does not run", async (t) => {
   await sees(page.getByRole("alert"), /suite\.yaml:5/);
   assert.match((await page.locator(".cm-lintRange-error").allInnerTexts()).join(""), /python/);
   assert.ok(await button(page, "Run").isDisabled());
+  await write(page, "suite.yaml", "prompts: [hi]\nproviders: [echo]\ntests: [{}]");
+  await field(page, "Repeats").fill("-1.5");
+  await sees(page.getByRole("alert"), /repeat/);
+  await field(page, "Repeats").fill("3");
+  await runSuite(page);
+  await sees(page.getByRole("gridcell"), "3/3 passed");
 });
 
 test("evaluates through a gateway", async (t) => {

@@ -59,7 +59,7 @@ test("a script cannot open a connection by any route", async (t) => {
   const url = `http://127.0.0.1:${server.address().port}/`;
   const settled = (made) =>
     `new Promise((done, fail) => Object.assign(${made}, { onopen: done, onmessage: done, onerror: fail }))`;
-  const nested = `fetch("${url}").then(() => postMessage(1), (error) => reportError(error))`;
+  const nested = `fetch("${url}").then(() => postMessage(1), () => postMessage(0))`;
   const routes = [
     `fetch("${url}", { mode: "no-cors" })`,
     `{ const request = new XMLHttpRequest(); request.open("GET", "${url}", false); request.send(); }`,
@@ -68,7 +68,7 @@ test("a script cannot open a connection by any route", async (t) => {
     `new FontFace("f", "url(${url})").load()`,
     settled(`new WebSocket("${url.replace("http", "ws")}")`),
     settled(`new EventSource("${url}")`),
-    settled(`new Worker(URL.createObjectURL(new Blob([${JSON.stringify(nested)}])))`),
+    `${settled(`new Worker(URL.createObjectURL(new Blob([${JSON.stringify(nested)}])))`)}.then(({ data }) => data || Promise.reject())`,
     `caches.open("c").then((cache) => cache.add("${url}"))`,
     "new RTCPeerConnection()",
   ];

@@ -109,7 +109,7 @@ test("resets a budget after asking, and says so when the gateway has gone", asyn
   const page = await open(t, "budgets");
   await button(page, "Reset").click();
   await button(page.getByRole("alertdialog"), "Reset").click();
-  await sees(page, "0% used");
+  await sees(page, /^0% used/);
   await eventually(async () => assert.equal((await gateway.admin("/budgets/team")).spentUsd, 0));
   await gateway.kill();
   await button(page, "Refresh").click();

@@ -15,7 +15,7 @@ const catalog = {
     guarded: { models: ["scripted/refusal"], refusalFallbacks: ["steady"] },
     broken: { models: ["scripted/outage"], transientRetries: 0 },
   },
-  budgets: { team: { ceilingUsd: 5, period: "month" } },
+  budgets: { team: { ceilingUsd: 50, period: "month" } },
   clients: { test: { keyEnv: "TEST_CLIENT_KEY", budget: "team" } },
   records: { content: true },
 };

@@ -28,6 +28,7 @@ export async function callGateway<Reply>(
       : `, and that gateway.corsOrigins lists ${location.origin}`;
     throw new Error(`${url} did not answer. Check that the gateway is running${hint}.`);
   });
+  if (response.status === 401) throw new Error("The gateway did not accept that key.");
   const reply = await response.json().catch(() => undefined);
   if (response.ok && reply !== undefined) return reply;
   throw new Error(

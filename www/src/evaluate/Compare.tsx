@@ -7,7 +7,8 @@ import { Section, Verbatim } from "../ui/layout.tsx";
 import { useSettled } from "../ui/settled.ts";
 import { Badge, Empty, Loading, Notice } from "../ui/states.tsx";
 import { Table } from "../ui/Table.tsx";
-import { Board, titleOf, worstOf } from "./board.ts";
+import { Board, worstOf } from "./board.ts";
+import { CaseTitle } from "./CaseTitle.tsx";
 import { describeRun, loadRun, useRuns } from "./runs.ts";
 import { ask } from "./service.ts";
 import { Verdict } from "./Verdict.tsx";
@@ -66,19 +67,16 @@ function Changes({ title, board, changes, sidesOf }: ChangesProps) {
   return (
     <Section title={`${title} (${count(changes.length)})`}>
       {changes.length === 0 && <p className="muted">None.</p>}
-      {changes.slice(0, limit).map((change) => {
-        const testCase = board.cases[change.case];
-        return (
-          <article key={`${change.case} ${change.column}`} className="card change">
-            <h3 className="clipped">
-              <small>{change.case + 1}</small> {testCase && titleOf(testCase)}
-            </h3>
-            {sidesOf(change).map((side, index) => (
-              <Side key={index} {...side} />
-            ))}
-          </article>
-        );
-      })}
+      {changes.slice(0, limit).map((change) => (
+        <article key={`${change.case} ${change.column}`} className="card change">
+          <h3 className="clipped">
+            <small>{change.case + 1}</small> <CaseTitle {...board.cases[change.case]} />
+          </h3>
+          {sidesOf(change).map((side, index) => (
+            <Side key={index} {...side} />
+          ))}
+        </article>
+      ))}
       {changes.length > limit && <Button onPress={() => setLimit(limit + PAGE)}>Show more</Button>}
     </Section>
   );

@@ -6,15 +6,14 @@ import type { ColumnSummary, EvalCell } from "fairlead/eval";
 import { type KeyboardEvent, memo, useId, useLayoutEffect, useRef, useState } from "react";
 import { count, duration, percent, spend } from "../ui/format.ts";
 import { Meter } from "../ui/layout.tsx";
-import { type Board, titleOf, worstOf } from "./board.ts";
+import { type Board, worstOf } from "./board.ts";
+import { CaseTitle, excerpt } from "./CaseTitle.tsx";
 import { Verdict } from "./Verdict.tsx";
 import "../styles/grid.css";
 
 const HEAD_HEIGHT = 100;
 const ROW_HEIGHT = 58;
 const LEAST_COLUMN_WIDTH = 210;
-/** More than a cell can show. Laying out a whole long output would only cost time. */
-const EXCERPT = 160;
 
 function ColumnHead({ board, column, summary }: { board: Board; column: number; summary?: ColumnSummary }) {
   const { passed = 0, judged = 0 } = board.tallies[column] ?? {};
@@ -47,7 +46,7 @@ const CellBody = memo(({ cell, passed, repeats }: { cell: EvalCell; passed: numb
       <Verdict status={cell.status}>{repeats > 1 && ` · ${passed}/${repeats} passed`}</Verdict>
       {cell.latencyMs !== null && <small>{duration(cell.latencyMs)}</small>}
     </span>
-    <span className="mono clipped">{(cell.output || cell.reason).slice(0, EXCERPT)}</span>
+    <span className="mono clipped">{excerpt(cell.output || cell.reason)}</span>
   </>
 ));
 
@@ -169,12 +168,11 @@ export function Grid({ board, rows, summaries, isRunning, onOpen }: GridProps) {
         </div>
         {down.getVirtualItems().map(({ index: row, start: top }) => {
           const caseIndex = rows[row] ?? 0;
-          const testCase = board.cases[caseIndex];
           return (
             <div key={caseIndex} role="row" aria-rowindex={row + 2} style={{ top, height: ROW_HEIGHT }}>
               <div role="rowheader" aria-colindex={1} className="grid-case" style={{ width: caseWidth }}>
                 <small>{caseIndex + 1}</small>
-                <span>{testCase && titleOf(testCase).slice(0, EXCERPT)}</span>
+                <CaseTitle {...board.cases[caseIndex]} />
               </div>
               {columns.map(({ index: column, start: left, size }) => {
                 const repeats = board.at(caseIndex, column);

@@ -93,7 +93,7 @@ export default function Tradeoffs({ result }: { result: EvalResult }) {
   const unpriced = rows.filter((row) => costPerThousand(row) === null).map(({ label }) => label);
   return (
     <div className="pane-body">
-      <div className="charts">
+      <div className="tiles">
         <Chart title="Pass rate against cost" options={byCost} />
         <Chart title="Pass rate against latency" options={byLatency} />
       </div>

@@ -59,6 +59,3 @@ export class Board {
     });
   }
 }
-
-export const titleOf = ({ description, vars }: EvalCase) =>
-  description || Object.values(vars).join(" · ") || "No variables";

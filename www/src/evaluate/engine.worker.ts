@@ -13,6 +13,7 @@ import {
   type SuiteProblem,
   summarize,
 } from "fairlead/eval";
+import { messageOf } from "../ui/format.ts";
 import { savedProgress, savedResult } from "./archive.ts";
 
 export interface Job {
@@ -39,7 +40,8 @@ async function check({ engine, options }: Job): Promise<Check> {
     return { plan: { ...plan, cases: plan.cases.length }, problems: [] };
   } catch (error) {
     if (error instanceof SuiteError) return { problems: error.problems };
-    throw error;
+    // Shown beside the suite like any problem, so that what caused it can still be edited.
+    return { problems: [{ file: null, line: null, path: "", message: messageOf(error) }] };
   }
 }
 

@@ -14,7 +14,7 @@ defaultTest:
   assert:
     - type: is-json
     - type: contains
-      value: '"team":"{{ team }}"'
+      value: "{{ team }}"
     - type: javascript
       value: output.length < 80
 

@@ -72,7 +72,7 @@ export function addFiles(added: Files) {
   const [suite] = Object.entries(added)
     .filter(isSuite)
     .map(([path]) => path)
-    .sort((a, b) => depth(a) - depth(b));
+    .sort((a, b) => depth(a) - depth(b) || a.localeCompare(b));
   if (suite) return replaceWorkspace(suite, added);
 
   const workspace = useWorkspace.getState();

@@ -56,8 +56,10 @@ function Budget({ budget }: { budget: BudgetStatus }) {
         {usd(ceilingUsd)} {periods[period]}
         {resetsAt !== null && `, starting afresh on ${utcDate(resetsAt)} (UTC)`}
       </small>
-      <Shares title="Model" shares={budget.byModel} />
-      <Shares title="Client" shares={budget.byAgent} />
+      <div className="tiles">
+        <Shares title="Model" shares={budget.byModel} />
+        <Shares title="Client" shares={budget.byAgent} />
+      </div>
       {isResetting && (
         <Confirm
           title={`Reset ${name}?`}
@@ -80,7 +82,7 @@ export function Budgets() {
       none={["No budgets", "Add one under “budgets” in the catalog to put a ceiling on spend."]}
     >
       {(budgets) => (
-        <div className="charts">
+        <div className="tiles">
           {budgets.map((budget) => (
             <Budget key={budget.name} budget={budget} />
           ))}

@@ -47,7 +47,7 @@ export function IssueKey({ onClose }: { onClose(): void }) {
     );
   }
   return (
-    <Modal title="Issue a key" onClose={onClose}>
+    <Modal shape="small" title="Issue a key" onClose={onClose}>
       <Form className="stack" onSubmit={issue}>
         <div className="field-grid">
           <Field label="Client name" required autoFocus {...bound("name")} />

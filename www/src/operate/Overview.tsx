@@ -30,10 +30,15 @@ function daily(rows: StatsRow[], from: string, y: "runs" | "spendUsd"): PlotOpti
     `${row.day}\n${count(row.runs)} runs, ${count(row.errors)} failed\n${spendOf(row)}`;
   const most = Math.max(...rows.map((row) => row[y]), y === "runs" ? 4 : 0) || 1;
   const tomorrow = new Date((Math.floor(Date.now() / DAY_MS) + 1) * DAY_MS);
+  // Each label stands under the middle of its day's bar, counting back from today.
+  const days = (tomorrow.getTime() - Date.parse(from)) / DAY_MS;
+  const ticks = [0, 1, 2, 3].map(
+    (step) => new Date(tomorrow.getTime() - (0.5 + step * Math.round(days / 4)) * DAY_MS),
+  );
   return {
     height: 190,
     marginLeft: 56,
-    x: { type: "utc", domain: [new Date(from), tomorrow], ticks: 4, tickFormat: "%b %-d" },
+    x: { type: "utc", domain: [new Date(from), tomorrow], ticks, tickFormat: "%b %-d" },
     y: { label: null, domain: [0, most], nice: 4, ticks: 4, tickSize: 0, tickFormat: format },
     marks: [
       gridY({ ticks: 4 }),
@@ -99,7 +104,7 @@ function Totals({ stats: { total, data }, from }: { stats: Stats; from: string }
       <div className="card totals">
         <Facts large facts={facts} />
       </div>
-      <div className="charts">
+      <div className="tiles">
         <Chart title="Runs a day, with failures in red" options={charts[0]} />
         <Chart title="Spend a day" options={charts[1]} />
       </div>

@@ -67,7 +67,7 @@ export function RunDetails({ id: firstId, onClose }: { id: string; onClose(): vo
   const [id, setId] = useState(firstId);
   const record = useReply<RunRecord>(`/runs/${encodeURIComponent(id)}`);
   return (
-    <Modal shape="drawer" title={`Run ${id}`} onClose={onClose}>
+    <Modal shape="drawer" title={id} onClose={onClose}>
       <Loaded query={record}>{(run) => <Details run={run} onOpen={setId} />}</Loaded>
     </Modal>
   );

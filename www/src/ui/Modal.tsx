@@ -6,7 +6,7 @@ import { Button } from "./controls.tsx";
 interface ModalProps {
   title: string;
   /** A drawer slides in from the side; an alert asks a short question. */
-  shape?: "dialog" | "drawer" | "alert";
+  shape?: "dialog" | "small" | "drawer" | "alert";
   footer?: ReactNode;
   children: ReactNode;
   onClose(): void;
