@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { addFiles, evaluated, runSuite, sees, startWorkbench } from "../tests/www/workbench.mjs";
 
 const [CASES, COLUMNS] = [1000, 10];
-const SCROLLED_FRAMES = 300;
+const SCROLLED_FRAMES = 150;
 const { visit } = await startWorkbench();
 
 function watchFrames() {

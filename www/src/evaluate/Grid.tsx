@@ -1,19 +1,29 @@
 // biome-ignore-all lint/a11y/useSemanticElements: a virtual grid places its cells itself, which a table forbids
 // biome-ignore-all lint/a11y/useFocusableInteractive: the grid holds the focus, and names its active cell
 // biome-ignore-all lint/a11y/useKeyWithClickEvents: the grid handles the keys for every cell
-import { defaultRangeExtractor, type Range, useVirtualizer } from "@tanstack/react-virtual";
-import type { ColumnSummary, EvalCell } from "fairlead/eval";
-import { type KeyboardEvent, memo, useId, useLayoutEffect, useRef, useState } from "react";
+import { defaultRangeExtractor, type Range, useVirtualizer, type VirtualItem } from "@tanstack/react-virtual";
+import type { ColumnSummary } from "fairlead/eval";
+import {
+  type KeyboardEvent,
+  memo,
+  useCallback,
+  useId,
+  useLayoutEffect,
+  useMemo,
+  useRef,
+  useState,
+} from "react";
 import { count, duration, percent, spend } from "../ui/format.ts";
 import { Meter } from "../ui/layout.tsx";
 import { type Board, worstOf } from "./board.ts";
-import { CaseTitle, excerpt } from "./CaseTitle.tsx";
-import { Verdict } from "./Verdict.tsx";
+import { CaseTitle } from "./CaseTitle.tsx";
 import "../styles/grid.css";
 
 const HEAD_HEIGHT = 100;
 const ROW_HEIGHT = 58;
 const LEAST_COLUMN_WIDTH = 210;
+/** Tells how much of an output a cell can show. Laying out the rest would only cost time. */
+const LEAST_LETTER_WIDTH = 6;
 
 function ColumnHead({ board, column, summary }: { board: Board; column: number; summary?: ColumnSummary }) {
   const { passed = 0, judged = 0 } = board.tallies[column] ?? {};
@@ -40,15 +50,66 @@ function ColumnHead({ board, column, summary }: { board: Board; column: number; 
   );
 }
 
-const CellBody = memo(({ cell, passed, repeats }: { cell: EvalCell; passed: number; repeats: number }) => (
-  <>
-    <span className="spread">
-      <Verdict status={cell.status}>{repeats > 1 && ` · ${passed}/${repeats} passed`}</Verdict>
-      {cell.latencyMs !== null && <small>{duration(cell.latencyMs)}</small>}
-    </span>
-    <span className="mono clipped">{excerpt(cell.output || cell.reason)}</span>
-  </>
-));
+interface RowProps {
+  gridId: string;
+  board: Board;
+  /** Changes when the case gains a cell, which the board itself does not show. */
+  finished: number;
+  caseIndex: number;
+  row: number;
+  caseWidth: number;
+  columns: VirtualItem[];
+  activeColumn?: number;
+  blank: string;
+  onOpen(row: number, column: number): void;
+}
+
+/** Drawn again only when it changes, so scrolling costs no more than the rows that come into view. */
+const Row = memo(
+  ({ gridId, board, caseIndex, row, caseWidth, columns, activeColumn, blank, onOpen }: RowProps) => (
+    <div
+      role="row"
+      aria-rowindex={row + 2}
+      style={{ top: HEAD_HEIGHT + row * ROW_HEIGHT, height: ROW_HEIGHT }}
+    >
+      <div role="rowheader" aria-colindex={1} className="grid-case" style={{ width: caseWidth }}>
+        <small>{caseIndex + 1}</small>
+        <CaseTitle {...board.cases[caseIndex]} />
+      </div>
+      {columns.map(({ index: column, start: left, size }) => {
+        const repeats = board.at(caseIndex, column);
+        const cell = worstOf(repeats);
+        const passed = repeats.filter(({ status }) => status === "pass").length;
+        return (
+          <div
+            key={column}
+            id={`${gridId}-${row}-${column}`}
+            role="gridcell"
+            aria-colindex={column + 2}
+            data-status={cell?.status}
+            data-active={column === activeColumn || undefined}
+            style={{ left, width: size }}
+            onClick={() => onOpen(row, column)}
+          >
+            {cell ? (
+              <>
+                <b>
+                  {repeats.length > 1 ? `${cell.status} · ${passed}/${repeats.length} passed` : cell.status}
+                </b>
+                {cell.latencyMs !== null && <small className="latency">{duration(cell.latencyMs)}</small>}
+                <span className="mono clipped">
+                  {(cell.output || cell.reason).slice(0, size / LEAST_LETTER_WIDTH)}
+                </span>
+              </>
+            ) : (
+              <small>{blank}</small>
+            )}
+          </div>
+        );
+      })}
+    </div>
+  ),
+);
 
 const within = (index: number, length: number) => Math.max(0, Math.min(index, length - 1));
 
@@ -107,7 +168,8 @@ export function Grid({ board, rows, summaries, isRunning, onOpen }: GridProps) {
     estimateSize: () => columnWidth,
     paddingStart: caseWidth,
     scrollPaddingStart: caseWidth,
-    rangeExtractor: including(active.column),
+    rangeExtractor: useMemo(() => including(active.column), [active.column]),
+    overscan: 0,
   });
   // The sizes that it has cached depend on the width.
   useLayoutEffect(() => across.measure(), [across, columnWidth]);
@@ -119,11 +181,19 @@ export function Grid({ board, rows, summaries, isRunning, onOpen }: GridProps) {
     return () => observer.disconnect();
   }, []);
 
-  function open(row: number, column: number) {
-    const caseIndex = rows[row];
-    setCursor({ row, column });
-    if (caseIndex !== undefined && board.at(caseIndex, column).length > 0) onOpen(caseIndex, column);
-  }
+  const latest = useRef({ rows, onOpen });
+  useLayoutEffect(() => {
+    latest.current = { rows, onOpen };
+  });
+  const open = useCallback(
+    (row: number, column: number) => {
+      const caseIndex = latest.current.rows[row];
+      setCursor({ row, column });
+      if (caseIndex !== undefined && board.at(caseIndex, column).length > 0)
+        latest.current.onOpen(caseIndex, column);
+    },
+    [board],
+  );
   function onKeyDown(event: KeyboardEvent) {
     const move = moveOf(event, active.row, active.column);
     if (move) {
@@ -166,38 +236,22 @@ export function Grid({ board, rows, summaries, isRunning, onOpen }: GridProps) {
             </div>
           ))}
         </div>
-        {down.getVirtualItems().map(({ index: row, start: top }) => {
+        {down.getVirtualItems().map(({ index: row }) => {
           const caseIndex = rows[row] ?? 0;
           return (
-            <div key={caseIndex} role="row" aria-rowindex={row + 2} style={{ top, height: ROW_HEIGHT }}>
-              <div role="rowheader" aria-colindex={1} className="grid-case" style={{ width: caseWidth }}>
-                <small>{caseIndex + 1}</small>
-                <CaseTitle {...board.cases[caseIndex]} />
-              </div>
-              {columns.map(({ index: column, start: left, size }) => {
-                const repeats = board.at(caseIndex, column);
-                const cell = worstOf(repeats);
-                const passed = repeats.filter(({ status }) => status === "pass").length;
-                return (
-                  <div
-                    key={column}
-                    id={`${id}-${row}-${column}`}
-                    role="gridcell"
-                    aria-colindex={column + 2}
-                    data-status={cell?.status}
-                    data-active={(row === active.row && column === active.column) || undefined}
-                    style={{ left, width: size }}
-                    onClick={() => open(row, column)}
-                  >
-                    {cell ? (
-                      <CellBody cell={cell} passed={passed} repeats={repeats.length} />
-                    ) : (
-                      <small>{isRunning ? "waiting" : "not run"}</small>
-                    )}
-                  </div>
-                );
-              })}
-            </div>
+            <Row
+              key={caseIndex}
+              gridId={id}
+              board={board}
+              finished={board.finishedIn(caseIndex)}
+              caseIndex={caseIndex}
+              row={row}
+              caseWidth={caseWidth}
+              columns={columns}
+              activeColumn={row === active.row ? active.column : undefined}
+              blank={isRunning ? "waiting" : "not run"}
+              onOpen={open}
+            />
           );
         })}
       </div>

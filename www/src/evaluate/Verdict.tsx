@@ -1,6 +1,5 @@
 import type { CellStatus } from "fairlead/eval";
 import { Check, Minus, TriangleAlert, X } from "lucide-react";
-import type { ReactNode } from "react";
 import { Badge } from "../ui/states.tsx";
 
 const looks = {
@@ -10,13 +9,12 @@ const looks = {
   skipped: ["neutral", Minus],
 } as const;
 
-export function Verdict({ status, children }: { status: CellStatus; children?: ReactNode }) {
+export function Verdict({ status }: { status: CellStatus }) {
   const [tone, Icon] = looks[status];
   return (
     <Badge tone={tone}>
       <Icon />
       {status}
-      {children}
     </Badge>
   );
 }

@@ -16,6 +16,7 @@ export class Board {
   readonly cases: EvalCase[];
   readonly tallies: { passed: number; judged: number }[];
   readonly #repeats = new Map<number, EvalCell[]>();
+  readonly #finished = new Map<number, number>();
   readonly #failingCases = new Set<number>();
   readonly #passingCases = new Set<number>();
 
@@ -32,6 +33,7 @@ export class Board {
       const repeats = this.#repeats.get(key) ?? [];
       repeats.push(cell);
       this.#repeats.set(key, repeats);
+      this.#finished.set(cell.case, this.finishedIn(cell.case) + 1);
       const tally = this.tallies[cell.column];
       if (!tally || cell.status === "skipped") continue;
       tally.judged += 1;
@@ -42,6 +44,10 @@ export class Board {
 
   at(caseIndex: number, column: number): readonly EvalCell[] {
     return this.#repeats.get(caseIndex * this.columns.length + column) ?? [];
+  }
+
+  finishedIn(caseIndex: number): number {
+    return this.#finished.get(caseIndex) ?? 0;
   }
 
   /** The indexes of the cases to show. */
