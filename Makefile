@@ -10,7 +10,7 @@ PORT ?= 8787
 WASM := --target wasm32-unknown-unknown --no-default-features
 NODE_TEST := $(WITH) node --test --test-timeout=900000
 
-.PHONY: run test test-file package bench lint format prices build dependencies
+.PHONY: run test test-file soak package bench lint format prices build dependencies
 .NOTPARALLEL:
 
 run: build
@@ -26,6 +26,9 @@ test: lint package
 test-file: PROFILE = debug
 test-file: build
 	$(NODE_TEST) $(FILE)
+
+soak: build
+	SOAK_SECONDS=600 $(NODE_TEST) tests/soak/soak.test.mjs
 
 package: build
 	$(WITH) npm pack --ignore-scripts --silent --pack-destination target

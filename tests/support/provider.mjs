@@ -63,6 +63,8 @@ export async function startProvider(...firstSteps) {
     url,
     /** Each is `{ protocol, stream, method, path, headers, bytes, text, body, at, open, closed }`. */
     requests,
+    /** How many connections are open, idle ones included. */
+    connections: () => sockets.size,
     /** A catalog's entry for this provider. */
     vendor: (protocol, more) => ({ protocol, baseUrl: protocol === "bedrock" ? url : `${url}/v1`, ...more }),
     /** Replaces the script, and forgets the requests so far. */
