@@ -6,13 +6,11 @@ import type { SandboxJob } from "../generated/types.ts";
 import type { Sandbox } from "./types.ts";
 
 const MEMORY_MB = 256;
-/** Beyond a job's own time, for the thread to start and to answer. */
-const GRACE_MS = 5000;
 
 const THREAD = `
 const { parentPort } = require("node:worker_threads");
 const vm = require("node:vm");
-const newRealm = () => vm.createContext(Object.create(null), { microtaskMode: "afterEvaluate", codeGeneration: { wasm: false } });
+const newRealm = () => vm.createContext(vm.constants?.DONT_CONTEXTIFY ?? Object.create(null), { microtaskMode: "afterEvaluate", codeGeneration: { wasm: false } });
 const shared = newRealm();
 
 // A refused import() rejects with an error of this realm, whose constructors would compile code here.
@@ -21,19 +19,18 @@ for (const sample of [function () {}, async function () {}, function* () {}, asy
 }
 process.on("unhandledRejection", () => {});
 
-parentPort.on("message", ({ script, timeoutMs, trusted }) => {
+// The time limit is kept by ending the thread: vm's own costs a thread for each script.
+parentPort.on("message", ({ script, trusted }) => {
   const realm = trusted ? shared : newRealm();
-  const run = (code) => vm.runInContext(code, realm, { timeout: timeoutMs });
   try {
-    run("var outcome; (async () => " + script + ")().then((text) => (outcome = '+' + text), (error) => (outcome = '-' + error)); 0");
-    // Read as a plain property: a getter here would run outside the time limit.
-    const { value } = Object.getOwnPropertyDescriptor(realm, "outcome") ?? {};
-    parentPort.postMessage(typeof value === "string" ? value : "-the script waits for something that never comes; it has no timers, modules or network");
-  } catch (error) {
-    const isLate = error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT";
-    parentPort.postMessage(isLate ? "-it ran for more than " + timeoutMs + " ms" : "-the script could not be run");
+    vm.runInContext("var outcome = 0; (async () => " + script + ")().then((text) => (outcome = '+' + text), (error) => (outcome = '-' + error)); 0", realm);
+    const { outcome } = realm;
+    parentPort.postMessage(typeof outcome === "string" ? outcome : "-the script waits for something that never comes; it has no timers, modules or network");
+  } catch {
+    parentPort.postMessage("-the script could not be run");
   }
 });
+parentPort.postMessage("ready");
 `;
 
 export interface OwnSandbox {
@@ -51,17 +48,16 @@ export function nodeSandbox(): OwnSandbox | undefined {
     void thread?.terminate();
     thread = undefined;
   };
-  const start = () => {
-    const resourceLimits = { maxOldGenerationSizeMb: MEMORY_MB };
-    return new threads.Worker(THREAD, { eval: true, env: {}, execArgv: [], resourceLimits }).on(
-      "error",
-      () => {},
-    );
-  };
-  const run = (job: SandboxJob) =>
-    new Promise<string>((resolve, reject) => {
-      thread ??= start();
-      const own = thread;
+  /** Resolves once it is ready, so that starting takes none of a job's time. */
+  const start = () =>
+    new Promise<Worker>((resolve, reject) => {
+      const resourceLimits = { maxOldGenerationSizeMb: MEMORY_MB };
+      const started = new threads.Worker(THREAD, { eval: true, env: {}, execArgv: [], resourceLimits });
+      thread = started.on("error", reject).once("message", () => resolve(started));
+    });
+  const run = async (job: SandboxJob) => {
+    const own = thread ?? (await start());
+    return new Promise<string>((resolve, reject) => {
       const settle = (outcome: string) => {
         clearTimeout(timer);
         own.off("message", settle).off("exit", died);
@@ -73,11 +69,9 @@ export function nodeSandbox(): OwnSandbox | undefined {
         settle(`-${why}`);
       };
       const died = () => abandon(`it used more than ${MEMORY_MB} MB of memory`);
-      const timer = setTimeout(
-        () => abandon(`it ran for more than ${job.timeoutMs} ms`),
-        job.timeoutMs + GRACE_MS,
-      );
+      const timer = setTimeout(() => abandon(`it ran for more than ${job.timeoutMs} ms`), job.timeoutMs);
       own.on("message", settle).on("exit", died).postMessage(job);
     });
+  };
   return { run, close };
 }
