@@ -1,0 +1,39 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { test } from "node:test";
+import { root } from "../support/process.mjs";
+import { pages, tokensOf } from "./pages.mjs";
+
+/** As GitHub makes it. */
+const anchorOf = ({ text }) =>
+  text
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N} _-]/gu, "")
+    .replaceAll(" ", "-");
+
+function linksOf(page) {
+  const relative = tokensOf(page, "link", "image").filter(({ href }) => !URL.canParse(href));
+  return relative.map(({ href }) => {
+    const [path, anchor] = href.split("#");
+    return { href, anchor, file: path ? join(dirname(page), path) : page };
+  });
+}
+
+const resolves = ({ file, anchor }) =>
+  existsSync(join(root, file)) && (!anchor || tokensOf(file, "heading").map(anchorOf).includes(anchor));
+
+test("every relative link leads to a file, and to a heading in it", () => {
+  const broken = pages.flatMap((page) =>
+    linksOf(page)
+      .filter((link) => !resolves(link))
+      .map(({ href }) => `${page}: ${href}`),
+  );
+  assert.deepEqual(broken, []);
+});
+
+test("the README links to every page of the manual", () => {
+  const linked = linksOf("README.md").map(({ file }) => file);
+  const unlisted = pages.filter((page) => page.startsWith("docs") && !linked.includes(page));
+  assert.deepEqual(unlisted, []);
+});
