@@ -1,4 +1,4 @@
-// Goes through every screen and state, in both themes and at two widths. With SCREENSHOTS set to a
+// Goes through each view and its states, in both themes and at two widths. With SCREENSHOTS set to a
 // folder, it also saves a picture of each.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";

@@ -84,6 +84,7 @@ export async function startBlank(page, template, model) {
 export async function inConnections(page, act) {
   await page.getByRole("button", { name: /^Connections/ }).click();
   const dialog = page.getByRole("dialog", { name: "Connections" });
+  await dialog.waitFor();
   await act(dialog);
   await button(dialog, "Done").click();
 }

@@ -28,6 +28,8 @@ function runIfFree() {
 runIfFree();
 
 function Rendered({ preview }: { preview?: Preview }) {
+  const isBlank = useDraft(({ messages }) => messages.every(({ template }) => !template.trim()));
+  if (isBlank) return <p className="muted">What the model will be sent appears here as you write.</p>;
   if (!preview) return <Loading>Starting the engine</Loading>;
   if (preview.faults.size > 0) return <Notice>It will render once the marked errors are fixed.</Notice>;
   if (preview.error) return <Notice tone="warn">{preview.error}</Notice>;
