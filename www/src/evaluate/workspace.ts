@@ -59,11 +59,9 @@ export const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
 function isSuite([path, content]: [string, Files[string]]): boolean {
   if (/^promptfooconfig.*\.(ya?ml|json)$/i.test(baseName(path))) return true;
-  if (!/\.(ya?ml|json)$/i.test(path)) return false;
-  // Without its zero bytes, UTF-16 is readable enough for this.
-  const text = typeof content === "string" ? content : new TextDecoder().decode(content).replaceAll("\0", "");
-  const key = /\.json$/i.test(path) ? /^[\s\ufffd]*\{.*"providers"\s*:/s : /^\ufffd*["']?providers["']?\s*:/m;
-  return key.test(text);
+  if (typeof content !== "string") return false;
+  if (/\.json$/i.test(path)) return /^\s*\{.*"providers"\s*:/s.test(content);
+  return /\.ya?ml$/i.test(path) && /^["']?providers["']?\s*:/m.test(content);
 }
 
 /** With a suite among them, the files replace the workspace. Otherwise they join it. */
