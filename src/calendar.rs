@@ -3,7 +3,8 @@
 use time::format_description::well_known::Rfc3339;
 use time::{OffsetDateTime, UtcDateTime};
 
-pub const DAY_MS: u64 = 24 * 60 * 60 * 1000;
+pub const HOUR_MS: u64 = 60 * 60 * 1000;
+pub const DAY_MS: u64 = 24 * HOUR_MS;
 
 /// To the second. A moment past the year 9999 is the last of that year.
 pub fn utc(at_ms: u64) -> UtcDateTime {

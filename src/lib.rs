@@ -10,6 +10,8 @@ pub mod limits;
 
 mod calendar;
 
+mod digest;
+
 mod order;
 
 pub mod json;

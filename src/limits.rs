@@ -6,6 +6,15 @@ const MIB: usize = 1024 * KIB;
 pub const REQUEST_BYTES: usize = 32 * MIB;
 /// Request bytes that one gateway isolate holds at once before it sheds load.
 pub const BYTES_IN_FLIGHT: usize = 40 * MIB;
+/// Only requests below [`SMALL_REQUEST_BYTES`] may use this much more, so large ones cannot shut them out.
+pub const SMALL_BYTES_IN_FLIGHT: usize = 4 * MIB;
+pub const SMALL_REQUEST_BYTES: usize = 64 * KIB;
+pub const ADMIN_REQUEST_BYTES: usize = 64 * KIB;
+pub const MULTIPART_PARTS: usize = 256;
+/// Images that one request may ask for.
+pub const IMAGES: u64 = 10;
+/// Calls that one request may be split into, for a model that takes only so many items at once.
+pub const SPLIT_CALLS: usize = 2048;
 pub const REPLY_BYTES: usize = 128 * MIB;
 /// What is read of a provider's error body.
 pub const ERROR_BODY_BYTES: usize = 64 * KIB;

@@ -15,6 +15,8 @@ layered! {
         pub legacy_max_tokens: Option<bool>,
         /// Lets a key travel over plain HTTP to another machine.
         pub allow_insecure_http: Option<bool>,
+        /// Lets the gateway's clients refer to the responses, files and containers in a provider's account.
+        pub share_stored_state: Option<bool>,
         pub expose_error_body: Option<bool>,
         pub expose_malformed_args: Option<bool>,
         /// Sent verbatim as the provider's thinking field. Null suppresses a lower level's.

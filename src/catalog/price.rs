@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::calendar::{DAY_MS, HOUR_MS};
 use crate::chat::Money;
 
 /// US dollars per million tokens, unless a field says otherwise.
@@ -56,8 +57,7 @@ impl Price {
 
     /// The service tier that the time of day selects, if any.
     pub fn tier_at(&self, now_ms: u64) -> Option<&'static str> {
-        const HOUR_MS: u64 = 3_600_000;
-        let hour = (now_ms % (24 * HOUR_MS)) as f64 / HOUR_MS as f64;
+        let hour = (now_ms % DAY_MS) as f64 / HOUR_MS as f64;
         let is_peak = self.peak_hours.as_ref()?.iter().any(|[from, to]| (*from..*to).contains(&hour));
         (!is_peak).then_some(Self::OFF_PEAK)
     }

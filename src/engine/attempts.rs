@@ -4,12 +4,13 @@ use super::line::{Closed, Line};
 use super::lineup::Lineup;
 use super::run::Run;
 use super::spend::{Bill, Reservation};
-use super::{Failure, ProgressStep};
+use super::{Failure, Input, ProgressStep};
 use crate::catalog::{Offering, ProviderSettings, Settings};
 use crate::chat::{Error, ErrorClass, Finish, Metering, Money, Usage};
 use crate::govern::{Attempt, Demand};
 use crate::host::Task;
 use crate::select::{Decision, Failover, Reaction, Seat};
+use crate::wire::stored;
 
 /// What the loop calls a model for. An operation keeps its own output.
 pub(super) trait Operation {
@@ -55,7 +56,8 @@ impl Run {
         loop {
             self.check_alive()?;
             let provider = self.plan.provider_at(&lineup.seat.offering().vendor, &self.engine.catalog);
-            if let Err(unsuitable) = operation.prepare(self, &lineup.seat, &provider) {
+            let prepared = operation.prepare(self, &lineup.seat, &provider);
+            if let Err(unsuitable) = prepared.and_then(|()| self.check_stored_state(&provider)) {
                 let is_invalid = unsuitable.class == ErrorClass::InvalidRequest && last_failure.is_none();
                 if is_invalid || !self.pass_over(lineup, &unsuitable).await {
                     return Err(last_failure.map_or(unsuitable, |error| self.with_attempts(error)));
@@ -81,6 +83,24 @@ impl Run {
             }
             last_failure = Some(error);
         }
+    }
+
+    /// A gateway's clients share its provider accounts, so one could read what another left there.
+    fn check_stored_state(&self, provider: &ProviderSettings) -> Result<(), Error> {
+        if !self.context.services.is_gateway || provider.share_stored_state == Some(true) {
+            return Ok(());
+        }
+        let reference = match &self.request.input {
+            Input::Chat { conversation, .. } => stored::in_conversation(conversation),
+            Input::Proxied(client) | Input::Count(client) => stored::in_body(client.body()),
+            Input::Kind { form, .. } => stored::in_body(form.fields()),
+        };
+        let Some(reference) = reference else { return Ok(()) };
+        let message = format!(
+            "{reference} refers to state in a provider account that the gateway's clients share: send the \
+            content itself, or set `shareStoredState` on the vendor or route"
+        );
+        Err(Error::new(ErrorClass::VendorValidation, message).with_code("stored_state"))
     }
 
     pub fn has_calls_left(&self) -> bool {

@@ -5,9 +5,10 @@ use std::rc::Rc;
 use super::run::Run;
 use super::{ArmCounts, Progress, ProgressStep};
 use crate::chat::{Error, ErrorClass};
-use crate::govern::{AuditEvent, Signal, SignalKind};
+use crate::govern::{Attempt, AuditEvent, Signal, SignalKind};
 use crate::host::{Hook, LogEntry, Secret, Severity};
-use crate::record::RunRecord;
+use crate::json::encode;
+use crate::record::{RunRecord, Summary, withhold};
 
 impl Run {
     pub fn log(&self, severity: Severity, message: &str) {
@@ -110,6 +111,11 @@ impl Run {
         attempt.will_retry = will_retry;
         let Some(attempt) = self.summary.attempts.last() else { return };
         if let Some(error) = attempt.error.as_ref().filter(|error| error.class != ErrorClass::Cancelled) {
+            // A log keeps no more of the conversation than a record does.
+            let mut error = error.clone();
+            if !self.keeps_content() {
+                withhold(&mut error);
+            }
             let mut line = format!(
                 "attempt {} ({} at {}) failed after {} ms, {}: {}: {}",
                 attempt.number,
@@ -121,7 +127,7 @@ impl Run {
                 error.message,
             );
             if self.is_verbose() {
-                line += &format!("\n{}", crate::json::encode(attempt));
+                line += &format!("\n{}", encode(&Attempt { error: Some(error), ..attempt.clone() }));
             }
             self.log(Severity::Warning, &line);
         }
@@ -158,6 +164,11 @@ impl Run {
             Some(error)
                 if !was_logged && !matches!(error.class, ErrorClass::Cancelled | ErrorClass::Refusal) =>
             {
+                let has_children = !self.result.child_records.is_empty();
+                let unquoted =
+                    || Summary::without_quotes(&Rc::new(self.summary.clone()), has_children).error.clone();
+                let unquoted = (!self.keeps_content()).then(unquoted).flatten();
+                let error = unquoted.as_ref().unwrap_or(error);
                 self.log(Severity::Warning, &format!("the run failed: {}: {}", error.class, error.message));
             }
             _ if self.is_verbose() => self.log(Severity::Debug, self.summary.status.as_str()),

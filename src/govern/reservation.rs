@@ -5,9 +5,6 @@ use crate::catalog::{Offering, Price};
 use crate::chat::{CacheTtl, MediaKind, MediumTokens, Money, Protocol, Usage};
 use crate::wire::Exposure;
 
-/// The token limit of a model whose own is unknown.
-pub const DEFAULT_MAX_TOKENS: u64 = 8192;
-
 /// What a provider's chat template adds to any request, and then to one with tools.
 const FRAMING_TOKENS: u64 = 64;
 const TOOL_TOKENS: u64 = 1000;

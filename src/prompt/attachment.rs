@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::media::{essence, kind_of};
 use crate::chat::{Media, MediaKind, Part, Source};
+use crate::digest::hex;
 use crate::json::{Fields, Kind, Node, Problem, Text, TextBuilder, Writer};
 
 /// A file for the last user message: attached where the model reads its type, else sent as its text.
@@ -75,7 +76,7 @@ impl Attachment {
         let mut tag = String::from("file");
         if content.contains("</file") {
             tag.push('-');
-            tag.extend(Sha256::digest(content.as_bytes()).iter().take(8).map(|byte| format!("{byte:02x}")));
+            tag += &hex(Sha256::digest(content.as_bytes()).iter().take(8));
         }
         let mut opening = Writer::default();
         opening.literal("<").literal(&tag);

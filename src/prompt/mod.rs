@@ -16,5 +16,4 @@ pub use fit::{FitInput, Fitted, fit};
 pub use placeholders::{RenderInput, User};
 pub use prefill::PrefillJoin;
 pub use standalone::Standalone;
-pub use template::Diagnostic;
 pub use templates::Templates;

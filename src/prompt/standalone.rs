@@ -1,8 +1,8 @@
-//! A template outside any catalog, as evaluation and editors use.
+//! A template outside any catalog, as evaluation uses.
 
 use std::rc::Rc;
 
-use super::template::{Compiled, Context, Data, Diagnostic, Meter, Outcome, Value, render};
+use super::template::{Compiled, Context, Data, Meter, Outcome, Value, render};
 use crate::catalog::Undefined;
 use crate::chat::Error;
 use crate::host::Cancellation;
@@ -20,30 +20,15 @@ impl Standalone {
     }
 
     pub fn render(&self, data: &Json) -> Result<String, Error> {
-        Ok(self.run(data).map_err(|fault| *fault.0)?)
+        let meter = Meter::new(Cancellation::default());
+        let rendered = Data::new(Some(data), "data")
+            .and_then(|data| render(&self.template, &data, self.undefined, &meter));
+        Ok(rendered.map_err(|fault| *fault.0)?)
     }
 
     /// The variables that it reads without having set them, in order of first use.
     pub fn variables(&self) -> Vec<String> {
         self.template.variables.iter().map(|name| name.to_string()).collect()
-    }
-
-    /// The first error in `source`, with its place as data. With `data`, errors in rendering count too.
-    pub fn diagnose(source: &str, undefined: Undefined, data: Option<&Json>) -> Option<Diagnostic> {
-        let compiled = Compiled::new(source, None).map(|template| Self { template, undefined });
-        compiled
-            .and_then(|compiled| data.map(|data| compiled.run(data)).transpose())
-            .err()
-            .map(|fault| *fault.0)
-    }
-
-    fn run(&self, data: &Json) -> Outcome<String> {
-        render(
-            &self.template,
-            &Data::new(Some(data), "data")?,
-            self.undefined,
-            &Meter::new(Cancellation::default()),
-        )
     }
 }
 

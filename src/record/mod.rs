@@ -6,4 +6,4 @@ mod summary;
 
 pub use run::{RunContent, RunRecord, RunType};
 pub use saves::{SaveQueue, Saves, Store};
-pub use summary::{Status, Summary, ValidationAttempt};
+pub use summary::{Status, Summary, ValidationAttempt, withhold};

@@ -129,7 +129,8 @@ impl Summary {
     }
 }
 
-fn withhold(error: &mut Error) {
+/// Takes out a message of a class that may quote the conversation.
+pub fn withhold(error: &mut Error) {
     use ErrorClass::*;
     error.body = None;
     if matches!(

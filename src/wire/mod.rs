@@ -20,6 +20,7 @@ pub mod scripted;
 pub mod shared;
 pub mod signatures;
 pub mod sse;
+pub mod stored;
 mod turns;
 
 pub use address::{address, insecure_warning};

@@ -8,7 +8,8 @@ use crate::catalog::Offering;
 use crate::chat::{CacheTtl, Content, Conversation, Media, Message, Part, Source, ToolCall};
 use crate::json::{Json, Kind, Node, Problem, Text, ToJson, Writer};
 
-const DEFAULT_MAX_TOKENS: u64 = 8192;
+/// The token limit of a model whose own is unknown.
+pub const DEFAULT_MAX_TOKENS: u64 = 8192;
 /// What stands in for a tool's parameters when it has none.
 pub const NO_PARAMETERS: &str = r#"{"type":"object","properties":{}}"#;
 

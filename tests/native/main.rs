@@ -13,6 +13,7 @@ mod eval;
 mod gateway;
 mod json;
 mod kinds;
+mod layers;
 mod output;
 mod prompt;
 mod providers;

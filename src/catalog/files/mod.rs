@@ -30,11 +30,6 @@ impl Yaml {
         Writer::default().value(&*self.root).take()
     }
 
-    /// The line of the value at `path`, or of the nearest value around it that was written.
-    pub fn line_of(&self, path: &[Step]) -> u32 {
-        self.root.find(path, false).line
-    }
-
     /// Gives a problem with [`json`](Self::json) its file, line, column and source line.
     pub fn locate(&self, problem: Problem) -> CatalogError {
         let place = self.root.find(&problem.path, problem.message.starts_with("unknown key"));

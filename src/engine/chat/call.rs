@@ -13,11 +13,12 @@ use crate::engine::attempts::{Observed, Operation};
 use crate::engine::driver::DriverDeltas;
 use crate::engine::line::{Line, check_reply_size};
 use crate::engine::run::Run;
-use crate::govern::{DEFAULT_MAX_TOKENS, Demand, expose_vendor_options};
+use crate::govern::{Demand, expose_vendor_options};
 use crate::host::{HttpResponse, Task};
 use crate::limits;
 use crate::select::Seat;
 use crate::wire::errors::cut_stream;
+use crate::wire::shared::DEFAULT_MAX_TOKENS;
 use crate::wire::{ChatInput, DeltaSink, StreamDecoder};
 
 /// After a stream's last event, how long its body may take to end. Reading to the end lets the

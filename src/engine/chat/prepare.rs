@@ -6,10 +6,11 @@ use crate::catalog::{Offering, ProviderSettings};
 use crate::chat::{Conversation, EffortSetting, Error, Message, Parameters};
 use crate::engine::run::Run;
 use crate::engine::{Input, ThinkingQuery};
-use crate::govern::{DEFAULT_MAX_TOKENS, EffortQuery, supported_effort};
+use crate::govern::{EffortQuery, supported_effort};
 use crate::json::Problem;
 use crate::prompt::{FitInput, fit};
 use crate::select::Seat;
+use crate::wire::shared::default_max_tokens;
 use crate::wire::{self, ChatCall, ChatExchange, ChatInput, Credit, Encoded};
 
 pub(super) struct Prepared {
@@ -115,7 +116,7 @@ fn parameters_for(run: &mut Run, seat: &Seat, credit: &Credit) -> Parameters {
 
     // A reservation is only an upper bound if the provider is held to it.
     if run.has_budget() {
-        parameters.max_tokens.get_or_insert(capabilities.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS));
+        parameters.max_tokens.get_or_insert(default_max_tokens(seat.offering()));
     }
     parameters
 }

@@ -32,7 +32,7 @@ pub fn sizes(form: &Form) -> Json {
         ModelKind::Decision => out.field("questions", question_count(form)),
         _ => &mut out,
     };
-    out.optional("fileBytes", Some(file_bytes(form)).filter(|bytes| *bytes > 0)).end_object().take_json()
+    out.optional("fileBytes", Some(form.file_bytes()).filter(|bytes| *bytes > 0)).end_object().take_json()
 }
 
 /// No text has more tokens than bytes.
@@ -85,7 +85,7 @@ pub fn estimate(form: &Form) -> Usage {
 }
 
 fn audio(form: &Form, bytes_a_second: f64, text_tokens: u64, output_share: f64) -> Usage {
-    let seconds = (file_bytes(form) as f64 / bytes_a_second).ceil();
+    let seconds = (form.file_bytes() as f64 / bytes_a_second).ceil();
     let tokens = seconds * AUDIO_TOKENS_A_SECOND;
     Usage {
         seconds,
@@ -100,10 +100,6 @@ fn text_characters(form: &Form) -> usize {
     } else {
         characters(form.text())
     }
-}
-
-fn file_bytes(form: &Form) -> usize {
-    form.uploads.iter().map(|upload| upload.bytes.len()).sum()
 }
 
 fn question_count(form: &Form) -> u64 {

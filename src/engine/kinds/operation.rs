@@ -44,8 +44,9 @@ impl KindOperation {
         let offering = line.seat.offering().clone();
         let mut bodies = Vec::new();
         for (form, request) in std::mem::take(&mut self.calls) {
+            let mut was_answered = false;
             let piece = match (request, &offering.backing_prompt, &offering.vendor.driver) {
-                (Some(request), ..) => over_http(line, &form, request).await,
+                (Some(request), ..) => over_http(line, &form, request, &mut was_answered).await,
                 (None, Some(prompt), _) => {
                     bodies.push(backed::answer(line.run, &form, prompt).await?);
                     continue;
@@ -61,6 +62,7 @@ impl KindOperation {
                 (ErrorClass::Model, None) => {
                     self.add(Usage { images: 0, ..demand::estimate(&form) }, &Metering::default());
                 }
+                _ if was_answered => self.add(demand::estimate(&form), &Metering::default()),
                 _ => line.may_be_billed = !bodies.is_empty(),
             })?;
             self.add(usage_of(&form, &piece), &piece.metering);
@@ -94,7 +96,7 @@ impl Operation for KindOperation {
         if form.kind == ModelKind::Speech && is_openai && !form.fields().get("voice").is_set() {
             form = form.with("voice", DEFAULT_VOICE)?;
         }
-        let forms = kinds::split(&form, offering);
+        let forms = kinds::split(&form, offering)?;
         if form.kind == ModelKind::Decision {
             forms.iter().try_for_each(|chunk| check_decision_limits(chunk, offering))?;
         }
@@ -143,10 +145,20 @@ impl Operation for KindOperation {
     }
 }
 
-async fn over_http(line: &mut Line<'_>, form: &Form, (encoded, bytes): Outgoing) -> Result<Piece, Error> {
+/// `was_answered`: the model did the work, even if its reply is too large or too broken to read.
+async fn over_http(
+    line: &mut Line<'_>,
+    form: &Form,
+    (encoded, bytes): Outgoing,
+    was_answered: &mut bool,
+) -> Result<Piece, Error> {
     let mut response = line.send_with(encoded, bytes).await?;
+    *was_answered = true;
     let body = line.read_body(&mut *response).await?;
+    // Neither a proxy's error page nor the provider's own error is the model's work.
+    let is_json_like = body.trim_ascii_start().starts_with(b"{");
     kinds::decode(form, line.seat.offering(), response.header("content-type"), body)
+        .inspect_err(|error| *was_answered = is_json_like && error.code.as_deref() == Some("malformed_reply"))
 }
 
 /// A driver is given OpenAI's request body and gives OpenAI's reply body. Files and audio are base64.

@@ -6,13 +6,14 @@ use std::rc::Rc;
 use super::Runtime;
 use super::load::Share;
 use crate::catalog;
-use crate::chat::Effort;
+use crate::chat::{Effort, Protocol};
 use crate::engine::{Input, Request};
 use crate::gateway::access::Access;
 use crate::gateway::failure::Failure;
 use crate::gateway::state::keys::IssuedKey;
 use crate::gateway::state::rate;
 use crate::json::Node;
+use crate::wire::ClientRequest;
 
 /// A client of the catalog, or the holder of an issued key.
 pub(super) struct Client {
@@ -102,7 +103,7 @@ impl Access for Caller<'_> {
             Input::Proxied(proxied) | Input::Count(proxied) => {
                 self.check_provider_fallbacks(proxied.body(), &proxied.provider_fallbacks)?;
                 let ceiling = self.client.effort_ceiling;
-                ceiling.into_iter().try_for_each(|ceiling| check_thinking(proxied.body(), ceiling))?;
+                ceiling.into_iter().try_for_each(|ceiling| check_thinking(proxied, ceiling))?;
             }
             Input::Kind { form, .. } => self.check_provider_fallbacks(form.fields(), &[])?,
             Input::Chat { .. } => {}
@@ -139,8 +140,17 @@ const OTHER_EFFORTS: [&str; 3] = [
     "google.thinking_config.thinking_level",
 ];
 
+/// Another protocol's spellings, which a server that speaks both may obey.
+fn foreign_efforts(protocol: Protocol) -> &'static [&'static str] {
+    match protocol {
+        Protocol::Anthropic => &["reasoning_effort", "reasoning.effort"],
+        Protocol::OpenAiResponses => &["reasoning_effort", "output_config.effort"],
+        _ => &["output_config.effort"],
+    }
+}
+
 /// The engine lowers an effort to the ceiling. Other ways to ask for more thinking are refused.
-fn check_thinking(body: Node, ceiling: Effort) -> Result<(), Failure> {
+fn check_thinking(request: &ClientRequest, ceiling: Effort) -> Result<(), Failure> {
     let most_tokens = match ceiling {
         Effort::None => 0,
         Effort::Minimal => 1024,
@@ -150,7 +160,7 @@ fn check_thinking(body: Node, ceiling: Effort) -> Result<(), Failure> {
         Effort::XHigh => 65_536,
         Effort::Max => return Ok(()),
     };
-    let value_at = |path: &str| path.split('.').fold(body, Node::get).if_set();
+    let value_at = |path: &str| path.split('.').fold(request.body(), Node::get).if_set();
     let is_over_budget =
         |path: &&str| value_at(path).is_some_and(|n| n.as_u64().is_none_or(|n| n > most_tokens));
     let level = |node: Node| Effort::parse(&node.as_str()?.to_lowercase());
@@ -158,7 +168,7 @@ fn check_thinking(body: Node, ceiling: Effort) -> Result<(), Failure> {
         |path: &&str| value_at(path).is_some_and(|it| level(it).is_none_or(|it| it > ceiling));
     let remedy = match (
         THINKING_BUDGETS.into_iter().find(is_over_budget),
-        OTHER_EFFORTS.into_iter().find(is_over_level),
+        OTHER_EFFORTS.iter().chain(foreign_efforts(request.protocol)).copied().find(is_over_level),
     ) {
         (Some(path), _) => format!("`{path}` may be at most {most_tokens}"),
         (_, Some(path)) => format!("`{path}` may not be above it"),

@@ -1,6 +1,6 @@
 //! Who is calling. Keys are compared only as hashes, so the time that a look-up takes tells nothing.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use super::Runtime;
 use super::caller::Client;
 use crate::catalog::Catalog;
+use crate::digest::{hex, hmac};
 use crate::gateway::exchange::Exchange;
 use crate::gateway::failure::Failure;
 use crate::gateway::state::keys::{IssuedKey, Keys};
@@ -18,8 +19,10 @@ use crate::host::{Host, LogEntry, Secret, Severity};
 const TRUST_MS: u64 = 5000;
 const ADMIN_KEY: &str = "FAIRLEAD_ADMIN_KEY";
 /// No other key is looked for in storage.
-pub(super) const ISSUED_PREFIX: &str = "fli_";
-const ISSUED_LENGTH: usize = ISSUED_PREFIX.len() + 64;
+const ISSUED_PREFIX: &str = "fli_";
+/// An issued key is its prefix, these random digits, and then a tag that shows it was issued here.
+const RANDOM_DIGITS: usize = 48;
+const TAG_BYTES: usize = 8;
 
 type Hash = [u8; 32];
 
@@ -30,6 +33,8 @@ pub(super) struct Clients {
     read_at: Cell<Option<u64>>,
     /// Grows whenever `known` is emptied, so that a look-up begun before then is not remembered.
     generation: Cell<u64>,
+    /// What tags are made with. It never changes, and it opens nothing: it only spares storage.
+    seal: OnceCell<String>,
 }
 
 impl Clients {
@@ -66,11 +71,35 @@ impl Clients {
         self.read_at.set(None);
     }
 
+    pub async fn new_key(&self, runtime: &Runtime) -> Result<String, Failure> {
+        self.tagged(&format!("{ISSUED_PREFIX}{:.RANDOM_DIGITS$}", secret_digits(runtime)?), runtime).await
+    }
+
+    /// Turns invented keys away before they reach the one object that every isolate depends on.
+    async fn was_issued(&self, key: &Secret, runtime: &Runtime) -> Result<bool, Failure> {
+        match key.expose().split_at_checked(ISSUED_PREFIX.len() + RANDOM_DIGITS) {
+            Some((start, tag)) if start.starts_with(ISSUED_PREFIX) && tag.len() == 2 * TAG_BYTES => {
+                Ok(hash_of(&Secret::new(&self.tagged(start, runtime).await?)) == hash_of(key))
+            }
+            _ => Ok(false),
+        }
+    }
+
+    async fn tagged(&self, start: &str, runtime: &Runtime) -> Result<String, Failure> {
+        let seal = match self.seal.get() {
+            Some(seal) => seal,
+            None => {
+                let stored = runtime.stored(Keys(&*runtime.objects).seal(&secret_digits(runtime)?)).await?;
+                self.seal.get_or_init(|| stored)
+            }
+        };
+        Ok([start, &hex(hmac(seal.as_bytes(), start).iter().take(TAG_BYTES))].concat())
+    }
+
     async fn find(&self, key: &Secret, runtime: &Runtime) -> Result<Option<Rc<Client>>, Failure> {
         let (hash, generation) = (hash_of(key), self.generation.get());
         let known = self.known.borrow().get(&hash).cloned();
-        if known.is_some() || !key.expose().starts_with(ISSUED_PREFIX) || key.expose().len() != ISSUED_LENGTH
-        {
+        if known.is_some() || !self.was_issued(key, runtime).await? {
             return Ok(known);
         }
         let found: Vec<IssuedKey> = runtime.stored(Keys(&*runtime.objects).find(&hex(&hash))).await?;
@@ -109,6 +138,10 @@ pub(super) fn check_admin(host: &Host, exchange: &Exchange) -> Result<(), Failur
     Err(Failure::new(401, "invalid_api_key", refusal))
 }
 
+fn secret_digits(runtime: &Runtime) -> Result<String, Failure> {
+    Ok(hex(&(runtime.secret_bytes)().map_err(|why| Failure::new(500, "no_randomness", why))?))
+}
+
 fn admin_key(host: &Host) -> Option<Secret> {
     variable(host, ADMIN_KEY)
 }
@@ -130,8 +163,4 @@ fn presented_keys<'a>(exchange: &'a Exchange) -> impl Iterator<Item = Secret> + 
 
 pub(super) fn hash_of(key: &Secret) -> Hash {
     Sha256::digest(key.expose()).into()
-}
-
-pub(super) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

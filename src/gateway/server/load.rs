@@ -6,12 +6,10 @@ use std::rc::Rc;
 
 use super::HEARTBEAT_MS;
 use crate::host::Clock;
+use crate::limits::{SMALL_BYTES_IN_FLIGHT, SMALL_REQUEST_BYTES};
 
 /// A share outlasts one lost heartbeat.
 const SHARE_MS: u64 = HEARTBEAT_MS * 5 / 2;
-const SMALL_BYTES: usize = 64 * 1024;
-/// Only small requests may use this much more, so large ones cannot shut them out.
-const ROOM_FOR_SMALL_BYTES: usize = 4 * 1024 * 1024;
 
 pub(super) struct Load {
     most_bytes: usize,
@@ -58,7 +56,7 @@ pub(super) struct Share<'a> {
 impl Share<'_> {
     /// False when there is no room. A request that is alone always fits.
     pub fn grow_to(&self, bytes: usize) -> bool {
-        let room = self.load.most_bytes + if bytes < SMALL_BYTES { ROOM_FOR_SMALL_BYTES } else { 0 };
+        let room = self.load.most_bytes + if bytes < SMALL_REQUEST_BYTES { SMALL_BYTES_IN_FLIGHT } else { 0 };
         let fits = || self.load.total.get() == 0 || self.load.total.get().saturating_add(bytes) <= room;
         self.load.set(self.id, None);
         if !fits() {
@@ -73,7 +71,7 @@ impl Share<'_> {
     }
 
     pub fn is_large(&self) -> bool {
-        self.bytes.get() >= SMALL_BYTES
+        self.bytes.get() >= SMALL_REQUEST_BYTES
     }
 
     pub fn renew(&self) {

@@ -28,7 +28,7 @@ pub struct IssuedKey {
     pub revoked_at: Option<u64>,
 }
 
-/// Each call answers the keys that it found or changed.
+/// A call about keys answers those that it found or changed.
 pub struct Keys<'a>(pub &'a dyn Objects);
 
 impl Keys<'_> {
@@ -57,6 +57,11 @@ impl Keys<'_> {
         self.call(Method::RevokeKey, &[&id])
     }
 
+    /// The secret that issued keys are tagged with. The first that is `proposed` stands for ever.
+    pub fn seal(&self, proposed: &str) -> Answer<String> {
+        decoded(self.0.call("keys", Method::KeySeal, list(&[&proposed])))
+    }
+
     fn call(&self, method: Method, arguments: &[&dyn ToJson]) -> Answer<Vec<IssuedKey>> {
         decoded(self.0.call("keys", method, list(arguments)))
     }
@@ -65,6 +70,10 @@ impl Keys<'_> {
 pub(super) fn serve(sql: &dyn Sql, method: Method, arguments: Node, now_ms: u64) -> Result<String, String> {
     let [first, second, third] = [0, 1, 2].map(|index| arguments.at(index));
     let rows = match method {
+        Method::KeySeal => {
+            sql.run("INSERT INTO seal VALUES (1, ?) ON CONFLICT DO NOTHING", &[&first])?;
+            return Ok(sql.rows("SELECT secret FROM seal", &[])?.root().at(0).at(0).raw().into());
+        }
         Method::IssueKey => {
             sql.rows("INSERT INTO keys VALUES (?, ?, ?) ON CONFLICT DO NOTHING", &[&first, &second, &third])
         }

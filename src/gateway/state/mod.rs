@@ -38,6 +38,7 @@ words! {
         ListKeys = "list_keys",
         ExpireKey = "expire_key",
         RevokeKey = "revoke_key",
+        KeySeal = "key_seal",
         TakeTurn = "take_turn",
         Save = "save",
         Search = "search",
@@ -53,7 +54,7 @@ impl Method {
         use Method::*;
         match self {
             Reserve | Renew | Settle | Status | Reset => Role::Ledger,
-            IssueKey | FindKey | GetKey | ListKeys | ExpireKey | RevokeKey => Role::Keys,
+            IssueKey | FindKey | GetKey | ListKeys | ExpireKey | RevokeKey | KeySeal => Role::Keys,
             TakeTurn => Role::Rate,
             Save | Search | Load | LoadPart | Stats | Tidy => Role::Records,
         }

@@ -3,7 +3,7 @@
 use super::entries::{self, Log};
 use super::sql::list;
 use super::{Method, Objects, Sql, rollups};
-use crate::calendar::{self, DAY_MS};
+use crate::calendar::{self, DAY_MS, HOUR_MS};
 use crate::govern::LEASE_MS;
 use crate::host::Answer;
 use crate::json::{Node, ToJson, Writer};
@@ -12,7 +12,6 @@ use crate::json::{Node, ToJson, Writer};
 const ROLLUP_DAYS: u64 = 400;
 /// Rows deleted from each table at a time, so that saves never wait long.
 const DELETED_AT_ONCE: u64 = 2000;
-const HOUR_MS: u64 = 60 * 60 * 1000;
 
 pub(super) fn call_shard(
     objects: &dyn Objects,

@@ -22,8 +22,9 @@ const LEDGER: &[&str] = &["
         PRIMARY KEY (period, scope, name)
     ) WITHOUT ROWID"];
 
-const KEYS: &[&str] =
-    &["CREATE TABLE keys (id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, body TEXT NOT NULL)"];
+const KEYS: &[&str] = &["
+    CREATE TABLE keys (id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, body TEXT NOT NULL);
+    CREATE TABLE seal (id INTEGER PRIMARY KEY, secret TEXT NOT NULL)"];
 
 const RATE: &[&str] = &["CREATE TABLE turns (second INTEGER PRIMARY KEY, count INTEGER NOT NULL)"];
 

@@ -2,15 +2,12 @@
 
 use std::fmt;
 
-use serde::Serialize;
-
 use crate::chat::Error;
 
 pub type Outcome<T> = Result<T, Fault>;
 
-/// A template's error as data, for an editor.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(rename = "TemplateDiagnostic"))]
+/// A template's error, with its place.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diagnostic {
     pub message: String,
     pub file: Option<String>,

@@ -1,9 +1,9 @@
 //! AWS Signature Version 4.
 
-use hmac::{Hmac, KeyInit, Mac};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
+use crate::digest::{hex, hmac};
 use crate::host::{Credential, HttpRequest};
 use crate::{calendar, order};
 
@@ -93,15 +93,4 @@ fn date_and_moment(now_ms: u64) -> (String, String) {
     let (at, date) = (calendar::utc(now_ms), calendar::day(now_ms).replace('-', ""));
     let moment = format!("{date}T{:02}{:02}{:02}Z", at.hour(), at.minute(), at.second());
     (date, moment)
-}
-
-fn hmac(key: &[u8], text: &str) -> Vec<u8> {
-    // HMAC takes a key of any length, so there is no error to report.
-    let mac = Hmac::<Sha256>::new_from_slice(key);
-    mac.map(|mac| mac.chain_update(text).finalize().into_bytes().to_vec()).unwrap_or_default()
-}
-
-fn hex(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }

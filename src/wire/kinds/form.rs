@@ -3,12 +3,10 @@
 use std::rc::Rc;
 
 use super::{decision, multipart};
-use crate::chat::{Error, ModelKind};
-use crate::json::{Document, Json, Kind, Node, Problem, ToJson, Writer};
+use crate::chat::{Error, ErrorClass, ModelKind};
+use crate::json::{Document, Kind, Node, Problem, ToJson};
 use crate::limits;
 use crate::wire::forward::Edits;
-
-const MOST_IMAGES: u64 = 10;
 
 const PATHS: [(&str, ModelKind); 9] = [
     ("/embeddings", ModelKind::Embedding),
@@ -113,6 +111,10 @@ impl Form {
         self.fields().get("documents").items().count()
     }
 
+    pub fn file_bytes(&self) -> usize {
+        self.uploads.iter().map(|upload| upload.bytes.len()).sum()
+    }
+
     pub fn upload(&self, field: &str) -> Option<&Upload> {
         self.uploads.iter().find(|upload| upload.field.trim_end_matches("[]") == field)
     }
@@ -138,7 +140,7 @@ impl Form {
             ModelKind::Image => {
                 need(has_text || self.path.ends_with("variations"), "a `prompt` that describes the image")?;
                 let count = if fields.get("n").is_set() { self.number("n") } else { Some(1) };
-                need(count.is_some_and(|count| (1..=MOST_IMAGES).contains(&count)), "`n` from 1 to 10")?;
+                need(count.is_some_and(|count| (1..=limits::IMAGES).contains(&count)), "`n` from 1 to 10")?;
                 let has_source = self.upload("image").is_some() || fields.get("images").at(0).is_set();
                 need(has_source || self.path.ends_with("generations"), "a source image to edit")?;
             }
@@ -191,12 +193,30 @@ impl Form {
     }
 
     /// Copies of this form that each hold at most `most` of the list at `key`.
-    pub(super) fn in_chunks(self: &Rc<Self>, key: &str, most: usize) -> Vec<Rc<Self>> {
-        let items: Vec<Json> = self.fields().get(key).items().filter_map(Node::as_json).collect();
+    pub(super) fn in_chunks(self: &Rc<Self>, key: &str, most: usize) -> Result<Vec<Rc<Self>>, Error> {
+        let items: Vec<Node> = self.fields().get(key).items().collect();
         if items.len() <= most {
-            return vec![self.clone()];
+            return Ok(vec![self.clone()]);
         }
-        let part = |chunk: &[Json]| self.with(key, Writer::default().value(chunk).take_json()).ok();
-        items.chunks(most.max(1)).filter_map(part).collect()
+        // Each copy is made from one without the list, so that it takes no room for the whole of it.
+        let (rest, chunks) = (self.with(key, "")?, items.chunks(most.max(1)));
+        rest.check_copies(chunks.len())?;
+        chunks.map(|chunk| rest.with(key, chunk)).collect()
+    }
+
+    /// Every call's request is held at once, each with its own copy of this form.
+    pub(super) fn check_copies(&self, calls: usize) -> Result<(), Error> {
+        let repeated =
+            (self.fields().raw().len() + self.file_bytes()).saturating_mul(calls.saturating_sub(1));
+        if calls <= limits::SPLIT_CALLS && repeated <= limits::REQUEST_BYTES {
+            return Ok(());
+        }
+        let message = format!(
+            "this model needs {calls} calls for the request, and the most is {} calls that repeat {} MB of it; \
+            send fewer items at once",
+            limits::SPLIT_CALLS,
+            limits::REQUEST_BYTES >> 20
+        );
+        Err(Error::new(ErrorClass::VendorValidation, message))
     }
 }

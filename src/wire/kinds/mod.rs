@@ -38,13 +38,16 @@ pub struct Piece {
 }
 
 /// The calls that `form` takes at this offering, in order.
-pub fn split(form: &Rc<Form>, offering: &Offering) -> Vec<Rc<Form>> {
+pub fn split(form: &Rc<Form>, offering: &Offering) -> Result<Vec<Rc<Form>>, Error> {
     let is_gemini = offering.vendor.protocol == Protocol::Gemini && offering.vendor.driver.is_none();
     match (form.kind, offering.capabilities.max_questions_per_call) {
         (ModelKind::Decision, Some(most)) => form.in_chunks("questions", most as usize),
         (ModelKind::Embedding, _) if is_gemini => form.in_chunks("input", gemini::texts_per_call(offering)),
-        (ModelKind::Image, _) if is_gemini => vec![form.clone(); form.image_count() as usize],
-        _ => vec![form.clone()],
+        (ModelKind::Image, _) if is_gemini => {
+            let calls = form.image_count() as usize;
+            form.check_copies(calls).map(|()| vec![form.clone(); calls])
+        }
+        _ => Ok(vec![form.clone()]),
     }
 }
 

@@ -4,9 +4,9 @@ use memchr::memmem;
 use sha2::{Digest, Sha256};
 
 use super::Upload;
+use crate::digest::hex;
 use crate::json::{Kind, Node, Writer};
-
-const MOST_PARTS: usize = 256;
+use crate::limits;
 
 pub fn boundary(content_type: &str) -> Option<&str> {
     let (kind, parameters) = content_type.split_once(';')?;
@@ -22,7 +22,7 @@ pub fn read(body: &[u8], boundary: &str) -> Result<(String, Vec<Upload>), &'stat
         body.strip_prefix(opening).or_else(|| Some(split(body, delimiter.as_bytes())?.1)).ok_or(BROKEN)?;
     let (mut fields, mut uploads) = (Writer::default(), Vec::new());
     fields.object();
-    for _ in 0..=MOST_PARTS {
+    for _ in 0..=limits::MULTIPART_PARTS {
         if rest.starts_with(b"--") {
             return Ok((fields.end_object().take(), uploads));
         }
@@ -84,7 +84,7 @@ pub fn write(fields: Node, uploads: &[Upload]) -> (String, Vec<u8>) {
     if parts.iter().any(|(_, content)| memmem::find(content, boundary.as_bytes()).is_some()) {
         // The contents' own digest cannot be planted in them.
         let digest = parts.iter().fold(Sha256::new(), |digest, (_, content)| digest.chain_update(content));
-        boundary = digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        boundary = hex(&digest.finalize());
     }
     let mut body =
         Vec::with_capacity(parts.iter().map(|(head, content)| head.len() + content.len() + 192).sum());

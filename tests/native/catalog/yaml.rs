@@ -1,5 +1,5 @@
-use fairlead::catalog::files::{Yaml, yaml_to_json};
-use fairlead::json::{Document, Step};
+use fairlead::catalog::files::yaml_to_json;
+use fairlead::json::Document;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -62,13 +62,6 @@ fn nesting_and_aliases_are_bounded() {
         refusal(&format!("- &a {}\n{}", "x".repeat(100_000), "- *a\n".repeat(400)))
             .contains("aliases add more than")
     );
-}
-
-#[test]
-fn a_path_has_the_line_of_its_value_or_of_what_is_around_it() {
-    let yaml = Yaml::parse(&file("a.yaml", "top: 1\ntests:\n  - a\n  - b: 1\n    c: 2\n")).unwrap();
-    let line = |key: &str| yaml.line_of(&[Step::Key("tests".into()), Step::Index(1), Step::Key(key.into())]);
-    assert_eq!((line("c"), line("absent")), (5, 4));
 }
 
 proptest! {

@@ -47,7 +47,12 @@ fn a_key_that_two_clients_share_serves_neither() {
 
 #[test]
 fn a_revocation_or_a_changed_secret_bites_within_five_seconds() {
-    let (front, key) = (Front::new(json!({})), format!("fli_{}", "0".repeat(64)));
+    let front = Front::new(json!({}));
+    front.world.set_variable("FAIRLEAD_ADMIN_KEY", "admin-key");
+    front.objects.answer.replace(Some(Ok("[]".into())));
+    let issued = front.ask(Ask::post("/admin/keys", r#"{"name":"app"}"#).key("admin-key")).json();
+    let key = issued["key"].as_str().unwrap().to_owned();
+    front.objects.calls.take();
     let store = |revoked_at: Value| {
         let stored = json!([{ "id": "key_1", "name": "app", "hint": "0000", "createdAt": 1, "revokedAt": revoked_at }]);
         front.objects.answer.replace(Some(Ok(stored.to_string())));
@@ -56,7 +61,7 @@ fn a_revocation_or_a_changed_secret_bites_within_five_seconds() {
     store(Value::Null);
     assert_eq!([statuses(), statuses()], [[200, 200]; 2]);
     assert_eq!(front.objects.calls.borrow().len(), 1);
-    assert!(!front.objects.calls.borrow()[0].1.to_string().contains(&"0".repeat(64)));
+    assert!(!front.objects.calls.borrow()[0].1.to_string().contains(&key[4..]));
     store(json!(2));
     front.world.set_variable("APP_KEY", "rotated");
     front.world.advance(5000);
@@ -127,6 +132,10 @@ fn an_effort_ceiling_cannot_be_dodged() {
             json!({ "extra_body": { "google": { "thinking_config": { "thinking_budget": -1 } } } }),
         ),
         Ask::chat(CHAT, json!({ "chat_template_kwargs": { "reasoning_effort": "high" } })),
+        Ask::chat(CHAT, json!({ "output_config": { "effort": "max" } })),
+        Ask::chat(MESSAGES, json!({ "model": "other", "reasoning_effort": "high" })),
+        Ask::chat(MESSAGES, json!({ "model": "other", "reasoning": { "effort": "high" } })),
+        Ask::post("/v1/responses", json!({ "model": "chat", "input": "hi", "reasoning_effort": "high" })),
     ];
     for dodge in dodges {
         assert_eq!(front.ask(dodge).status, 403);

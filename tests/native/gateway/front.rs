@@ -145,6 +145,7 @@ impl Objects for FakeObjects {
     fn call(&self, _object: &str, method: Method, arguments: String) -> Answer<String> {
         self.calls.borrow_mut().push((method, serde_json::from_str(&arguments).unwrap()));
         match self.answer.borrow().clone() {
+            Some(Ok(_)) if method == Method::KeySeal => Box::pin(async { Ok(r#""seal""#.into()) }),
             Some(answer) => Box::pin(std::future::ready(answer)),
             None => Box::pin(std::future::pending()),
         }

@@ -2,6 +2,7 @@
 
 mod clients;
 mod front;
+mod isolation;
 mod load;
 mod routes;
 mod saving;

@@ -144,3 +144,25 @@ fn gemini_is_sent_a_hundred_texts_at_a_time() {
     assert_eq!((sent.len(), &*sent[0].url), (3, "https://g.test/v1/models/gem-at-g:batchEmbedContents"));
     assert_eq!(sent[0].body["requests"][0]["outputDimensionality"], 1);
 }
+
+#[test]
+fn a_request_that_would_be_copied_into_too_many_calls_is_refused() {
+    let padded = json!({ "model": "gem", "input": vec!["a"; 4000], "user": "x".repeat(1 << 20) });
+    let long = json!({ "model": "gem", "input": vec!["a"; 204_801] });
+    for body in [padded, long] {
+        let rig = rig();
+        let message = post(&rig, "/embeddings", &body.to_string());
+        assert!(message.contains("send fewer") && rig.world.sent().is_empty(), "{message}");
+    }
+}
+
+#[test]
+fn a_reply_that_cannot_be_read_is_charged_unless_it_is_not_the_models() {
+    let replies = [(r#"{"data":[{"embedding":[1,"#, true), ("<html>", false), (r#"{"error":"busy"}"#, false)];
+    for (reply, is_charged) in replies {
+        let rig = rig();
+        rig.world.serve("b", [Served::bytes(200, reply)]);
+        let result = call(&rig, Embedding, json!({ "model": "two", "input": "some text" }));
+        assert_eq!(result["attempts"][0]["costUsd"].as_f64().unwrap() > 0.0, is_charged, "{reply}");
+    }
+}

@@ -3,7 +3,7 @@ use fairlead::chat::ErrorClass;
 use fairlead::prompt::{Standalone, Templates};
 use serde_json::json;
 
-use super::{Library, failure, raw, render};
+use super::{Library, failure, render};
 
 #[test]
 fn an_undefined_variable_fails_with_its_name_place_and_a_suggestion() {
@@ -76,14 +76,6 @@ fn a_long_line_is_cut_around_the_caret() {
     assert!(head.starts_with("1:1004: "));
     assert_eq!(line.trim_start().chars().count(), 240);
     assert!(line.chars().skip(caret.len() - 1).collect::<String>().starts_with("gone"));
-}
-
-#[test]
-fn an_editor_gets_the_place_as_data() {
-    let diagnose =
-        |data| Standalone::diagnose("a\n {{ b }}", Undefined::Strict, data).map(|it| (it.line, it.column));
-    assert_eq!(diagnose(None), None);
-    assert_eq!(diagnose(Some(&raw(json!({})))), Some((2, 5)));
 }
 
 #[test]

@@ -5,13 +5,15 @@ use serde::{Deserialize, Serialize};
 use super::query::{MOMENT, moment};
 use super::{Admin, Page, not_found};
 use crate::chat::Effort;
+use crate::digest::hex;
 use crate::gateway::access::Trusted;
 use crate::gateway::body::read_body;
 use crate::gateway::failure::Failure;
-use crate::gateway::server::clients::{ISSUED_PREFIX, hash_of, hex};
+use crate::gateway::server::clients::hash_of;
 use crate::gateway::state::keys::{IssuedKey, Keys};
 use crate::host::Secret;
 use crate::json::{Document, Fields, Json, Node, Problem, decode, encode};
+use crate::limits;
 
 /// The body of `POST /admin/keys`.
 #[derive(Deserialize)]
@@ -44,13 +46,12 @@ impl Admin<'_, '_> {
         let body = self.body().await?;
         let request: KeyRequest = decode(body.root())?;
         self.check_key(body.root(), &request)?;
-        let (host, secret_bytes) = (&self.runtime.host, self.runtime.secret_bytes);
-        let secret = hex(&secret_bytes().map_err(|why| Failure::new(500, "no_randomness", why))?);
+        let (host, key) = (&self.runtime.host, self.server.clients.new_key(self.runtime).await?);
         let now = host.clock.now_ms();
         let issued = IssuedKey {
             id: format!("key_{now:012x}{:016x}", host.random.next_u64()),
             name: request.name,
-            hint: secret.get(secret.len() - 4..).unwrap_or_default().into(),
+            hint: key.get(key.len() - 4..).unwrap_or_default().into(),
             budget: request.budget,
             routes: request.routes,
             effort_ceiling: request.effort_ceiling,
@@ -59,7 +60,6 @@ impl Admin<'_, '_> {
             expires_at: expiry(body.root().get("expiresAt"))?,
             revoked_at: None,
         };
-        let key = [ISSUED_PREFIX, &secret].concat();
         self.runtime.stored(self.keys().issue(&issued, &hex(&hash_of(&Secret::new(&key))))).await?;
         Ok(encode(&NewKey { key, issued }))
     }
@@ -102,8 +102,13 @@ impl Admin<'_, '_> {
     }
 
     async fn body(&mut self) -> Result<Document, Failure> {
-        const MAX_BYTES: usize = 64 * 1024;
-        let body = read_body(self.exchange.request, MAX_BYTES, &Trusted, &self.runtime.cancellation).await?;
+        let body = read_body(
+            self.exchange.request,
+            limits::ADMIN_REQUEST_BYTES,
+            &Trusted,
+            &self.runtime.cancellation,
+        )
+        .await?;
         Ok(Document::from_bytes(body).map_err(Problem::from)?)
     }
 

@@ -1,0 +1,16 @@
+//! Keyed digests, and digests as text.
+
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+
+pub fn hmac(key: &[u8], text: &str) -> Vec<u8> {
+    // HMAC takes a key of any length, so there is no error to report.
+    let mac = Hmac::<Sha256>::new_from_slice(key);
+    mac.map(|mac| mac.chain_update(text).finalize().into_bytes().to_vec()).unwrap_or_default()
+}
+
+/// In lower case.
+pub fn hex<'a>(bytes: impl IntoIterator<Item = &'a u8>) -> String {
+    let digits = bytes.into_iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+}
