@@ -10,6 +10,7 @@ use super::{
     Case, Loader, Options, Prompt, Provider, Secrets, Suite, SuiteProblem, Surroundings, refuse_keys,
 };
 use crate::catalog::Catalog;
+use crate::digest::hex;
 use crate::eval::result::{CaseInfo, Column, Plan};
 use crate::eval::values::{clip, text_of, text_of_json};
 use crate::json::{Fields, Node, encode};
@@ -252,7 +253,7 @@ impl Loader<'_> {
             let mut sorted: Vec<_> = vars.iter().collect();
             sorted.sort();
             let digest = Sha256::digest(encode(&(&case.settings.description, sorted)));
-            let mut id: String = digest.iter().take(6).map(|byte| format!("{byte:02x}")).collect();
+            let mut id = hex(digest.iter().take(6));
             let twins = seen.entry(id.clone()).or_default();
             *twins += 1;
             if *twins > 1 {
