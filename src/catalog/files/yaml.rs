@@ -51,7 +51,7 @@ impl<'a> Reader<'a> {
         while let Some(scanned) = self.events.next() {
             let (event, span) = scanned.map_err(|error| {
                 let place = self.place_of(error.marker());
-                self.fail_at(place, &format!("invalid YAML: {}{}", error.info(), self.quoting_hint(place)))
+                self.fail_at(place, &format!("invalid YAML: {}{}", error.info(), self.syntax_hint(place)))
             })?;
             self.place = self.place_of(&span.start);
             match event {
@@ -153,7 +153,7 @@ impl<'a> Reader<'a> {
             },
             _ => None,
         };
-        key.ok_or_else(|| self.fail(&format!("a key must be text{}", self.quoting_hint(self.place))))
+        key.ok_or_else(|| self.fail(&format!("a key must be text{}", self.syntax_hint(self.place))))
     }
 
     fn alias(&mut self, anchor: usize) -> Result<Rc<Value>, CatalogError> {
@@ -200,9 +200,14 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn quoting_hint(&self, place: Place) -> &'static str {
-        let line = self.file.text.lines().nth((place.line as usize).saturating_sub(1)).unwrap_or_default();
-        if line.contains("{{") || line.contains("{%") {
+    /// The likely cause of a syntax error, where the parser's words would not lead to it.
+    fn syntax_hint(&self, place: Place) -> &'static str {
+        let line = |back| self.file.text.lines().nth((place.line as usize).saturating_sub(back));
+        let [line, above] = [1, 2].map(|back| line(back).unwrap_or_default());
+        let is_misspaced = |line: &str| line.contains(":\u{a0}") || line.starts_with('\u{a0}');
+        if is_misspaced(line) || is_misspaced(above) {
+            "; this line or the one above has a no-break space (U+00A0) where YAML needs a plain one"
+        } else if line.contains("{{") || line.contains("{%") {
             "; put a template in quotes, or in a `|` block"
         } else {
             ""

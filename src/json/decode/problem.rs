@@ -52,6 +52,19 @@ impl Problem {
     }
 }
 
+/// Other tools' names, in lower case without separators, that no edit distance would lead to ours.
+const SYNONYMS: &[(&str, &str)] = &[
+    ("apibase", "baseUrl"),
+    ("budgetduration", "period"),
+    ("google", "gemini"),
+    ("inputschema", "parameters"),
+    ("keyalias", "name"),
+    ("maxbudget", "ceilingUsd"),
+    ("maxoutputtokens", "maxTokens"),
+    ("provideroptions", "vendorOptions"),
+    ("rpmlimit", "requestsPerMinute"),
+];
+
 /// `; did you mean `x`?` for the nearest of `known`, or nothing when none is near.
 pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     const LONGEST_COMPARED: usize = 100;
@@ -61,6 +74,9 @@ pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> 
     };
     let given = plain(given);
     let distance = |name: &str| {
+        if SYNONYMS.contains(&(given.as_str(), name)) {
+            return Some(0);
+        }
         let name = plain(name);
         let edits = strsim::osa_distance(&given, &name);
         let near = edits <= given.len().div_ceil(3) || (given.len() > 3 && name.starts_with(&given));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::decimal::Decimal;
 use super::format::{FORMATS, HINTS};
 use super::pattern::Pattern;
-use super::references::{Targets, find_circle};
+use super::references::{LONGEST_CHAIN, Targets, find_circle};
 use super::values::canonical;
 use super::{Id, Members, Names, Rule, Types, Unit};
 use crate::json::{Kind, Node, Problem, suggestion};
@@ -41,7 +41,10 @@ pub fn compile(root: Node) -> Compiled<Vec<Vec<Rule>>> {
         compiler.add(id, rule);
     }
     match find_circle(&compiler.subschemas).and_then(|id| compiler.nodes.get(id)) {
-        Some(node) => Err(Problem::at(*node, "`$ref` goes round in a circle without entering the value")),
+        Some(node) => {
+            let fault = format!("goes round in a circle, or on for over {LONGEST_CHAIN} steps");
+            Err(Problem::at(*node, format!("`$ref` {fault}, without entering the value")))
+        }
         None => Ok(compiler.subschemas),
     }
 }

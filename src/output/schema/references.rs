@@ -7,7 +7,7 @@ use super::{Id, Rule};
 use crate::json::{Node, Problem};
 
 /// Subschemas that may apply to one value, each through the one before.
-const LONGEST_CHAIN: usize = 128;
+pub const LONGEST_CHAIN: usize = 128;
 
 pub fn follow_pointer<'d>(base: Node<'d>, pointer: &str) -> Option<Node<'d>> {
     let pointer = percent_decode_str(pointer).decode_utf8_lossy();

@@ -38,6 +38,7 @@ fn what_json_cannot_hold_is_refused_with_its_place() {
         ("a:\n  b: 1\n  b: 2", "a.yaml:3:3: a.b: this key is also on line 2"),
         ("a: [-.inf]", "a.yaml:1:5: a[0]: `-.inf` is not a finite number"),
         ("a: {{ name }}", "put a template in quotes"),
+        ("a:\n  b:\u{a0}1\n  c: 2", "no-break space"),
         ("a: !env X", "tags are not read"),
         ("a: 1\n---\nb: 2", "a.yaml:3:1: a second YAML document"),
         ("a: &a [*a]", "inside its own anchor"),

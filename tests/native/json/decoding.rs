@@ -64,3 +64,11 @@ fn only_a_near_name_is_suggested() {
         ["; did you mean `timeoutMs`?", "; did you mean `temperature`?", ""]
     );
 }
+
+#[test]
+fn another_tools_name_leads_to_ours_only_where_ours_is_known() {
+    let known = ["maxTokens", "requestsPerMinute"];
+    assert_eq!(suggestion("maxOutputTokens", known), "; did you mean `maxTokens`?");
+    assert_eq!(suggestion("rpm_limit", known), "; did you mean `requestsPerMinute`?");
+    assert_eq!(suggestion("providerOptions", known), "");
+}
