@@ -5,7 +5,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { cpuMs, peakMb, resetPeak } from "./processes.mjs";
 
-const WARM_UP = { ms: 2500, most: 6000 };
+const WARM_UP = { ms: 5000, most: 8000 };
 const ROUND = { ms: 200 };
 const PACED_ROUNDS = 3;
 
@@ -21,7 +21,7 @@ export const median = (numbers) => percentile(numbers, 0.5);
 export const chosen = ({ cases }, names) => names.filter((name) => cases?.includes(name) ?? true);
 
 /** By subject's name: `{ cpu, p50, p99, delay, peak }`, in milliseconds and megabytes. */
-export async function compare(bench, name, subjects, warmUp = name === "small" ? WARM_UP : { ms: 700 }) {
+export async function compare(bench, name, subjects, warmUp = name === "small" ? WARM_UP : { ms: 1000 }) {
   await bench.provider.play(name);
   const loaded = (subject, limits) =>
     subject.load(name, limits).catch((cause) => {

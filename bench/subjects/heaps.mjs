@@ -2,32 +2,35 @@
 
 import { once } from "node:events";
 
+const LARGEST_MEMORY = "function () { return Math.max(...this.map(({ buffer }) => buffer.byteLength)); }";
+
+async function connect(port) {
+  const [{ webSocketDebuggerUrl }] = await (await fetch(`http://127.0.0.1:${port}/json`)).json();
+  const [socket, waiting, session] = [new WebSocket(webSocketDebuggerUrl), [], {}];
+  socket.onmessage = ({ data }) => {
+    const { id, method, params, error, result } = JSON.parse(data);
+    if (method === "Runtime.executionContextCreated") session.contextId ??= params.context.id;
+    if (error) waiting[id].reject(new Error(error.message));
+    else waiting[id]?.resolve(result);
+  };
+  session.ask = (method, params) =>
+    new Promise((resolve, reject) => {
+      socket.send(JSON.stringify({ id: waiting.push({ resolve, reject }) - 1, method, params }));
+    });
+  await once(socket, "open");
+  await session.ask("Runtime.enable");
+  return session;
+}
+
 /** Resolves to a function that collects garbage and gives `{ wasm, js }` in megabytes. */
 export async function watchHeaps(port) {
-  const [{ webSocketDebuggerUrl }] = await (await fetch(`http://127.0.0.1:${port}/json`)).json();
-  const socket = new WebSocket(webSocketDebuggerUrl);
-  await once(socket, "open");
-  let id = 0;
-  const ask = async (method, params) => {
-    socket.send(JSON.stringify({ id: ++id, method, params }));
-    for (;;) {
-      const reply = JSON.parse((await once(socket, "message"))[0].data);
-      if (reply.error) throw new Error(`${method}: ${reply.error.message}`);
-      if (reply.id === id) return reply.result;
-    }
-  };
+  const { ask, contextId } = await connect(port);
+  const prototype = await ask("Runtime.evaluate", { expression: "WebAssembly.Memory.prototype", contextId });
   return async () => {
-    const { result: prototype } = await ask("Runtime.evaluate", {
-      expression: "WebAssembly.Memory.prototype",
-    });
     // This query collects garbage first.
-    const { objects } = await ask("Runtime.queryObjects", { prototypeObjectId: prototype.objectId });
-    const functionDeclaration =
-      "function () { return Math.max(...this.map(({ buffer }) => buffer.byteLength)); }";
-    const { result } = await ask("Runtime.callFunctionOn", {
-      objectId: objects.objectId,
-      functionDeclaration,
-    });
+    const { objects } = await ask("Runtime.queryObjects", { prototypeObjectId: prototype.result.objectId });
+    const { objectId } = objects;
+    const { result } = await ask("Runtime.callFunctionOn", { objectId, functionDeclaration: LARGEST_MEMORY });
     const { usedSize, embedderHeapUsedSize, backingStorageSize } = await ask("Runtime.getHeapUsage");
     return { wasm: result.value / 1e6, js: (usedSize + embedderHeapUsedSize + backingStorageSize) / 1e6 };
   };

@@ -1,9 +1,9 @@
 // The floor and our gateway, each on a workerd of its own.
 
-import { once } from "node:events";
 import { copyFileSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { COMPATIBILITY_DATE, writeConfig } from "../../js/cli/serve/config.ts";
 import { KEY } from "../harness/cases.mjs";
 import { start, stop } from "../harness/processes.mjs";
@@ -15,12 +15,14 @@ async function serve(config, { env, flags = [], v8Flags = [] }) {
   const text = readFileSync(config, "utf8");
   writeFileSync(config, text.replace(".Config = (", `$&v8Flags = ${JSON.stringify(v8Flags)}, `));
   const child = start(workerd, ["serve", config, "--control-fd=3", ...flags], { env, channel: "pipe" });
-  const ports = {};
-  child.stdio[3].on("data", (lines) => {
-    for (const { event, port } of String(lines).trim().split("\n").map(JSON.parse)) ports[event] = port;
-  });
-  while (!ports.listen) await Promise.race([once(child.stdio[3], "data"), child.failed]);
-  return { pid: child.pid, ports, base: `http://127.0.0.1:${ports.listen}/v1`, stop: () => stop(child) };
+  const { port } = await Promise.race([firstSocket(child.stdio[3]), child.failed]);
+  return { pid: child.pid, base: `http://127.0.0.1:${port}/v1`, stop: () => stop(child) };
+}
+
+/** Never settles if workerd ends first, so that its own error is the one reported. */
+async function firstSocket(control) {
+  for await (const line of createInterface(control)) if (JSON.parse(line).socket === "0") return JSON.parse(line);
+  return new Promise(() => {});
 }
 
 export function startFloor(bench) {
@@ -36,14 +38,14 @@ const config :Workerd.Config = (
     )),
     (name = "internet", network = (allow = ["local"])),
   ],
-  sockets = [(name = "http", address = "127.0.0.1:0", http = (), service = "floor")],
+  sockets = [(name = "0", address = "127.0.0.1:0", http = (), service = "floor")],
 );`;
   writeFileSync(join(folder, "config.capnp"), config);
   return serve(join(folder, "config.capnp"), {});
 }
 
 /** As `fairlead serve` configures it. `stateful` turns on a budget, records and audit events. */
-export function startGateway(bench, { stateful = false, entry, ...options } = {}) {
+export function startGateway(bench, { stateful = false, ...options } = {}) {
   const folder = mkdtempSync(join(bench.folder, "gateway-"));
   const catalog = JSON.stringify({
     ...catalogFor(bench.provider.url),
@@ -52,6 +54,6 @@ export function startGateway(bench, { stateful = false, entry, ...options } = {}
     records: { enabled: stateful },
   });
   const env = { KEY: `${KEY}-provider`, CLIENT_KEY: KEY };
-  const config = writeConfig(folder, { catalog, addresses: ["127.0.0.1:0"], state: folder, env, entry });
+  const config = writeConfig(folder, { catalog, addresses: ["127.0.0.1:0"], state: folder, env });
   return serve(config, { env, ...options });
 }
