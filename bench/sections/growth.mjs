@@ -45,7 +45,7 @@ const JOBS = {
   async rendering(random, scale) {
     const data = { team: random.word(), tickets: list(1000 * scale, () => random.text(100)) };
     const engine = await engineSaying("");
-    const check = (result) => strictEqual(succeeded(result).messages[0].content, promptOf(data));
+    const check = (result) => strictEqual(succeeded(result).messages[0].content[0].text, promptOf(data));
     return [() => engine.render({ template: TEMPLATE, data }), check];
   },
   async loading(random, scale) {

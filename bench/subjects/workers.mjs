@@ -21,7 +21,8 @@ async function serve(config, { env, flags = [], v8Flags = [] }) {
 
 /** Never settles if workerd ends first, so that its own error is the one reported. */
 async function firstSocket(control) {
-  for await (const line of createInterface(control)) if (JSON.parse(line).socket === "0") return JSON.parse(line);
+  for await (const line of createInterface(control))
+    if (JSON.parse(line).socket === "0") return JSON.parse(line);
   return new Promise(() => {});
 }
 

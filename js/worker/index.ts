@@ -21,7 +21,9 @@ export const FairleadState: new (state: object, env: object) => object = State;
 export function createGateway(catalog: Catalog | string): GatewayWorker {
   const gateway = new Gateway(typeof catalog === "string" ? catalog : JSON.stringify(catalog));
   const answer: GatewayWorker["fetch"] = (request, env, context) =>
-    new Promise((respond) => context.waitUntil(gateway.answer(request, env, respond)));
+    new Promise((respond) =>
+      context.waitUntil(new Promise((done) => gateway.answer(request, env, respond, done))),
+    );
   return {
     fetch(request, env: { ASSETS?: Assets }, context) {
       if (!env.ASSETS || (request.method !== "GET" && request.method !== "HEAD"))

@@ -43,6 +43,8 @@ function compile(build: Build, profile: Profile): void {
   // Panic locations would otherwise name folders on the machine that built the package.
   const remaps = [`--remap-path-prefix=${cargoHome}=cargo`, `--remap-path-prefix=${root}=fairlead`];
   const release = ["--release", `--config=target.${target}.rustflags=${JSON.stringify(remaps)}`];
+  // No browser downloads the Worker, and its CPU time is the bill.
+  if (build === "worker") release.push("--config=profile.release.opt-level=3");
   run(
     "cargo",
     "rustc",

@@ -31,6 +31,14 @@ pub(super) struct Slot {
     pub escaped: bool,
 }
 
+impl Slot {
+    /// False if this string's length shows that it is not `text`.
+    #[inline(always)]
+    pub fn may_hold(&self, text: &str) -> bool {
+        self.escaped || (self.end - self.start) as usize == text.len() + 2
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Document {
     pub(super) source: Rc<String>,

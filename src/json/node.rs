@@ -62,9 +62,18 @@ impl<'d> Node<'d> {
         self.document.source.get(self.span()).unwrap_or_default()
     }
 
+    /// The index after this container's descendants, or 0 if it is of another kind.
+    #[inline(always)]
+    fn end_of(self, kind: Kind) -> u32 {
+        match self.slot() {
+            Some(slot) if slot.kind == kind => slot.next,
+            _ => 0,
+        }
+    }
+
     #[inline]
     fn children(self, kind: Kind) -> impl Iterator<Item = Self> + Clone {
-        let end = self.slot().filter(|slot| slot.kind == kind).map_or(0, |slot| slot.next);
+        let end = self.end_of(kind);
         let mut index = self.index.saturating_add(1);
         std::iter::from_fn(move || {
             let child = (index < end).then_some(Self::new(self.document, index))?;
@@ -93,10 +102,16 @@ impl<'d> Node<'d> {
         if self.document.watches_keys {
             return self.get_watched(key);
         }
-        for (name, value) in self.members() {
-            if name.is(key) {
+        // The hottest loop of every stream, so it is spelled out: a build for size would not inline `members`.
+        let mut index = self.index.saturating_add(1);
+        let end = self.end_of(Kind::Object);
+        while index < end {
+            let (name, value) = (Self::new(self.document, index), Self::new(self.document, index + 1));
+            if name.slot().is_some_and(|slot| slot.may_hold(key)) && name.is(key) {
                 return value;
             }
+            let Some(slot) = value.slot() else { break };
+            index = slot.next;
         }
         self.absent()
     }
@@ -120,17 +135,29 @@ impl<'d> Node<'d> {
             '\u{212a}' => 'k',
             other => other.to_ascii_lowercase(),
         };
-        self.span().len() >= key.len() + 2
+        let starts_otherwise = match (self.first_bytes(), key.as_bytes()) {
+            ([first @ (b'a'..=b'z' | b'_'), ..], [wanted, ..]) => *first != wanted.to_ascii_lowercase(),
+            _ => false,
+        };
+        !starts_otherwise
+            && self.span().len() >= key.len() + 2
             && self.as_str().is_some_and(|name| name.chars().map(fold).eq(key.chars().map(fold)))
     }
 
     /// Whether this is the string `expected`, however it was escaped.
-    #[inline]
+    #[inline(never)]
     pub fn is(self, expected: &str) -> bool {
-        self.slot().is_some_and(|slot| {
-            (slot.escaped || (slot.end - slot.start) as usize == expected.len() + 2)
-                && self.as_str().is_some_and(|text| text == expected)
-        })
+        match self.slot() {
+            Some(slot) if slot.kind != Kind::String || !slot.may_hold(expected) => false,
+            Some(slot) if !slot.escaped => self.first_bytes().starts_with(expected.as_bytes()),
+            _ => self.as_str().is_some_and(|text| text == expected),
+        }
+    }
+
+    /// The source from just inside this string's opening quote.
+    #[inline(always)]
+    fn first_bytes(self) -> &'d [u8] {
+        self.document.source.as_bytes().get(self.span().start + 1..).unwrap_or_default()
     }
 
     pub fn as_str(self) -> Option<Cow<'d, str>> {

@@ -120,11 +120,18 @@ impl Text {
     }
 
     pub fn characters(&self) -> usize {
-        let escaped = self.escaped();
-        if memchr::memchr(b'\\', escaped.as_bytes()).is_none() {
-            return escaped.chars().count();
+        let (escaped, mut escapes, mut after_last) = (self.escaped(), 0, 0);
+        for at in memchr::memchr_iter(b'\\', escaped.as_bytes()) {
+            if at < after_last {
+                continue;
+            }
+            // Whether two of these are one character is for the decoder to say.
+            if escaped.as_bytes().get(at + 1) == Some(&b'u') {
+                return self.decode().chars().count();
+            }
+            (escapes, after_last) = (escapes + 1, at + 2);
         }
-        self.decode().chars().count()
+        escaped.chars().count() - escapes
     }
 
     /// Splits after `bytes` of the escaped form, unless that is inside an escape or a character.

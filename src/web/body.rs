@@ -2,11 +2,16 @@
 
 use std::task::{Context, Poll, ready};
 
-use js_sys::Uint8Array;
+use js_sys::{JSON, Uint8Array};
 use wasm_bindgen::prelude::*;
 
-use super::describe;
 use super::listener::{Mailbox, Outcome};
+use super::{IN_WORKER, describe};
+
+/// workerd's default reader wakes JavaScript for every few kilobytes, so there a reader is given a buffer.
+/// That is small while events trickle in, and grows whenever a read fills it.
+const BUFFER_BYTES: u32 = 16 * 1024;
+const LARGEST_BUFFER_BYTES: u32 = 256 * 1024;
 
 // Bound by hand, since web-sys lets most of these throw through wasm, and a replaced `fetch` may
 // return anything.
@@ -26,12 +31,12 @@ extern "C" {
     type Stream;
 
     #[wasm_bindgen(method, catch, js_name = getReader)]
-    fn get_reader(this: &Stream) -> Result<Reader, JsValue>;
+    fn get_reader(this: &Stream, options: &JsValue) -> Result<Reader, JsValue>;
 
     type Reader;
 
     #[wasm_bindgen(method, catch)]
-    fn read(this: &Reader) -> Result<JsValue, JsValue>;
+    fn read(this: &Reader, into: Option<Uint8Array>) -> Result<JsValue, JsValue>;
 
     #[wasm_bindgen(method, catch)]
     fn cancel(this: &Reader) -> Result<JsValue, JsValue>;
@@ -45,8 +50,50 @@ extern "C" {
 enum State {
     Unread { whole: bool },
     Whole,
-    Chunks { reader: Reader, reading: bool },
+    Chunks(Chunks),
     Ended,
+}
+
+struct Chunks {
+    reader: Reader,
+    reading: bool,
+    /// What the next read fills, and its size, if the reader takes a buffer.
+    buffer: Option<Uint8Array>,
+    buffer_bytes: Option<u32>,
+}
+
+impl Chunks {
+    fn new(stream: &Stream) -> Result<Self, JsValue> {
+        let filling = IN_WORKER.then(|| stream.get_reader(&JSON::parse(r#"{"mode":"byob"}"#)?));
+        // A stream that a script has made may not fill buffers.
+        let (reader, buffer_bytes) = match filling {
+            Some(Ok(reader)) => (reader, Some(BUFFER_BYTES)),
+            _ => (stream.get_reader(&JsValue::UNDEFINED)?, None),
+        };
+        Ok(Self { reader, reading: false, buffer: None, buffer_bytes })
+    }
+
+    fn poll(&mut self, mailbox: &Mailbox, context: &Context) -> Poll<Outcome> {
+        if !std::mem::replace(&mut self.reading, true) {
+            let buffer = self.buffer.take().or_else(|| self.buffer_bytes.map(Uint8Array::new_with_length));
+            mailbox.watch(self.reader.read(buffer));
+        }
+        let read = ready!(mailbox.poll(context));
+        self.reading = false;
+        let value = read?.unchecked_ref::<Read>().value()?;
+        let Some(capacity) = self.buffer_bytes.filter(|_| !value.is_undefined()) else {
+            return Poll::Ready(Ok(value));
+        };
+        let filled: &Uint8Array = value.unchecked_ref();
+        match filled.length() {
+            0 => return Poll::Ready(Ok(JsValue::UNDEFINED)),
+            length if length == capacity && capacity < LARGEST_BUFFER_BYTES => {
+                self.buffer_bytes = Some(capacity * 4);
+            }
+            _ => self.buffer = Some(Uint8Array::new(&filled.buffer())),
+        }
+        Poll::Ready(Ok(value))
+    }
 }
 
 /// Dropping it before the end cancels the body.
@@ -76,6 +123,10 @@ impl BodyReader {
 
     /// Takes the body in one piece, if its headers promise that it is within `max_bytes`.
     pub fn expect_whole(&mut self, max_bytes: usize) {
+        // In Node, `arrayBuffer` costs more than a reader.
+        if !IN_WORKER {
+            return;
+        }
         let length = self.header("content-length").and_then(|length| length.parse::<usize>().ok());
         let bounded = length.is_some_and(|length| length <= max_bytes);
         if bounded && matches!(self.state, State::Unread { .. }) && self.header("content-encoding").is_none()
@@ -98,8 +149,10 @@ impl BodyReader {
         let chunk: Uint8Array = chunk.dyn_into().map_err(|_| "the body's chunks are not bytes")?;
         let (start, length) = (into.len(), chunk.length() as usize);
         into.try_reserve(length).map_err(|_| "the body does not fit in memory")?;
-        into.resize(start + length, 0);
-        chunk.copy_to(into.get_mut(start..).unwrap_or_default());
+        let copied = chunk.copy_to_uninit(into.spare_capacity_mut().get_mut(..length).unwrap_or_default());
+        let end = start + copied.len();
+        // SAFETY: the copy has just initialised the bytes up to `end`.
+        unsafe { into.set_len(end) };
         Poll::Ready(Ok(true))
     }
 
@@ -114,7 +167,7 @@ impl BodyReader {
                 }
                 State::Unread { whole: false } => {
                     self.state = match self.message.body()? {
-                        Some(stream) => State::Chunks { reader: stream.get_reader()?, reading: false },
+                        Some(stream) => State::Chunks(Chunks::new(&stream)?),
                         None => State::Ended,
                     };
                 }
@@ -123,14 +176,7 @@ impl BodyReader {
                     self.state = State::Ended;
                     return Poll::Ready(Ok(Uint8Array::new(&buffer).into()));
                 }
-                State::Chunks { reader, reading } => {
-                    if !std::mem::replace(reading, true) {
-                        self.mailbox.watch(reader.read());
-                    }
-                    let read = ready!(self.mailbox.poll(context));
-                    *reading = false;
-                    return Poll::Ready(read?.unchecked_ref::<Read>().value());
-                }
+                State::Chunks(chunks) => return chunks.poll(&self.mailbox, context),
             }
         }
     }
@@ -138,7 +184,7 @@ impl BodyReader {
 
 impl Drop for BodyReader {
     fn drop(&mut self) {
-        if let State::Chunks { reader, .. } = &self.state {
+        if let State::Chunks(Chunks { reader, .. }) = &self.state {
             // Watched, or a body that has already failed would be an unhandled rejection.
             self.mailbox.watch(reader.cancel());
         }

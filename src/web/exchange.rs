@@ -18,7 +18,10 @@ extern "C" {
     type Response;
 
     #[wasm_bindgen(constructor, catch)]
-    fn new(body: &JsValue, init: &JsValue) -> Result<Response, JsValue>;
+    fn of_bytes(body: Option<&[u8]>, init: &JsValue) -> Result<Response, JsValue>;
+
+    #[wasm_bindgen(constructor, catch)]
+    fn of_stream(body: &ReadableStream, init: &JsValue) -> Result<Response, JsValue>;
 
     type ReadableStream;
 
@@ -102,8 +105,7 @@ impl WebResponder {
         Self { resolve, cancellation, stream: None }
     }
 
-    fn respond(&self, head: &Head, body: Result<JsValue, JsValue>) {
-        let response = body.and_then(|body| Response::new(&body, &init(head)?));
+    fn respond(&self, response: Result<Response, JsValue>) {
         // Nothing is left to answer with, so the caller learns why from a rejection.
         let response = response.map_or_else(|error| js_sys::Promise::reject(&error).into(), JsValue::from);
         let controller = self.controller().map_or(&JsValue::UNDEFINED, AsRef::as_ref).clone();
@@ -126,7 +128,8 @@ fn init(head: &Head) -> Result<JsValue, JsValue> {
 
 impl Responder for WebResponder {
     fn whole(&mut self, head: Head, body: &[u8]) {
-        self.respond(&head, Ok(if body.is_empty() { JsValue::NULL } else { Uint8Array::from(body).into() }));
+        let body = Some(body).filter(|body| !body.is_empty());
+        self.respond(init(&head).and_then(|init| Response::of_bytes(body, &init)));
     }
 
     fn open(&mut self, head: Head) {
@@ -144,7 +147,7 @@ impl Responder for WebResponder {
         source.set_pull(&listener.on_value);
         source.set_cancel(&listener.on_error);
         self.stream = Some((flow, listener));
-        self.respond(&head, ReadableStream::new(&source).map(Into::into));
+        self.respond(ReadableStream::new(&source).and_then(|body| Response::of_stream(&body, &init(&head)?)));
     }
 
     fn write(&mut self, chunk: &str) {

@@ -4,13 +4,15 @@
 //! promise that it waits on. Here two shared closures are bound to a number, and a call to a number
 //! that is no longer listening does nothing.
 
-use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::cell::Cell;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
 use js_sys::Promise;
 use wasm_bindgen::prelude::*;
+
+use super::executor::promptly;
+use super::numbered::Numbered;
 
 pub(super) type Outcome = Result<JsValue, JsValue>;
 type Handler = Rc<dyn Fn(Outcome)>;
@@ -29,23 +31,21 @@ extern "C" {
 }
 
 struct Switchboard {
-    last_id: Cell<u32>,
-    handlers: RefCell<HashMap<u32, Handler>>,
+    handlers: Numbered<dyn Fn(Outcome)>,
     on_value: Closure<dyn Fn(u32, JsValue)>,
     on_error: Closure<dyn Fn(u32, JsValue)>,
 }
 
 thread_local! {
     static SWITCHBOARD: Switchboard = Switchboard {
-        last_id: Cell::new(0),
-        handlers: RefCell::default(),
+        handlers: Numbered::default(),
         on_value: Closure::new(|id, value| deliver(id, Ok(value))),
         on_error: Closure::new(|id, error| deliver(id, Err(error))),
     };
 }
 
 fn deliver(id: u32, outcome: Outcome) {
-    if let Some(handler) = SWITCHBOARD.with(|board| board.handlers.borrow().get(&id).cloned()) {
+    if let Some(handler) = SWITCHBOARD.with(|board| board.handlers.get(id)) {
         handler(outcome);
     }
 }
@@ -60,9 +60,7 @@ pub(super) struct Listener {
 impl Listener {
     pub fn new(handler: Handler) -> Self {
         SWITCHBOARD.with(|board| {
-            let id = board.last_id.get().wrapping_add(1);
-            board.last_id.set(id);
-            board.handlers.borrow_mut().insert(id, handler);
+            let id = board.handlers.add(handler);
             let bind = |shared: &JsValue| shared.unchecked_ref::<Callable>().bind(JsValue::UNDEFINED, id);
             Self { id, on_value: bind(board.on_value.as_ref()), on_error: bind(board.on_error.as_ref()) }
         })
@@ -71,8 +69,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let handler = SWITCHBOARD.with(|board| board.handlers.borrow_mut().remove(&self.id));
-        drop(handler);
+        SWITCHBOARD.with(|board| board.handlers.remove(self.id));
     }
 }
 
@@ -94,9 +91,7 @@ impl Mailbox {
         let shared = slot.clone();
         let listener = Listener::new(Rc::new(move |outcome| {
             shared.outcome.set(Some(outcome));
-            if let Some(waker) = shared.waker.take() {
-                waker.wake();
-            }
+            promptly(|| shared.waker.take().into_iter().for_each(Waker::wake));
         }));
         Self { slot, listener }
     }

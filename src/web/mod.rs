@@ -2,10 +2,12 @@
 
 mod body;
 mod exchange;
+mod executor;
 mod fetch;
 #[cfg(feature = "library")]
 mod library;
 mod listener;
+mod numbered;
 mod platform;
 mod signal;
 mod thrown;
@@ -14,6 +16,7 @@ use std::rc::Rc;
 
 pub use body::BodyReader;
 pub use exchange::{WebRequest, WebResponder};
+pub use executor::{promptly, spawn};
 pub use fetch::Fetch;
 pub use listener::settled;
 pub use platform::{Console, Detached, Variables};
@@ -22,6 +25,8 @@ pub use thrown::describe;
 use wasm_bindgen::JsValue;
 
 use crate::host::{Background, Host};
+
+const IN_WORKER: bool = cfg!(feature = "worker");
 
 /// A host on the global `fetch` and the console, whose variables are the properties of `variables`.
 pub fn host(variables: JsValue, background: Rc<dyn Background>) -> Host {

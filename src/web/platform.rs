@@ -144,7 +144,7 @@ pub struct Detached;
 
 impl Background for Detached {
     fn spawn(&self, task: Task<'static, ()>) {
-        wasm_bindgen_futures::spawn_local(task);
+        super::spawn(task);
     }
 }
 

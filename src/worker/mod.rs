@@ -5,7 +5,7 @@ mod tasks;
 
 use std::rc::Rc;
 
-use js_sys::{Function, Promise, Uint8Array};
+use js_sys::{Function, Uint8Array};
 use wasm_bindgen::prelude::*;
 use worker::Env;
 
@@ -32,9 +32,9 @@ impl Gateway {
         Ok(Self(Rc::new(Server::new(catalog)?)))
     }
 
-    /// Gives `respond` the `Response`. The promise is for `waitUntil`: it lasts until the reply has ended
-    /// and whatever the request must settle or save is done.
-    pub fn answer(&self, request: web_sys::Request, env: Env, respond: Function) -> Promise {
+    /// Gives `respond` the `Response`. `done` is called when the reply has ended and whatever the request
+    /// must settle or save is done.
+    pub fn answer(&self, request: web_sys::Request, env: Env, respond: Function, done: Function) {
         let (server, tasks, cancellation) =
             (self.0.clone(), Rc::new(Tasks::default()), Cancellation::default());
         let runtime = Runtime {
@@ -48,10 +48,12 @@ impl Gateway {
             let mut responder = WebResponder::new(respond, cancellation);
             server.answer(&runtime, &mut WebRequest::new(request.into()), &mut responder).await;
         };
-        wasm_bindgen_futures::future_to_promise(async move {
-            tasks.run(Box::pin(answering)).await;
-            Ok(JsValue::UNDEFINED)
-        })
+        let answering = Box::pin(answering);
+        let everything = Box::pin(async move {
+            tasks.run(answering).await;
+            done.call0(&JsValue::UNDEFINED).ok();
+        });
+        web::promptly(|| web::spawn(everything));
     }
 }
 

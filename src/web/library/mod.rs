@@ -138,10 +138,10 @@ fn admit(request: &js_sys::JsString) -> Result<String, Error> {
 fn spawn(cancellation: Cancellation, work: impl Future<Output = ()> + 'static) -> JsValue {
     let listener = Listener::new(Rc::new(move |_| cancellation.cancel()));
     let cancel = listener.on_value.clone();
-    wasm_bindgen_futures::spawn_local(async move {
+    super::spawn(Box::pin(async move {
         work.await;
         drop(listener);
-    });
+    }));
     cancel
 }
 

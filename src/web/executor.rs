@@ -1,0 +1,82 @@
+//! Runs tasks. One that a promise has woken runs in that promise's callback: a stream would otherwise pay
+//! for a second microtask and a second entry into wasm for every network chunk.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::{Context, Wake, Waker};
+
+use super::numbered::Numbered;
+use crate::host::Task;
+
+/// Empty while its task runs.
+type Slot = Cell<Option<(Task<'static, ()>, Waker)>>;
+
+#[derive(Default)]
+struct Executor {
+    tasks: Numbered<Slot>,
+    woken: RefCell<VecDeque<u32>>,
+    is_running: Cell<bool>,
+    is_scheduled: Cell<bool>,
+}
+
+thread_local! {
+    static EXECUTOR: Executor = Executor::default();
+}
+
+struct TaskId(u32);
+
+impl Wake for TaskId {
+    fn wake(self: Arc<Self>) {
+        EXECUTOR.with(|executor| {
+            executor.woken.borrow_mut().push_back(self.0);
+            if !executor.is_running.get() && !executor.is_scheduled.replace(true) {
+                wasm_bindgen_futures::spawn_local(async {
+                    promptly(|| EXECUTOR.with(|executor| executor.is_scheduled.set(false)));
+                });
+            }
+        });
+    }
+}
+
+/// Starts `task` in a microtask or, within [`promptly`], before that returns.
+pub fn spawn(task: Task<'static, ()>) {
+    EXECUTOR.with(|executor| {
+        let slot = Rc::<Slot>::default();
+        let waker = Waker::from(Arc::new(TaskId(executor.tasks.add(slot.clone()))));
+        slot.set(Some((task, waker.clone())));
+        waker.wake();
+    });
+}
+
+/// Calls `wake`, then runs the tasks that are ready. Called from within a task, it leaves them until that
+/// task has yielded.
+pub fn promptly(wake: impl FnOnce()) {
+    EXECUTOR.with(|executor| {
+        let was_running = executor.is_running.replace(true);
+        wake();
+        if !was_running {
+            while let Some(id) = executor.next_woken() {
+                executor.run(id);
+            }
+            executor.is_running.set(false);
+        }
+    });
+}
+
+impl Executor {
+    fn next_woken(&self) -> Option<u32> {
+        self.woken.borrow_mut().pop_front()
+    }
+
+    fn run(&self, id: u32) {
+        let Some(slot) = self.tasks.get(id) else { return };
+        let Some((mut task, waker)) = slot.take() else { return };
+        if task.as_mut().poll(&mut Context::from_waker(&waker)).is_pending() {
+            slot.set(Some((task, waker)));
+        } else {
+            self.tasks.remove(id);
+        }
+    }
+}
