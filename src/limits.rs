@@ -15,6 +15,11 @@ pub const MULTIPART_PARTS: usize = 256;
 pub const IMAGES: u64 = 10;
 /// Calls that one request may be split into, for a model that takes only so many items at once.
 pub const SPLIT_CALLS: usize = 2048;
+/// Objects that share the gateway's records.
+pub const SHARDS: u32 = 256;
+pub const STATS_GROUPS: usize = 20_000;
+/// In one Chat Completions reply.
+pub const TOOL_CALLS: usize = 4096;
 pub const REPLY_BYTES: usize = 128 * MIB;
 /// What is read of a provider's error body.
 pub const ERROR_BODY_BYTES: usize = 64 * KIB;
@@ -48,6 +53,7 @@ pub const SCHEMA_DEPTH: usize = 5 * JSON_DEPTH;
 /// Violations listed for one value.
 pub const VIOLATIONS: usize = 100;
 pub const PATTERN_BYTES: usize = 256 * KIB;
+pub const PATTERN_LOOKAHEADS: usize = 16;
 /// Cells in one evaluation.
 pub const EVAL_CELLS: usize = 250_000;
 pub const EVAL_CONCURRENCY: usize = 256;

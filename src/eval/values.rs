@@ -66,6 +66,9 @@ fn write(node: Node, level: Option<usize>, change: &mut dyn FnMut(String) -> Str
     out.push(close);
 }
 
+/// Of a variable in results, and of any text in a page.
+pub const SHOWN_CHARACTERS: usize = 20_000;
+
 /// At most `most` characters, with `…` where it was cut.
 pub fn clip(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {

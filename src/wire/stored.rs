@@ -53,7 +53,11 @@ fn in_object(object: Node, is_root: bool) -> Option<String> {
     object.members().find_map(|(key, value)| {
         let key = key.as_str()?;
         match &*key {
-            "role" | "type" | "text" | "model" | "content" | "messages" => return in_value(value),
+            // The commonest keys are spared the folding.
+            "role" | "type" | "text" | "model" | "content" | "messages" | "id" | "name" | "description"
+            | "function" | "tool_calls" | "tool_call_id" | "tool_use_id" | "call_id" => {
+                return in_value(value);
+            }
             // A tool call's arguments.
             "input" if !is_root => return None,
             key if DATA.contains(&key) || !value.is_set() || value.raw() == "[]" => return None,

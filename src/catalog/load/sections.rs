@@ -12,8 +12,6 @@ use crate::chat::Money;
 use crate::json::{Json, Node, Problem, decode};
 use crate::limits;
 
-const MOST_SHARDS: u32 = 256;
-
 spec! {
     #[derive(Default)]
     pub struct ConfigurationSpec {
@@ -111,7 +109,11 @@ pub(super) fn read_records(node: Node) -> Result<Records, Problem> {
     let spec: RecordsSpec = node.optional()?.unwrap_or_default();
     check_positive(node.get("retentionDays"))?;
     let (enabled, shards) = (spec.enabled.unwrap_or(true), spec.shards.unwrap_or(4));
-    ensure((1..=MOST_SHARDS).contains(&shards), node.get("shards"), &format!("expected 1 to {MOST_SHARDS}"))?;
+    ensure(
+        (1..=limits::SHARDS).contains(&shards),
+        node.get("shards"),
+        &format!("expected 1 to {}", limits::SHARDS),
+    )?;
     Ok(Records {
         enabled,
         content: spec.content,

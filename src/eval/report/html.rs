@@ -10,14 +10,12 @@ use super::{
     needs_attention, percent, worst,
 };
 use crate::eval::result::{AssertionResult, CaseInfo, Cell, CellStatus, Results};
-use crate::eval::values::clip;
+use crate::eval::values::{SHOWN_CHARACTERS, clip};
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 const SHORT_TABLE: usize = 12;
 const PREVIEW_CHARACTERS: usize = 280;
-/// The JSON export has the rest.
-const SHOWN_CHARACTERS: usize = 20_000;
 
 /// Whether each case and column that changed got worse.
 type Changes = IndexMap<(usize, usize), bool>;

@@ -12,7 +12,7 @@ use super::{
 use crate::catalog::Catalog;
 use crate::digest::hex;
 use crate::eval::result::{CaseInfo, Column, Plan};
-use crate::eval::values::{clip, text_of, text_of_json};
+use crate::eval::values::{SHOWN_CHARACTERS, clip, text_of, text_of_json};
 use crate::json::{Fields, Node, encode};
 use crate::limits;
 
@@ -33,8 +33,6 @@ const IGNORED: [&str; 9] = [
 const IGNORED_OPTIONS: [&str; 8] =
     ["cache", "showProgressBar", "progressBar", "table", "share", "write", "verbose", "tableCellMaxLength"];
 const DEFAULT_CONCURRENCY: usize = 4;
-/// Of a variable, as results show it.
-const SHOWN_CHARACTERS: usize = 20_000;
 
 #[derive(Default)]
 struct Pace {

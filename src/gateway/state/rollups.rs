@@ -10,6 +10,7 @@ use crate::chat::{ErrorClass, Money};
 use crate::govern::Attempt;
 use crate::host::Answer;
 use crate::json::{Document, Node, ToJson, Writer};
+use crate::limits::STATS_GROUPS;
 use crate::record::{RunRecord, Status};
 
 words! {
@@ -43,9 +44,6 @@ const BUCKETS_MS: [u64; 16] = [
 ];
 const COLUMNS: usize = Count::ALL.len() + BUCKETS_MS.len();
 const PICOS_PER_MICRO: u128 = 1_000_000;
-
-/// The groups that one shard answers at most.
-pub const MOST_GROUPS: usize = 20_000;
 
 /// A day, a model and a client.
 pub type Group = [String; 3];
@@ -206,7 +204,7 @@ pub(super) fn serve(sql: &dyn Sql, arguments: Node) -> Result<String, String> {
     let statement = format!(
         "SELECT {}, {} FROM rollups
         WHERE day BETWEEN ?1 AND ?2 AND (?3 IS NULL OR model = ?3) AND (?4 IS NULL OR client = ?4)
-        GROUP BY 1, 2, 3 LIMIT {MOST_GROUPS}",
+        GROUP BY 1, 2, 3 LIMIT {STATS_GROUPS}",
         group.as_str(),
         each_column(&|column| format!("total({column})")),
     );

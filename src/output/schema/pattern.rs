@@ -10,7 +10,6 @@ use crate::limits;
 use crate::output::dates::is_digits;
 use crate::output::violation::clip;
 
-const MOST_LOOKAHEADS: usize = 16;
 const DEEPEST_GROUP: usize = 24;
 const LOOKAHEAD: &str = "a lookahead that is not at a fixed distance from a leading `^`";
 const TOO_LARGE: &str = "more repetition or nesting than the limit on patterns allows";
@@ -105,7 +104,7 @@ impl<'a> Translator<'a> {
         if depth > 0 || !self.is_fixed {
             return Err(LOOKAHEAD);
         }
-        if self.parts.len() >= MOST_LOOKAHEADS {
+        if self.parts.len() >= limits::PATTERN_LOOKAHEADS {
             return Err(TOO_LARGE);
         }
         let prefix = self.out.len();

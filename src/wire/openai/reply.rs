@@ -9,13 +9,12 @@ use crate::chat::{
     ReplyBuilder, StopReason,
 };
 use crate::json::{Kind, Node, Text, TextBuilder};
+use crate::limits::TOOL_CALLS;
 use crate::wire::errors::{cut_stream, error_within, malformed};
 use crate::wire::forward::Edits;
 use crate::wire::shared::{digest, filled};
 use crate::wire::sse::{self, EventReader, Flow};
 use crate::wire::{DeltaSink, StreamDecoder, signatures};
-
-const MOST_TOOL_CALLS: usize = 4096;
 
 pub fn decode(body: Node, offering: &Rc<Offering>) -> Result<Reply, Error> {
     let choice = body.get("choices").at(0);
@@ -221,8 +220,8 @@ impl Reader {
             self.calls.push(Call { slot, ..Call::default() });
             self.calls.len() - 1
         });
-        let call = self.calls.get_mut(at).filter(|_| at < MOST_TOOL_CALLS);
-        let call = call.ok_or_else(|| malformed(&format!("more than {MOST_TOOL_CALLS} tool calls")))?;
+        let call = self.calls.get_mut(at).filter(|_| at < TOOL_CALLS);
+        let call = call.ok_or_else(|| malformed(&format!("more than {TOOL_CALLS} tool calls")))?;
         if call.id.is_empty() {
             call.id = id.into_owned();
         }

@@ -8,8 +8,9 @@ use super::{Admin, Page};
 use crate::calendar::{self, DAY_MS};
 use crate::chat::{Error, Money};
 use crate::gateway::failure::Failure;
-use crate::gateway::state::rollups::{self, Count, DIMENSIONS, MOST_GROUPS, StatsQuery, Tally};
+use crate::gateway::state::rollups::{self, Count, DIMENSIONS, StatsQuery, Tally};
 use crate::json::encode;
+use crate::limits::STATS_GROUPS;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
@@ -121,10 +122,10 @@ impl Admin<'_, '_> {
                 total.add_row(row);
             }
         }
-        if groups.len() >= MOST_GROUPS {
+        if groups.len() >= STATS_GROUPS {
             let advice = "shorten the period, add a filter, or group by less";
             return Err(
-                Error::invalid(format!("these stats have {MOST_GROUPS} groups or more; {advice}")).into()
+                Error::invalid(format!("these stats have {STATS_GROUPS} groups or more; {advice}")).into()
             );
         }
         let next_cursor = Some(skipped.saturating_add(limit))
