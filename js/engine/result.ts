@@ -6,6 +6,12 @@ import type { RunResult } from "../types/results.ts";
 /** As src/web/library/records.rs writes them. */
 type WrittenRecords = [record: RunRecord, shortened: boolean][];
 
+// Results share these accessors. V8 keeps accessors in its old generation, where ones that closed over a
+// result would keep it and its request alive until a full collection.
+const ALL_RECORDS = Symbol("records");
+const RECORD = lazy("record", (records, id) => records.find((record) => record.id === id));
+const CHILD_RECORDS = lazy("childRecords", descendants);
+
 export function completeResult(
   fields: RunResultFields,
   records: string,
@@ -21,8 +27,9 @@ export function completeResult(
   };
   for (const result of [fields, ...fields.additionalResults]) {
     if (finishValue && result.success) result.value = finishValue(result.value);
-    lazily(result, "record", () => allRecords().find((record) => record.id === result.id));
-    lazily(result, "childRecords", () => descendants(allRecords(), result.id));
+    Object.defineProperty(result, ALL_RECORDS, { value: allRecords });
+    Object.defineProperty(result, "record", RECORD);
+    Object.defineProperty(result, "childRecords", CHILD_RECORDS);
   }
   return fields as RunResult;
 }
@@ -50,7 +57,15 @@ function descendants(records: RunRecord[], id: string): RunRecord[] {
   return records.filter((record) => family.has(record.parentId) && family.add(record.id));
 }
 
-function lazily(object: object, key: string, get: () => unknown): void {
-  const set = (value: unknown) => Object.defineProperty(object, key, { value, writable: true });
-  Object.defineProperty(object, key, { get, set, enumerable: true, configurable: true });
+function lazy(key: string, read: (records: RunRecord[], id: string) => unknown): PropertyDescriptor {
+  return {
+    get(this: { id: string; [ALL_RECORDS]: () => RunRecord[] }) {
+      return read(this[ALL_RECORDS](), this.id);
+    },
+    set(value: unknown) {
+      Object.defineProperty(this, key, { value, writable: true });
+    },
+    enumerable: true,
+    configurable: true,
+  };
 }
