@@ -17,6 +17,8 @@ pub const IMAGES: u64 = 10;
 pub const SPLIT_CALLS: usize = 2048;
 /// Objects that share the gateway's records.
 pub const SHARDS: u32 = 256;
+/// Of `metadata`, and of the stop sequences, in a record without content.
+pub const RECORDED_PARAMETER_BYTES: usize = 8 * KIB;
 pub const STATS_GROUPS: usize = 20_000;
 /// In one Chat Completions reply.
 pub const TOOL_CALLS: usize = 4096;

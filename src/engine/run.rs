@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::plan::Plan;
 use super::{Context, Engine, Input, Request, RunInfo, RunResult, Sink, chat, kinds, parallel};
 use crate::catalog::{Options, Prompt, Settings};
-use crate::chat::{Error, ErrorClass, ModelKind};
+use crate::chat::{Error, ErrorClass, ModelKind, Parameters};
 use crate::host::{Credential, Secret, Task};
 use crate::json::Json;
 use crate::limits;
@@ -183,6 +183,7 @@ impl Run {
         } else {
             record.summary = Summary::without_quotes(&summary, !self.result.child_records.is_empty());
             record.content = RunContent::default();
+            record.parameters.iter_mut().for_each(drop_long_texts);
         }
         (record.validation_summary, record.commonest_validation_error) = record.summary.describe_validation();
         let record = Rc::new(record);
@@ -276,4 +277,11 @@ impl Run {
         self.result.child_records.push(child.record.clone());
         self.result.child_records.append(&mut child.child_records);
     }
+}
+
+/// The caller writes these, and could otherwise store a whole request's worth with every run.
+fn drop_long_texts(parameters: &mut Parameters) {
+    let is_long = |bytes: usize| bytes > limits::RECORDED_PARAMETER_BYTES;
+    parameters.metadata.take_if(|metadata| is_long(metadata.raw().len()));
+    parameters.stop_sequences.take_if(|stops| is_long(stops.0.iter().map(|stop| stop.len() + 3).sum()));
 }

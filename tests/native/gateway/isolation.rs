@@ -149,3 +149,18 @@ fn text_that_a_provider_quotes_is_logged_only_where_content_is_kept() {
         assert_eq!((logs.len(), logs[0].message.contains("my diagnosis")), (1, content));
     }
 }
+
+#[test]
+fn a_client_cannot_fill_the_records_through_its_parameters() {
+    let large = "x".repeat(100_000);
+    for (more, kept) in [
+        (json!({ "metadata": { "note": large }, "stop": ["the end"] }), "the end"),
+        (json!({ "metadata": { "note": "a tag" }, "stop": [large] }), "a tag"),
+    ] {
+        let front = Front::new(json!({ "records": { "enabled": true } }));
+        assert_eq!(front.ask(Ask::chat(CHAT, more)).status, 200);
+        front.world.advance(60);
+        let saved = front.objects.calls.borrow()[0].1.to_string();
+        assert!(saved.len() < 10_000 && saved.contains(kept), "{} bytes", saved.len());
+    }
+}
