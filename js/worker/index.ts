@@ -2,6 +2,7 @@
 
 import type { Catalog } from "../types/requests.ts";
 import { State } from "./state.ts";
+import { Upload } from "./upload.ts";
 import { Gateway } from "./wasm.ts";
 import { type Assets, workbenchFile } from "./workbench.ts";
 
@@ -21,9 +22,12 @@ export const FairleadState: new (state: object, env: object) => object = State;
 export function createGateway(catalog: Catalog | string): GatewayWorker {
   const gateway = new Gateway(typeof catalog === "string" ? catalog : JSON.stringify(catalog));
   const answer: GatewayWorker["fetch"] = (request, env, context) =>
-    new Promise((respond) =>
-      context.waitUntil(new Promise((done) => gateway.answer(request, env, respond, done))),
-    );
+    new Promise((resolve) => {
+      const upload = new Upload(request);
+      const respond = (response: Response) =>
+        resolve(response.ok ? response : upload.discardRest().then(() => response));
+      context.waitUntil(new Promise((done) => gateway.answer(upload.request, env, respond, done)));
+    });
   return {
     fetch(request, env: { ASSETS?: Assets }, context) {
       if (!env.ASSETS || (request.method !== "GET" && request.method !== "HEAD"))

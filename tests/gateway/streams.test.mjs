@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { request } from "node:http";
 import { test } from "node:test";
 import { eventually } from "../support/gateway.mjs";
 import { CHAT, connect, everyPage, hello, rig, times } from "./support.mjs";
@@ -106,4 +107,19 @@ test("a client that is still uploading is told why it was refused", async (t) =>
   }
   assert.equal(provider.requests.length, 0);
   assert.equal(gateway.log, "");
+});
+
+test("a request of undeclared length is served, and is cancelled when its client leaves", async (t) => {
+  const { provider, gateway } = await rig(t);
+  const body = JSON.stringify(hello());
+  const served = await gateway.post(CHAT, "", { body: new Blob([body]).stream(), duplex: "half" });
+  assert.equal((await served.json()).choices[0].message.content, "ok");
+
+  provider.play({ delayMs: 600_000 });
+  const headers = { authorization: `Bearer ${gateway.key}`, "transfer-encoding": "chunked" };
+  const sent = request(gateway.url + CHAT, { method: "POST", agent: false, headers });
+  sent.on("error", () => {}).end(body);
+  const call = await provider.received();
+  sent.socket.resetAndDestroy();
+  assert.equal((await call.closed).early, true);
 });
