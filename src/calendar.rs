@@ -13,7 +13,10 @@ pub fn utc(at_ms: u64) -> UtcDateTime {
 
 /// The UTC date, as `2027-01-02`.
 pub fn day(at_ms: u64) -> String {
-    let at = utc(at_ms);
+    date(utc(at_ms))
+}
+
+pub fn date(at: UtcDateTime) -> String {
     format!("{:04}-{:02}-{:02}", at.year(), u8::from(at.month()), at.day())
 }
 

@@ -114,15 +114,15 @@ impl<'a> Line<'a> {
             self.run.warn(warning);
         }
         let was_billable = self.begin_call()?;
+        let sent_at = self.run.now();
         let mut sending = match &vendor.script {
             Some(script) => wire::scripted::send(script, request, &host, &engine.scripts),
             None => host.http.send(request),
         };
         let mut response =
             self.watch.bound(|context| sending.as_mut().poll(context)).await?.map_err(|cause| {
-                let lowered = cause.to_ascii_lowercase();
                 self.may_be_billed =
-                    was_billable || !NEVER_CONNECTED.iter().any(|sign| lowered.contains(sign));
+                    was_billable || !never_connected(&cause, self.run.now().saturating_sub(sent_at));
                 Error::new(ErrorClass::Network, format!("could not reach {}: {cause}", vendor.name))
             })?;
         self.watch.limit(Bound::Idle, self.idle_ms);
@@ -313,4 +313,12 @@ pub(super) fn check_reply_size(bytes: usize) -> Result<(), Error> {
         ));
     }
     Ok(())
+}
+
+fn never_connected(cause: &str, after_ms: u64) -> bool {
+    // workerd words a refused connection and a reset one alike, but only a refusal is this quick.
+    const SOONEST_WORK_MS: u64 = 250;
+    let cause = cause.to_ascii_lowercase();
+    NEVER_CONNECTED.iter().any(|sign| cause.contains(sign))
+        || (cause.contains("network connection lost") && after_ms < SOONEST_WORK_MS)
 }

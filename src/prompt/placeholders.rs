@@ -102,8 +102,8 @@ fn time(part: &str, input: &RenderInput) -> Outcome<Option<String>> {
             || format!("`timezone`: `{timezone}` is not a time zone's IANA name, such as `Europe/Paris`");
         input.clock.zone(timezone, input.now_ms).ok_or_else(unknown)?
     };
-    let local_ms = input.now_ms.saturating_add_signed(i64::from(offset) * 1000);
-    let (local, date) = (calendar::utc(local_ms), calendar::day(local_ms));
+    let local = calendar::utc(input.now_ms).saturating_add(time::Duration::seconds(offset.into()));
+    let date = calendar::date(local);
     let (hour, minute) = (local.hour(), local.minute());
     let clock = format!(
         "{}:{minute:02} {} {abbreviation}",

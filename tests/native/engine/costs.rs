@@ -122,6 +122,8 @@ fn a_failure_is_free_only_where_the_provider_did_no_work() {
         (Served::events([json!({ "error": { "code": "server_error" } })]), false),
         (Served::events([json!("{\"choi")]), true),
         (Served::unreachable("ECONNRESET"), true),
+        (Served::unreachable("Network connection lost.").after(5), false),
+        (Served::unreachable("Network connection lost.").after(2000), true),
         (Served::silent(), true),
     ] {
         let rig = plain();
