@@ -21,7 +21,7 @@ export const median = (numbers) => percentile(numbers, 0.5);
 export const chosen = ({ cases }, names) => names.filter((name) => cases?.includes(name) ?? true);
 
 /** By subject's name: `{ cpu, p50, p99, delay, peak }`, in milliseconds and megabytes. */
-export async function compare(bench, name, subjects, warmUp = name === "small" ? WARM_UP : { ms: 1000 }) {
+export async function compare(bench, name, subjects, warmUp = name === "small" ? WARM_UP : { ms: 1500 }) {
   await bench.provider.play(name);
   const loaded = (subject, limits) =>
     subject.load(name, limits).catch((cause) => {
