@@ -9,9 +9,8 @@ use super::listener::{Mailbox, Outcome};
 use super::{IN_WORKER, describe};
 
 /// workerd's default reader wakes JavaScript for every few kilobytes, so there a reader is given a buffer.
-/// That is small while events trickle in, and grows whenever a read fills it.
+/// A larger one saves little, and each open stream holds several times this much.
 const BUFFER_BYTES: u32 = 16 * 1024;
-const LARGEST_BUFFER_BYTES: u32 = 256 * 1024;
 
 // Bound by hand, since web-sys lets most of these throw through wasm, and a replaced `fetch` may
 // return anything.
@@ -36,7 +35,7 @@ extern "C" {
     type Reader;
 
     #[wasm_bindgen(method, catch)]
-    fn read(this: &Reader, into: Option<Uint8Array>) -> Result<JsValue, JsValue>;
+    fn read(this: &Reader, into: Option<&Uint8Array>) -> Result<JsValue, JsValue>;
 
     #[wasm_bindgen(method, catch)]
     fn cancel(this: &Reader) -> Result<JsValue, JsValue>;
@@ -57,40 +56,35 @@ enum State {
 struct Chunks {
     reader: Reader,
     reading: bool,
-    /// What the next read fills, and its size, if the reader takes a buffer.
+    /// What the next read fills, if the reader takes a buffer.
     buffer: Option<Uint8Array>,
-    buffer_bytes: Option<u32>,
 }
 
 impl Chunks {
     fn new(stream: &Stream) -> Result<Self, JsValue> {
         let filling = IN_WORKER.then(|| stream.get_reader(&JSON::parse(r#"{"mode":"byob"}"#)?));
         // A stream that a script has made may not fill buffers.
-        let (reader, buffer_bytes) = match filling {
-            Some(Ok(reader)) => (reader, Some(BUFFER_BYTES)),
+        let (reader, buffer) = match filling {
+            Some(Ok(reader)) => (reader, Some(Uint8Array::new_with_length(BUFFER_BYTES))),
             _ => (stream.get_reader(&JsValue::UNDEFINED)?, None),
         };
-        Ok(Self { reader, reading: false, buffer: None, buffer_bytes })
+        Ok(Self { reader, reading: false, buffer })
     }
 
     fn poll(&mut self, mailbox: &Mailbox, context: &Context) -> Poll<Outcome> {
         if !std::mem::replace(&mut self.reading, true) {
-            let buffer = self.buffer.take().or_else(|| self.buffer_bytes.map(Uint8Array::new_with_length));
-            mailbox.watch(self.reader.read(buffer));
+            mailbox.watch(self.reader.read(self.buffer.as_ref()));
         }
         let read = ready!(mailbox.poll(context));
         self.reading = false;
         let value = read?.unchecked_ref::<Read>().value()?;
-        let Some(capacity) = self.buffer_bytes.filter(|_| !value.is_undefined()) else {
-            return Poll::Ready(Ok(value));
-        };
-        let filled: &Uint8Array = value.unchecked_ref();
-        match filled.length() {
-            0 => return Poll::Ready(Ok(JsValue::UNDEFINED)),
-            length if length == capacity && capacity < LARGEST_BUFFER_BYTES => {
-                self.buffer_bytes = Some(capacity * 4);
+        if let Some(buffer) = self.buffer.as_mut().filter(|_| !value.is_undefined()) {
+            let filled: &Uint8Array = value.unchecked_ref();
+            if filled.length() == 0 {
+                return Poll::Ready(Ok(JsValue::UNDEFINED));
             }
-            _ => self.buffer = Some(Uint8Array::new(&filled.buffer())),
+            // A read detaches the buffer, and returns its memory in another.
+            *buffer = Uint8Array::new(&filled.buffer());
         }
         Poll::Ready(Ok(value))
     }
