@@ -5,7 +5,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { cpuMs, peakMb, resetPeak } from "./processes.mjs";
 
-const WARM_UP = { ms: 5000, most: 8000 };
+/** V8 is still compiling wasm after several thousand small requests. */
+const WARM_UP = { ms: 7000, most: 12_000, concurrency: 8 };
 const ROUND = { ms: 200 };
 const PACED_ROUNDS = 3;
 
