@@ -1,5 +1,7 @@
 //! Reads the body of a standard `Request` or `Response`.
 
+use std::cell::OnceCell;
+use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use js_sys::{JSON, Uint8Array};
@@ -9,8 +11,16 @@ use super::listener::{Mailbox, Outcome};
 use super::{IN_WORKER, describe};
 
 /// workerd's default reader wakes JavaScript for every few kilobytes, so there a reader is given a buffer.
-/// A larger one saves little, and each open stream holds several times this much.
+/// Each open stream holds several times this much.
 const BUFFER_BYTES: u32 = 16 * 1024;
+/// For a body that arrives faster than that is read. Only a few get one, so that memory stays bounded.
+const LARGE_BUFFER_BYTES: u32 = 128 * 1024;
+const MOST_LARGE_BUFFERS: usize = 8;
+
+thread_local! {
+    /// Each reader with a large buffer holds a clone.
+    static LARGE_BUFFERS: Rc<()> = Rc::default();
+}
 
 // Bound by hand, since web-sys lets most of these throw through wasm, and a replaced `fetch` may
 // return anything.
@@ -58,6 +68,7 @@ struct Chunks {
     reading: bool,
     /// What the next read fills, if the reader takes a buffer.
     buffer: Option<Uint8Array>,
+    large: Option<Rc<()>>,
 }
 
 impl Chunks {
@@ -68,7 +79,7 @@ impl Chunks {
             Some(Ok(reader)) => (reader, Some(Uint8Array::new_with_length(BUFFER_BYTES))),
             _ => (stream.get_reader(&JsValue::UNDEFINED)?, None),
         };
-        Ok(Self { reader, reading: false, buffer })
+        Ok(Self { reader, reading: false, buffer, large: None })
     }
 
     fn poll(&mut self, mailbox: &Mailbox, context: &Context) -> Poll<Outcome> {
@@ -83,8 +94,16 @@ impl Chunks {
             if filled.length() == 0 {
                 return Poll::Ready(Ok(JsValue::UNDEFINED));
             }
-            // A read detaches the buffer, and returns its memory in another.
-            *buffer = Uint8Array::new(&filled.buffer());
+            let grows = self.large.is_none()
+                && filled.length() == BUFFER_BYTES
+                && LARGE_BUFFERS.with(Rc::strong_count) <= MOST_LARGE_BUFFERS;
+            if grows {
+                self.large = Some(LARGE_BUFFERS.with(Rc::clone));
+                *buffer = Uint8Array::new_with_length(LARGE_BUFFER_BYTES);
+            } else {
+                // A read detaches the buffer, and returns its memory in another.
+                *buffer = Uint8Array::new(&filled.buffer());
+            }
         }
         Poll::Ready(Ok(value))
     }
@@ -94,6 +113,8 @@ impl Chunks {
 pub struct BodyReader {
     message: Message,
     headers: web_sys::Headers,
+    /// The one header that is asked for twice.
+    length: OnceCell<Option<String>>,
     mailbox: Mailbox,
     state: State,
 }
@@ -108,11 +129,12 @@ impl BodyReader {
         let message: Message = message.unchecked_into();
         // Whatever stands in for missing headers, reading one of them fails softly.
         let headers = message.headers().unwrap_or_else(JsCast::unchecked_into);
-        Self { message, headers, mailbox, state: State::Unread { whole: false } }
+        Self { message, headers, length: OnceCell::new(), mailbox, state: State::Unread { whole: false } }
     }
 
     pub fn header(&self, name: &str) -> Option<String> {
-        self.headers.get(name).ok().flatten()
+        let read = || self.headers.get(name).ok().flatten();
+        if name == "content-length" { self.length.get_or_init(read).clone() } else { read() }
     }
 
     /// Takes the body in one piece, if its headers promise that it is within `max_bytes`.

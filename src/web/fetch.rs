@@ -24,6 +24,8 @@ extern "C" {
 }
 
 const REDIRECT: u16 = 302;
+/// Copying a body of up to this size once more costs less than making a `Request`.
+const CHEAP_COPY_BYTES: usize = 32 * 1024;
 
 thread_local! {
     static IN_NODE: bool = !IN_WORKER && ["process", "versions", "undici"]
@@ -45,7 +47,7 @@ impl Fetch {
         let init = options(request, self.function.is_none() && IN_NODE.with(|in_node| *in_node))?;
         let connection = Connection::new(self.open.clone())?;
         init.set_signal(Some(&connection.controller.signal()));
-        if IN_WORKER {
+        if IN_WORKER && request.body.len() > CHEAP_COPY_BYTES {
             let response = global_fetch(&copied_once(request, &init)?.into(), &JsValue::UNDEFINED)?;
             return Ok((connection, response));
         }
@@ -63,13 +65,11 @@ impl Fetch {
 
 /// `fetch` itself is never lent wasm's memory, since a wrapper around it might read the body later.
 fn copied_once(request: &HttpRequest, init: &RequestInit) -> Result<Request, JsValue> {
-    if !request.body.is_empty() {
-        // SAFETY: the body is borrowed until the constructor has copied it.
-        let view = unsafe { Uint8Array::view(&request.body) };
-        // Making room for the view's handle can grow the memory, which empties the view.
-        let body = if view.length() > 0 { view } else { Uint8Array::from(request.body.as_slice()) };
-        init.set_body(&body);
-    }
+    // SAFETY: the body is borrowed until the constructor has copied it.
+    let view = unsafe { Uint8Array::view(&request.body) };
+    // Making room for the view's handle can grow the memory, which empties the view.
+    let body = if view.length() > 0 { view } else { Uint8Array::from(request.body.as_slice()) };
+    init.set_body(&body);
     Request::new_with_str_and_init(&request.url, init)
 }
 

@@ -1,4 +1,4 @@
-//! An `AbortSignal` as a request's cancellation.
+//! A request's `AbortSignal` as its cancellation.
 
 use std::rc::Rc;
 
@@ -8,10 +8,10 @@ use web_sys::AbortSignal;
 use super::listener::Listener;
 use crate::host::Cancellation;
 
-/// Cancels when the signal aborts, for as long as it is kept.
+/// Cancels when the signal aborts, for as long as it is kept. The listener is never removed, which would
+/// cost a call into the runtime: it does nothing once this is dropped, and goes with the request's signal.
 pub struct SignalLink {
-    signal: AbortSignal,
-    listener: Listener,
+    _listener: Listener,
 }
 
 impl SignalLink {
@@ -21,12 +21,6 @@ impl SignalLink {
         }
         let listener = Listener::new(Rc::new(move |_| cancellation.cancel()));
         signal.add_event_listener_with_callback("abort", listener.on_value.unchecked_ref()).ok();
-        Self { signal, listener }
-    }
-}
-
-impl Drop for SignalLink {
-    fn drop(&mut self) {
-        self.signal.remove_event_listener_with_callback("abort", self.listener.on_value.unchecked_ref()).ok();
+        Self { _listener: listener }
     }
 }
