@@ -44,7 +44,7 @@ impl CatalogError {
 
 impl From<Problem> for CatalogError {
     fn from(problem: Problem) -> Self {
-        Self { path: problem.place(), message: problem.message, ..Self::default() }
+        Self { path: problem.place(), message: problem.into_message(), ..Self::default() }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Millis, Settings};
 use crate::chat::Parameters;
-use crate::json::{Fields, Json, Problem, nullable};
+use crate::json::{Fields, Json, Problem};
 
 layered! {
     /// How a provider is spoken to. These may also be set on a vendor: request > prompt > vendor > defaults.
@@ -20,11 +20,9 @@ layered! {
         pub expose_error_body: Option<bool>,
         pub expose_malformed_args: Option<bool>,
         /// Sent verbatim as the provider's thinking field. Null suppresses a lower level's.
-        #[serde(default, deserialize_with = "nullable")]
-        pub thinking: Option<Option<Json>>,
+        pub thinking: Option<Option<Json>> as Nullable,
         /// Turns thinking on or off, however the provider spells that. Null suppresses a lower level's.
-        #[serde(default, deserialize_with = "nullable")]
-        pub thinking_mode: Option<Option<ThinkingMode>>,
+        pub thinking_mode: Option<Option<ThinkingMode>> as Nullable,
     }
 }
 

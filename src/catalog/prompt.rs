@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Options;
 use crate::chat::{ModelKind, Parameters, Role};
@@ -32,13 +32,15 @@ pub struct Prompt {
     pub origin: Option<Origin>,
 }
 
-/// Where a prompt was written. `loadCatalog` adds it, so that later errors can point at the file.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(rename = "PromptOrigin"))]
-pub struct Origin {
-    pub file: String,
-    /// The line on which a value starts, by key: `template`, `messages[0]`, `outputSchema`.
-    pub lines: IndexMap<String, u32>,
+spec! {
+    /// Where a prompt was written. `loadCatalog` adds it, so that later errors can point at the file.
+    #[derive(Debug, Serialize)]
+    #[cfg_attr(feature = "declarations", ts(rename = "PromptOrigin"))]
+    pub struct Origin {
+        pub file: String as Required,
+        /// The line on which a value starts, by key: `template`, `messages[0]`, `outputSchema`.
+        pub lines: IndexMap<String, u32> as Required,
+    }
 }
 
 impl Origin {

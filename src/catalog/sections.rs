@@ -43,19 +43,19 @@ words! {
     pub enum Period { #[default] Total = "total", Day = "day", Month = "month" }
 }
 
-/// Who may call the gateway. A client's name is its agent id.
-#[derive(Clone, Debug, serde::Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema))]
-#[cfg_attr(feature = "declarations", ts(optional_fields, rename = "ClientSpec"))]
-#[serde(rename_all = "camelCase")]
-pub struct Client {
-    /// The variable that holds the client's key.
-    pub key_env: String,
-    pub budget: Option<String>,
-    /// The only routes, prompts and models that it may name. Default: all.
-    pub routes: Option<Vec<String>>,
-    pub effort_ceiling: Option<Effort>,
-    pub requests_per_minute: Option<u32>,
+spec! {
+    /// Who may call the gateway. A client's name is its agent id.
+    #[derive(Clone, Debug)]
+    #[cfg_attr(feature = "declarations", ts(rename = "ClientSpec"))]
+    pub struct Client {
+        /// The variable that holds the client's key.
+        pub key_env: String as Required,
+        pub budget: Option<String>,
+        /// The only routes, prompts and models that it may name. Default: all.
+        pub routes: Option<Vec<String>>,
+        pub effort_ceiling: Option<Effort>,
+        pub requests_per_minute: Option<u32>,
+    }
 }
 
 #[derive(Clone, Debug)]

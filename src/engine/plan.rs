@@ -143,14 +143,13 @@ pub(super) fn compile_contracts(catalog: &Catalog) -> Result<Contracts, CatalogE
     {
         let mut settings = prompt.options.settings.clone();
         fill_settings(&mut settings, &catalog.defaults.settings);
-        let placed =
-            |problem: Problem| CatalogError::in_prompt(catalog, name, &problem.place(), problem.message);
+        let placed = |problem: Problem| {
+            CatalogError::in_prompt(catalog, name, &problem.place(), problem.into_message())
+        };
         contracts.insert(name.clone(), Rc::new(Contract::compile(&settings).map_err(placed)?));
     }
-    let default = Contract::compile(&catalog.defaults.settings).map_err(|mut problem| {
-        problem.path.insert(0, crate::json::Step::Key("defaults".into()));
-        CatalogError::from(problem)
-    })?;
+    let default =
+        Contract::compile(&catalog.defaults.settings).map_err(|problem| problem.under("defaults"))?;
     Ok((Rc::new(default), contracts))
 }
 

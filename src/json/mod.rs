@@ -11,7 +11,7 @@ mod string;
 mod value;
 mod writer;
 
-pub use decode::{Fields, Problem, Step, decode, decode_str, nullable, suggestion};
+pub use decode::{Fields, Problem, ProblemDetails, Step, decode, decode_str, suggestion};
 pub use document::{Document, Kind, SyntaxError};
 pub use node::Node;
 pub use value::{Json, Text, TextBuilder};

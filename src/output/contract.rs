@@ -9,7 +9,7 @@ use super::schema::{Schema, Types};
 use super::violation::{Report, Violation, clip};
 use super::{export, rename, scalar};
 use crate::catalog::{JsonRepair, OutputType, Settings, ValidationBehavior};
-use crate::json::{Document, Json, Kind, Node, Problem, Step, Text};
+use crate::json::{Document, Json, Kind, Node, Problem, Text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parsed {
@@ -42,10 +42,7 @@ pub struct Contract {
 }
 
 fn under(setting: &'static str) -> impl Fn(Problem) -> Problem {
-    move |mut problem| {
-        problem.path.insert(0, Step::Key(setting.into()));
-        problem
-    }
+    move |problem| problem.under(setting)
 }
 
 impl Contract {

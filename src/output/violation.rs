@@ -49,7 +49,7 @@ impl Report {
         } else if !self.is_full() {
             let mut problem = Problem::at(node, message);
             problem.path.extend(missing.map(|key| Step::Key(key.into())));
-            self.0.push(Violation { path: clip(&problem.place()), message: problem.message });
+            self.0.push(Violation { path: clip(&problem.place()), message: problem.into_message() });
         }
     }
 

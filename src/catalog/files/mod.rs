@@ -60,7 +60,7 @@ pub fn bundle(catalog: Option<SourceFile>, prompt_files: Vec<SourceFile>) -> Res
         let start = Place::start_of(whole.files.len());
         if let Some(other) = prompts.get(&name).and_then(|(place, _)| whole.files.get(place.file)) {
             let message = format!("{} also has a prompt named `{name}`; rename one", other.name);
-            return Err(file.error_at(start, Problem { path: Vec::new(), message }));
+            return Err(file.error_at(start, Problem::new(Vec::new(), message)));
         }
         prompts.insert(name, (start, prompt_file::parse(&file, start.file)?));
         whole.files.push(file);
@@ -82,10 +82,7 @@ pub fn bundle(catalog: Option<SourceFile>, prompt_files: Vec<SourceFile>) -> Res
 impl Yaml {
     fn members(&self, value: &Value, path: &[Step]) -> Result<Members, CatalogError> {
         value.members().ok_or_else(|| {
-            self.locate(Problem {
-                path: path.to_vec(),
-                message: "expected an object, written as `key: value` lines".into(),
-            })
+            self.locate(Problem::new(path.to_vec(), "expected an object, written as `key: value` lines"))
         })
     }
 

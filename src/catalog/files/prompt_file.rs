@@ -37,8 +37,7 @@ impl Passage<'_> {
 
 pub(super) fn parse(file: &SourceFile, index: usize) -> Result<Rc<Value>, CatalogError> {
     let at = |line: usize| Place { line: line as u32 + 1, ..Place::start_of(index) };
-    let fail =
-        |place, message: &str| file.error_at(place, Problem { path: Vec::new(), message: message.into() });
+    let fail = |place, message: &str| file.error_at(place, Problem::new(Vec::new(), message));
     let mut lines = file.text.split('\n').enumerate().skip_while(|(_, line)| line.is_empty()).peekable();
 
     let mut members = Members::new();

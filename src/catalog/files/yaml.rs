@@ -223,7 +223,7 @@ impl<'a> Reader<'a> {
     }
 
     fn fail_at(&self, place: Place, message: &str) -> CatalogError {
-        self.file.error_at(place, Problem { path: self.path.clone(), message: message.into() })
+        self.file.error_at(place, Problem::new(self.path.clone(), message))
     }
 }
 

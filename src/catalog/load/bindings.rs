@@ -18,7 +18,7 @@ spec! {
     /// An entry of `models` with settings of its own.
     pub struct BindingSpec {
         /// A route, a model of the catalog, or `vendor/apiName`.
-        pub model: String,
+        pub model: String as Required,
         /// Uses only this vendor's offering.
         pub vendor: Option<String>,
         /// Applies only to requests for this configuration or one of its descendants.

@@ -9,7 +9,6 @@ use crate::json::{Kind, Node, Problem, suggestion};
 
 spec! {
     /// With neither `env` nor `value`, the host's resolver is asked for the key.
-    #[derive(Default)]
     pub struct CredentialSpec {
         /// The `credentialType` of the vendors that it fits. Default: that of the vendor it is attached to.
         pub r#type: Option<String>,

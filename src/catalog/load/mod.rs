@@ -1,16 +1,5 @@
 //! Reading a catalog: each section's shape, then the names between sections, then cycles.
 
-/// Declares a struct in the shape in which users write it.
-macro_rules! spec {
-    ($(#[$meta:meta])* pub struct $name:ident $fields:tt) => {
-        #[derive(serde::Deserialize)]
-        #[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
-        $(#[$meta])*
-        #[serde(rename_all = "camelCase")]
-        pub struct $name $fields
-    };
-}
-
 mod bindings;
 mod credentials;
 mod graph;
@@ -137,8 +126,10 @@ fn ensure(holds: bool, place: Node, message: &str) -> Result<(), Problem> {
 }
 
 /// Moves a problem whose path starts at `object` to its place in the document.
-fn inside(object: Node, problem: Problem) -> Problem {
-    Problem { path: [object.path(), problem.path].concat(), message: problem.message }
+fn inside(object: Node, mut problem: Problem) -> Problem {
+    let mut path = object.path();
+    path.append(&mut problem.path);
+    Problem::new(path, problem.into_message())
 }
 
 /// The scanner has already bounded the depth.

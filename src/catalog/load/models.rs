@@ -22,7 +22,7 @@ spec! {
         pub kind: Option<ModelKind>,
         /// Higher is stronger. Default: 0.
         pub power_rank: Option<i32>,
-        #[cfg_attr(not(feature = "declarations"), expect(dead_code, reason = "a note for readers"))]
+        /// A note for readers.
         pub description: Option<String>,
     }
 }
@@ -47,7 +47,6 @@ layered! {
 }
 
 spec! {
-    #[derive(Default)]
     pub struct OfferingFields {
         /// Highest first. Default: 0.
         pub priority: Option<i32>,

@@ -9,7 +9,7 @@ use crate::json::{Node, Problem, Step};
 const DEFAULT_PARALLEL_ARMS: u32 = 32;
 
 fn at(key: &str, message: impl Into<String>) -> Problem {
-    Problem { path: vec![Step::Key(key.into())], message: message.into() }
+    Problem::new(vec![Step::Key(key.into())], message)
 }
 
 fn deeper(mut problem: Problem, step: Step) -> Problem {

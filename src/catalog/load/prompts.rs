@@ -26,18 +26,18 @@ spec! {
     }
 }
 
-spec! {
-    pub struct MessageSpec {
-        /// `system`, `user` or `assistant`.
-        pub role: Role,
-        pub template: String,
-    }
+#[derive(serde::Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema))]
+pub struct MessageSpec {
+    /// `system`, `user` or `assistant`.
+    pub role: Role,
+    pub template: String,
 }
 
 spec! {
     /// Another prompt, rendered into a variable.
     pub struct ChildSpec {
-        pub prompt: String,
+        pub prompt: String as Required,
         /// The variable. Default: the child's key, or in a list the prompt's name.
         pub placeholder: Option<String>,
         /// An object that overlays the run's data, for this child.

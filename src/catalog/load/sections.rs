@@ -13,7 +13,6 @@ use crate::json::{Json, Node, Problem, decode};
 use crate::limits;
 
 spec! {
-    #[derive(Default)]
     pub struct ConfigurationSpec {
         /// The configuration whose bindings and parameters come next.
         pub parent: Option<String>,
@@ -25,7 +24,7 @@ spec! {
 spec! {
     pub struct BudgetSpec {
         /// The most that may be spent in one period.
-        pub ceiling_usd: Money,
+        pub ceiling_usd: Money as Required,
         /// Default: `total`.
         pub period: Option<Period>,
         /// The most tokens that each agent may use in one period.
@@ -34,7 +33,6 @@ spec! {
 }
 
 spec! {
-    #[derive(Default)]
     pub struct RecordsSpec {
         /// Default: on.
         pub enabled: Option<bool>,
@@ -50,7 +48,6 @@ spec! {
 }
 
 spec! {
-    #[derive(Default)]
     pub struct GatewaySpec {
         /// The origins whose pages may call the gateway, or `*` for all.
         pub cors_origins: Option<Vec<String>>,
@@ -64,7 +61,7 @@ spec! {
 spec! {
     pub struct OtlpSpec {
         /// The URL of an OTLP/HTTP collector.
-        pub endpoint: String,
+        pub endpoint: String as Required,
         /// The variable that holds its headers, as `name=value,name=value`.
         pub headers_env: Option<String>,
         /// Default: `fairlead`.

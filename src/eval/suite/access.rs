@@ -254,5 +254,5 @@ fn inherit_access(vendor: &mut Vendor, base: &Vendor) {
 
 fn read_vendor(name: &str, spec: &mut Writer) -> Result<Vendor, String> {
     let document = Document::parse(spec.take()).map_err(|why| why.to_string())?;
-    Vendor::read(name, document.root()).map_err(|problem| problem.message)
+    Vendor::read(name, document.root()).map_err(|problem| problem.into_message())
 }

@@ -3,6 +3,7 @@
 use serde::de::{DeserializeOwned, Deserializer, Visitor};
 
 use super::{Members, Problem, decode, suggestion};
+use crate::declare::position;
 use crate::json::{Kind, Node};
 
 /// Stands in for `#[serde(flatten)]`, which would lose places, digits and unknown keys.
@@ -14,9 +15,7 @@ pub struct Fields<'d> {
 
 impl<'d> Fields<'d> {
     pub fn new(object: Node<'d>) -> Result<Self, Problem> {
-        if object.kind() != Kind::Object {
-            return Err(Problem::expected(object, "an object"));
-        }
+        object.require_kind(Kind::Object, "an object")?;
         Ok(Self { object, untaken: object.members().collect(), known: Vec::new() })
     }
 
@@ -50,7 +49,8 @@ impl<'d> Fields<'d> {
 
     pub(super) fn claim(&mut self, keys: &'static [&'static str]) -> Members<'d> {
         self.known.push(keys);
-        Members::new(self.untaken.extract_if(.., |(key, _)| keys.iter().any(|name| key.is(name))).collect())
+        let is_claimed = |key: Node| key.as_str().is_some_and(|name| position(keys, &name).is_some());
+        Members::new(self.object, self.untaken.extract_if(.., |(key, _)| is_claimed(*key)).collect())
     }
 }
 

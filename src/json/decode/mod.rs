@@ -5,11 +5,9 @@ mod fields;
 mod problem;
 
 pub use fields::Fields;
-pub use problem::{Problem, Step, suggestion};
+pub use problem::{Problem, ProblemDetails, Step, suggestion};
 use serde::de::value::{MapAccessDeserializer, StrDeserializer};
-use serde::de::{
-    Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor,
-};
+use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::{Document, Kind, Node};
 
@@ -24,18 +22,12 @@ pub fn decode_str<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
     decode(Document::parse(text)?.root())
 }
 
-/// For `deserialize_with`, where null means something else than leaving the key out.
-pub fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<Option<T>>, D::Error> {
-    Option::deserialize(deserializer).map(Some)
-}
-
 impl Node<'_> {
     fn require<T>(self, value: Option<T>, expected: &str) -> Result<T, Problem> {
         value.ok_or_else(|| Problem::expected(self, expected))
     }
 
+    #[inline(never)]
     fn require_kind(self, kind: Kind, expected: &str) -> Result<(), Problem> {
         self.require((self.kind() == kind).then_some(()), expected)
     }
@@ -109,8 +101,7 @@ impl<'de> Deserializer<'de> for Node<'_> {
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
-        self.require_kind(Kind::Object, "an object")?;
-        visitor.visit_map(Members::new(self.members().collect()))
+        visitor.visit_map(Members::all(self)?)
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -157,12 +148,18 @@ impl<'de, 'd, I: Iterator<Item = Node<'d>>> SeqAccess<'de> for Items<I> {
 
 struct Members<'d> {
     rest: std::vec::IntoIter<(Node<'d>, Node<'d>)>,
-    value: Option<Node<'d>>,
+    /// That of the last key.
+    value: Node<'d>,
 }
 
 impl<'d> Members<'d> {
-    fn new(members: Vec<(Node<'d>, Node<'d>)>) -> Self {
-        Self { rest: members.into_iter(), value: None }
+    fn new(object: Node<'d>, members: Vec<(Node<'d>, Node<'d>)>) -> Self {
+        Self { rest: members.into_iter(), value: object }
+    }
+
+    fn all(object: Node<'d>) -> Result<Self, Problem> {
+        object.require_kind(Kind::Object, "an object")?;
+        Ok(Self::new(object, object.members().collect()))
     }
 
     fn among(object: Node<'d>, keys: &'static [&'static str]) -> Result<Self, Problem> {
@@ -182,13 +179,11 @@ impl<'de> MapAccess<'de> for Members<'_> {
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Problem> {
         let Some((key, value)) = self.rest.next() else { return Ok(None) };
-        self.value = Some(value);
+        self.value = value;
         seed.deserialize(key).map(Some).map_err(|problem| problem.within(key))
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Problem> {
-        let value =
-            self.value.ok_or_else(|| <Problem as serde::de::Error>::custom("a value without a key"))?;
-        seed.deserialize(value).map_err(|problem| problem.within(value))
+        seed.deserialize(self.value).map_err(|problem| problem.within(self.value))
     }
 }

@@ -1,6 +1,7 @@
 //! What is wrong with a value, and where.
 
 use std::fmt;
+use std::ops::{Deref, DerefMut};
 
 use crate::json::{Kind, Node, SyntaxError};
 
@@ -10,15 +11,35 @@ pub enum Step {
     Index(usize),
 }
 
+/// Boxed, so that a `Result` stays small.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem {
+pub struct Problem(Box<ProblemDetails>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProblemDetails {
     pub path: Vec<Step>,
     pub message: String,
 }
 
 impl Problem {
+    #[inline(never)]
+    pub fn new(path: Vec<Step>, message: impl Into<String>) -> Self {
+        Self(Box::new(ProblemDetails { path, message: message.into() }))
+    }
+
+    #[inline(never)]
     pub fn at(node: Node, message: impl Into<String>) -> Self {
-        Self { path: node.path(), message: message.into() }
+        Self::new(node.path(), message)
+    }
+
+    /// For a problem whose path starts at the value of `key`.
+    pub fn under(mut self, key: &str) -> Self {
+        self.path.insert(0, Step::Key(key.into()));
+        self
+    }
+
+    pub fn into_message(self) -> String {
+        self.0.message
     }
 
     /// Names only the kind of what was found: the value could be a key pasted in the wrong place.
@@ -47,8 +68,26 @@ impl Problem {
     }
 
     /// Places a problem that serde raised, and that nothing deeper has placed.
-    pub(super) fn within(self, node: Node) -> Self {
-        if self.path.is_empty() { Self::at(node, self.message) } else { self }
+    #[inline(never)]
+    pub(super) fn within(mut self, node: Node) -> Self {
+        if self.path.is_empty() {
+            self.path = node.path();
+        }
+        self
+    }
+}
+
+impl Deref for Problem {
+    type Target = ProblemDetails;
+
+    fn deref(&self) -> &ProblemDetails {
+        &self.0
+    }
+}
+
+impl DerefMut for Problem {
+    fn deref_mut(&mut self) -> &mut ProblemDetails {
+        &mut self.0
     }
 }
 
@@ -67,6 +106,11 @@ const SYNONYMS: &[(&str, &str)] = &[
 
 /// `; did you mean `x`?` for the nearest of `known`, or nothing when none is near.
 pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(given, &mut known.into_iter())
+        .map_or_else(String::new, |name| format!("; did you mean `{name}`?"))
+}
+
+fn nearest<'a>(given: &str, known: &mut dyn Iterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST_COMPARED: usize = 100;
     let plain = |name: &str| -> String {
         let letters = name.chars().filter(|letter| !matches!(letter, '_' | '-'));
@@ -82,14 +126,12 @@ pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> 
         let near = edits <= given.len().div_ceil(3) || (given.len() > 3 && name.starts_with(&given));
         near.then_some(edits)
     };
-    let nearest =
-        known.into_iter().filter_map(|name| Some((distance(name)?, name))).min_by_key(|near| near.0);
-    nearest.map_or_else(String::new, |(_, name)| format!("; did you mean `{name}`?"))
+    known.filter_map(|name| Some((distance(name)?, name))).min_by_key(|near| near.0).map(|near| near.1)
 }
 
 impl From<SyntaxError> for Problem {
     fn from(error: SyntaxError) -> Self {
-        Self { path: Vec::new(), message: format!("invalid JSON: {error}") }
+        Self::new(Vec::new(), format!("invalid JSON: {error}"))
     }
 }
 
@@ -106,15 +148,15 @@ impl std::error::Error for Problem {}
 
 impl serde::de::Error for Problem {
     fn custom<T: fmt::Display>(message: T) -> Self {
-        Self { path: Vec::new(), message: message.to_string() }
+        Self::new(Vec::new(), message.to_string())
     }
 
     fn missing_field(field: &'static str) -> Self {
-        Self::custom(format!("`{field}` is required"))
+        Self::new(Vec::new(), format!("`{field}` is required"))
     }
 
     fn unknown_variant(given: &str, known: &'static [&'static str]) -> Self {
         let hint = suggestion(given, known.iter().copied());
-        Self::custom(format!("`{given}` is not one of {}{hint}", known.join(", ")))
+        Self::new(Vec::new(), format!("`{given}` is not one of {}{hint}", known.join(", ")))
     }
 }

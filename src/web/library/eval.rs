@@ -109,7 +109,11 @@ fn prepare(
     around: Surroundings,
 ) -> Result<Evaluation, Vec<SuiteProblem>> {
     let options = decode_str(options).map_err(|problem| {
-        vec![SuiteProblem { path: problem.place(), message: problem.message, ..SuiteProblem::default() }]
+        vec![SuiteProblem {
+            path: problem.place(),
+            message: problem.into_message(),
+            ..SuiteProblem::default()
+        }]
     })?;
     let catalog = Catalog::load(catalog, Presets::All).map_err(|error| vec![error.into()])?;
     Evaluation::prepare(catalog, suite, &options, around)
