@@ -2,11 +2,11 @@
 
 #![no_main]
 
-use fairlead::chat::Protocol;
+
 use fairlead::json::Document;
 use fairlead::wire::kinds::{self, Form};
 use fairlead::wire::{ChatExchange, ChatInput};
-use fairlead_fuzz::harness::{CHAT, MESSAGES, client, json, offering, proxied_request};
+use fairlead_fuzz::harness::{CHAT, MESSAGES, RESPONSES, client, json, offering, proxied_request};
 use fairlead_fuzz::{MODELS, assert_json, is_json};
 
 fn scan(bytes: &[u8]) {
@@ -23,7 +23,7 @@ fn scan(bytes: &[u8]) {
 }
 
 fn relay(body: &str) {
-    for protocol in [CHAT, MESSAGES, Protocol::OpenAiResponses] {
+    for protocol in [CHAT, MESSAGES, RESPONSES] {
         let Ok(request) = client(protocol, body) else { continue };
         ChatInput::Proxied(request.clone()).exposure();
         for model in MODELS {

@@ -3,8 +3,8 @@
 
 #![no_main]
 
-use fairlead::chat::{Delta, Protocol};
-use fairlead_fuzz::harness::{CHAT, MESSAGES, Streamed, json, neutral, restreamed, written_text};
+use fairlead::chat::Delta;
+use fairlead_fuzz::harness::{CHAT, MESSAGES, RESPONSES, Streamed, json, neutral, restreamed, written_text};
 use fairlead_fuzz::{MODELS, assert_events, assert_json};
 
 /// Random bytes never pass Bedrock's checksums, so each line `NAME PAYLOAD` becomes a frame.
@@ -37,7 +37,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 
     let finishes = whole.deltas.iter().filter(|delta| matches!(delta, Delta::Finish(_))).count();
     assert!(finishes > 0 || whole.error.is_some(), "a success that never finished");
-    for client in [CHAT, MESSAGES, Protocol::OpenAiResponses] {
+    for client in [CHAT, MESSAGES, RESPONSES] {
         assert_json(&written_text(client, &whole.reply()));
         assert_events(&restreamed(client, json!({}), &whole.deltas));
     }

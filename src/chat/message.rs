@@ -142,13 +142,23 @@ pub enum Source {
 
 impl From<Content> for Part {
     fn from(content: Content) -> Self {
-        Self { content, cache: None, signature: None }
+        Self::signed(content, None)
+    }
+}
+
+impl Content {
+    pub fn is_reasoning(&self) -> bool {
+        matches!(self, Self::Reasoning { .. } | Self::RedactedReasoning)
     }
 }
 
 impl Part {
     pub fn text(text: impl Into<Text>) -> Self {
         Content::Text { text: text.into() }.into()
+    }
+
+    pub fn signed(content: Content, signature: Option<Signature>) -> Self {
+        Self { content, cache: None, signature }
     }
 
     pub fn as_text(&self) -> Option<&Text> {
@@ -177,7 +187,17 @@ impl Message {
     }
 }
 
+impl MediaKind {
+    pub fn of_mime_type(mime_type: &str) -> Self {
+        mime_type.split('/').next().and_then(Self::parse).unwrap_or(Self::File)
+    }
+}
+
 impl Media {
+    pub fn new(kind: MediaKind, source: Source, mime_type: Option<String>) -> Self {
+        Self { kind, source, mime_type, name: None, detail: None }
+    }
+
     /// Media at `url`, which may be a base64 `data:` URL.
     pub fn at_url(kind: MediaKind, url: Text) -> Self {
         const LONGEST_HEADER: usize = 256;
@@ -189,6 +209,6 @@ impl Media {
             Some((Source::Data(data), Some(mime_type)))
         };
         let (source, mime_type) = inline().unwrap_or((Source::Url(url), None));
-        Self { kind, source, mime_type, name: None, detail: None }
+        Self::new(kind, source, mime_type)
     }
 }

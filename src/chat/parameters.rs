@@ -49,6 +49,17 @@ layered! {
     }
 }
 
+impl Parameters {
+    pub fn effort_level(&self) -> Option<Effort> {
+        self.effort.map(|effort| effort.0)
+    }
+
+    /// None for an empty list too, which some providers reject.
+    pub fn stops(&self) -> Option<&[String]> {
+        self.stop_sequences.as_ref().map(|stops| stops.0.as_slice()).filter(|stops| !stops.is_empty())
+    }
+}
+
 words! {
     /// How hard a model thinks, least first.
     pub enum Effort {

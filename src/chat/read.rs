@@ -1,7 +1,7 @@
 //! Reads messages in the library's own form. By hand, so that their text is never copied or decoded.
 
 use super::{Content, Media, MediaKind, Message, Part, Role, Signature, Source, ToolCall};
-use crate::json::{Fields, Kind, Node, Problem, Text, Writer, decode, suggestion};
+use crate::json::{Fields, Kind, Node, Problem, Text, decode, suggestion};
 
 const PART_TYPES: [&str; 10] = [
     "text",
@@ -73,11 +73,11 @@ fn read_content(part: Node, kind: &str, fields: &mut Fields) -> Result<Content, 
         "redacted_reasoning" => Content::RedactedReasoning,
         "tool_call" => {
             let [id, name, arguments] = fields.nodes(&["id", "name", "arguments"]);
-            let none = || Writer::default().object().end_object().take_json();
+
             Content::ToolCall(ToolCall {
                 id: decode(required(part, id, "id")?)?,
                 name: decode(required(part, name, "name")?)?,
-                arguments: arguments.if_set().and_then(Node::as_json).unwrap_or_else(none),
+                arguments: ToolCall::arguments_in(arguments),
             })
         }
         "tool_result" => {
@@ -112,7 +112,7 @@ impl Media {
     pub fn read(part: Node, kind: MediaKind, fields: &mut Fields) -> Result<Self, Problem> {
         let [data, url, file_id, mime_type, name, detail] =
             fields.nodes(&["data", "url", "fileId", "mimeType", "name", "detail"]);
-        let from = |source| Self { kind, source, mime_type: None, name: None, detail: None };
+        let from = |source| Self::new(kind, source, None);
         let mut media = match (data.is_set(), url.is_set(), file_id.is_set()) {
             (true, false, false) => {
                 required(part, mime_type, "mimeType")?;

@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use super::{Content, Metering, Part, Signature, ToolCall};
-use crate::json::{Json, Text, TextBuilder};
+use crate::json::{Json, Node, Text, TextBuilder};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
@@ -80,6 +80,15 @@ pub struct Finish {
     pub refusal: Option<Refusal>,
 }
 
+impl Finish {
+    /// The category and the explanation count only for a refusal.
+    pub fn new(reason: StopReason, category: Option<String>, explanation: Option<String>) -> Self {
+        let refusal =
+            (reason == StopReason::Refusal).then(|| Refusal { category, explanation, ..Refusal::default() });
+        Self { reason, stop_sequence: None, refusal }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reply {
     pub id: Option<String>,
@@ -90,6 +99,15 @@ pub struct Reply {
     pub metering: Metering,
     /// Token log probabilities, in the provider's own form.
     pub logprobs: Option<Json>,
+    /// What the reply held that no part can carry, by name.
+    pub omitted: Vec<&'static str>,
+}
+
+impl Reply {
+    /// The parts that a client is given. A refused reply's calls must never run.
+    pub fn offered_parts(&self) -> impl Iterator<Item = &Part> {
+        self.parts.iter().filter(|part| self.finish.refusal.is_none() || part.as_tool_call().is_none())
+    }
 }
 
 /// One piece of a streamed reply. Text pieces are never empty.
@@ -131,6 +149,11 @@ impl Delta {
 }
 
 impl ToolCall {
+    /// Reads arguments that were sent as a value. None at all means an empty object.
+    pub fn arguments_in(value: Node) -> Json {
+        value.if_set().and_then(Node::as_json).unwrap_or_else(|| Self::arguments_from(&Text::default()))
+    }
+
     /// Reads arguments that a provider sent as text. None at all means an empty object.
     pub fn arguments_from(text: &Text) -> Json {
         let decoded = text.decode();
@@ -174,6 +197,12 @@ impl ReplyBuilder {
             Delta::Part(part) => self.add(part),
             Delta::Metering(metering) => self.reply.metering = *metering,
             Delta::Finish(finish) => self.reply.finish = *finish,
+        }
+    }
+
+    pub fn omit(&mut self, name: &'static str) {
+        if !self.reply.omitted.contains(&name) {
+            self.reply.omitted.push(name);
         }
     }
 

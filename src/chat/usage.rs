@@ -78,6 +78,10 @@ impl Usage {
         self.input_tokens.saturating_add(self.cache_read_tokens).saturating_add(self.cache_write_tokens)
     }
 
+    pub fn total_tokens(&self) -> u64 {
+        self.prompt_tokens().saturating_add(self.output_tokens)
+    }
+
     pub fn tokens_used(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::catalog::{Offering, ProviderSettings};
 use crate::chat::{Content, Conversation, Delta, Error, Media, Metering, Parameters, Reply, ReplyBuilder};
-use crate::json::{Document, Json, Node, Writer};
+use crate::json::{Json, Node, Writer};
 
 /// One chat call to one offering, as a provider codec needs it.
 #[derive(Clone, Copy)]
@@ -35,14 +35,12 @@ pub trait ProviderCodec {
     fn encode(&self, call: &Encoding) -> Result<Encoded, Error>;
 
     /// Reads a whole reply. Signatures are stamped with `offering` as their issuer.
-    fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error>;
+    fn decode(&self, body: Node, offering: &Rc<Offering>) -> Result<Reply, Error>;
 
     fn stream_decoder(&self, offering: &Rc<Offering>) -> Box<dyn StreamDecoder>;
 
     /// What a whole reply that [`Self::decode`] rejects was billed for all the same.
-    fn read_metering(&self, _body: Node, _offering: &Rc<Offering>) -> Metering {
-        Metering::default()
-    }
+    fn read_metering(&self, body: Node, offering: &Rc<Offering>) -> Metering;
 
     /// Whether the protocol has a form for this media.
     fn carries(&self, media: &Media) -> bool;
@@ -65,8 +63,8 @@ pub trait DeltaSink {
     /// passed inspection. It is what a client of the same protocol is sent.
     fn frame(&mut self, _event: &str) {}
 
-    /// Names something in the reply that no delta can carry, for a protocol that has no frames.
-    fn omit(&mut self, _name: &str) {}
+    /// Names something in the reply that no delta can carry, such as its citations.
+    fn omit(&mut self, _name: &'static str) {}
 }
 
 /// Gives the same deltas and frames wherever the bytes are split.
@@ -92,6 +90,10 @@ pub trait StreamEncoder {
 impl DeltaSink for ReplyBuilder {
     fn delta(&mut self, delta: Delta) {
         self.push(delta);
+    }
+
+    fn omit(&mut self, name: &'static str) {
+        Self::omit(self, name);
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::UNIX_EPOCH;
 use crate::calendar::DAY_MS;
 use crate::chat::{Error, ErrorClass, Protocol};
 use crate::json::{Document, Kind, Node};
+use crate::limits;
 
 const LONGEST_CODE: usize = 200;
 
@@ -109,6 +110,24 @@ pub fn error_within(body: Node, certain: bool) -> Option<Error> {
 /// The provider sent something that is not its protocol. `what` completes "the provider sent".
 pub fn malformed(what: &str) -> Error {
     Error::new(ErrorClass::Server, format!("the provider sent {what}")).with_code("malformed_reply")
+}
+
+pub const MALFORMED_EVENT: &str = "malformed_event";
+
+pub fn malformed_event(why: &str) -> Error {
+    malformed(&format!("a malformed stream event ({why})")).with_code(MALFORMED_EVENT)
+}
+
+/// Bounds what a decoder gathers for one block before it can pass the block on.
+pub fn check_held(bytes: usize) -> Result<(), Error> {
+    if bytes > limits::EVENT_BYTES { Err(malformed_event("a block is larger than 16 MiB")) } else { Ok(()) }
+}
+
+pub fn check_call_count(calls: usize) -> Result<(), Error> {
+    if calls > limits::TOOL_CALLS {
+        return Err(malformed(&format!("more than {} tool calls", limits::TOOL_CALLS)));
+    }
+    Ok(())
 }
 
 pub fn cut_stream() -> Error {

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::signatures::Trust;
-use super::{ClientRequest, Dropped};
+use super::{ClientRequest, Dropped, Encoded};
 use crate::catalog::{Offering, ProviderSettings};
 use crate::chat::Parameters;
-use crate::json::{Json, Kind, Node, ToJson, Writer};
+use crate::json::{Document, Json, Kind, Node, ToJson, Writer};
 
 /// One forwarded call, as a client codec needs it.
-pub struct Forwarding<'a> {
+pub(super) struct Forwarding<'a> {
     pub request: &'a ClientRequest,
     pub offering: &'a Rc<Offering>,
     /// Final. Only what differs from the request's own is written.
@@ -21,6 +21,24 @@ pub struct Forwarding<'a> {
     /// May differ from the request's.
     pub stream: bool,
     pub trust: &'a Trust,
+}
+
+impl<'a> Forwarding<'a> {
+    /// The edits that every protocol starts from.
+    pub fn edits(&self) -> Edits<'a> {
+        let mut edits = Edits::default();
+        edits.update("model", Some(&self.request.model), Some(&self.offering.api_name));
+        edits.update("stream", Some(self.request.stream), Some(self.stream));
+        if self.request.stream && !self.stream {
+            edits.remove("stream_options");
+        }
+        edits
+    }
+
+    pub fn encoded(&self, path: &str, edits: &Edits, dropped: Dropped) -> Encoded {
+        let (headers, body) = (self.request.headers.clone(), edits.apply(self.request.body()));
+        Encoded { path: path.into(), headers, body, dropped: dropped.0 }
+    }
 }
 
 /// Changes to one object's members. Members keep their place, and new ones go last.
@@ -56,6 +74,13 @@ impl<'a> Edits<'a> {
         }
     }
 
+    /// Applies `edit` to each item of the list at `key`.
+    pub(super) fn each(&mut self, object: Node, key: &'a str, edit: &mut dyn FnMut(Node) -> Item) {
+        if let Some(edited) = edit_list(object.get(key), edit) {
+            self.put(key, Some(edited));
+        }
+    }
+
     /// Applies `inner` to the object at `key`, which is created if absent and removed if emptied.
     pub fn nest(&mut self, object: Node, key: &'a str, inner: &Edits) {
         if !inner.is_empty() {
@@ -70,7 +95,7 @@ impl<'a> Edits<'a> {
     }
 
     /// Removes the member, and reports it if the client had sent it.
-    pub fn drop_reported(&mut self, object: Node, key: &'a str, dropped: &mut Dropped) {
+    pub(super) fn drop_reported(&mut self, object: Node, key: &'a str, dropped: &mut Dropped) {
         if self.current(object, key).is_some() {
             dropped.add(key);
             self.remove(key);
@@ -116,7 +141,7 @@ impl<'a> Edits<'a> {
 }
 
 /// What becomes of one item of a list.
-pub enum Item {
+pub(super) enum Item {
     Keep,
     Remove,
     Replace(Json),
@@ -129,7 +154,7 @@ impl Item {
 }
 
 /// The list with `edit` applied to each item, or None, at no cost, if every item is kept.
-pub fn edit_list(list: Node, edit: &mut dyn FnMut(Node) -> Item) -> Option<Json> {
+pub(super) fn edit_list(list: Node, edit: &mut dyn FnMut(Node) -> Item) -> Option<Json> {
     let mut edited: Option<Writer> = None;
     for (index, item) in list.items().enumerate() {
         let change = edit(item);
@@ -151,8 +176,10 @@ pub fn edit_list(list: Node, edit: &mut dyn FnMut(Node) -> Item) -> Option<Json>
 }
 
 /// The members of a request body that are among `keys`.
-pub fn only_members(object: Node, keys: &[&str]) -> String {
+pub(super) fn only_members(body: String, keys: &[&str]) -> Option<String> {
+    let document = Document::parse_to_depth(body, 1).ok()?;
+    let object = document.root();
     let mut out = Writer::with_capacity(object.span().len());
     let kept = object.members().filter(|(name, _)| keys.iter().any(|key| name.is(key)));
-    kept.fold(out.object(), |out, (key, value)| out.member(key, value)).end_object().take()
+    Some(kept.fold(out.object(), |out, (key, value)| out.member(key, value)).end_object().take())
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::ClientRequest;
-use crate::chat::{CacheTtl, Content, Conversation, Error, MediaKind, Part, Source};
+use crate::chat::{CacheTtl, Content, Conversation, Error, Media, MediaKind, Part, Signature, Source};
 use crate::json::{Json, Text};
 
 /// Covers the tokens that frame a message, a part or a tool.
@@ -19,8 +19,7 @@ pub enum ChatInput {
 pub struct Exposure {
     /// The whole request less its inline media.
     pub text_bytes: u64,
-    /// The text that the model reads, for estimates.
-    pub text_characters: u64,
+
     /// Each with its size in bytes, when it is inline.
     pub media: Vec<(MediaKind, Option<u64>)>,
     pub has_tools: bool,
@@ -63,7 +62,7 @@ impl ChatInput {
             }
             Err(error) => {
                 let unbounded = Some(format!("the request cannot be read: {error}"));
-                Exposure { text_characters: whole, unbounded, ..Exposure::default() }
+                Exposure { unbounded, ..Exposure::default() }
             }
         };
         let inline: u64 = exposure.media.iter().filter_map(|(_, bytes)| *bytes).sum();
@@ -74,6 +73,22 @@ impl ChatInput {
             exposure.unbounded = Some("the request asks the provider to use other models".into());
         }
         exposure
+    }
+
+    /// The length of the text that the model reads, for estimates.
+    pub fn characters(&self) -> usize {
+        let Ok(conversation) = self.conversation() else {
+            return self.request().map_or(0, |request| request.source().len());
+        };
+        let mut characters = 0;
+        visit(&conversation, &mut |piece| {
+            characters += match piece {
+                Piece::Text(text) => text.characters(),
+                Piece::Raw(raw) => raw.chars().count(),
+                Piece::Framed(..) | Piece::Media(_) => 0,
+            }
+        });
+        characters
     }
 
     pub(super) fn has_tools(&self) -> bool {
@@ -91,63 +106,87 @@ impl ChatInput {
 impl Exposure {
     fn of(conversation: &Conversation) -> Self {
         let mut exposure = Self { choices: 1, has_tools: !conversation.tools.is_empty(), ..Self::default() };
-        conversation
-            .messages
-            .iter()
-            .flat_map(|message| &message.content)
-            .for_each(|part| exposure.add_part(part));
-        for tool in &conversation.tools {
-            exposure.text_bytes += FRAMING_BYTES;
-            exposure.add_raw(&tool.name);
-            tool.description.iter().for_each(|text| exposure.add_text(text));
-            exposure.add_raw(tool.parameters.as_ref().map_or("", Json::raw));
-            exposure.writes_cache = exposure.writes_cache.max(tool.cache);
-        }
+        visit(conversation, &mut |piece| exposure.add(piece));
         exposure
     }
 
-    fn add_part(&mut self, part: &Part) {
-        self.writes_cache = self.writes_cache.max(part.cache);
-        // A signature can be the whole of the reasoning, encrypted.
-        let signed = part.signature.as_ref().map_or(0, |signature| signature.value.escaped().len());
-        self.text_bytes += FRAMING_BYTES + signed as u64;
-        match &part.content {
-            Content::Text { text } | Content::Reasoning { text } => self.add_text(text),
-            Content::RedactedReasoning => {}
-            Content::ToolCall(call) => {
-                [&call.id, &call.name, call.arguments.raw()].into_iter().for_each(|raw| self.add_raw(raw))
+    fn add(&mut self, piece: Piece) {
+        match piece {
+            Piece::Text(text) => self.text_bytes += text.escaped().len() as u64,
+            Piece::Raw(raw) => self.text_bytes += raw.len() as u64,
+            Piece::Framed(cache, signature) => {
+                // A signature can be the whole of the reasoning, encrypted.
+                let signed = signature.map_or(0, |signature| signature.value.escaped().len());
+                self.text_bytes += FRAMING_BYTES + signed as u64;
+                self.writes_cache = self.writes_cache.max(cache);
             }
-            Content::ToolResult { tool_call_id, content, .. } => {
-                self.add_raw(tool_call_id);
-                content.iter().for_each(|part| self.add_part(part));
-            }
-            Content::Native { block, .. } => self.add_raw(block.raw()),
-            Content::Media(media) => {
-                let inline = if let Source::Data(data) = &media.source {
-                    Some(data.escaped().len() as u64)
-                } else {
-                    None
+            Piece::Media(media) => {
+                let inline = match &media.source {
+                    Source::Data(data) => Some(data.escaped().len() as u64 * 3 / 4),
+                    Source::Url(_) | Source::FileId(_) => None,
                 };
                 // A provider goes by the type, and clients do send a PDF as an image.
-                let family = media
-                    .mime_type
-                    .as_deref()
-                    .map(|mime_type| mime_type.split('/').next().unwrap_or_default());
-                let is_mislabelled =
-                    family.is_some_and(|family| !family.eq_ignore_ascii_case(media.kind.as_str()));
-                let kind = if is_mislabelled { MediaKind::File } else { media.kind };
-                self.media.push((kind, inline.map(|encoded| encoded * 3 / 4)));
+                let is_mislabelled = media.mime_type.as_ref().is_some_and(|mime_type| {
+                    MediaKind::of_mime_type(&mime_type.to_ascii_lowercase()) != media.kind
+                });
+                self.media.push((if is_mislabelled { MediaKind::File } else { media.kind }, inline));
             }
         }
     }
+}
 
-    fn add_text(&mut self, text: &Text) {
-        self.text_bytes += text.escaped().len() as u64;
-        self.text_characters += text.characters() as u64;
-    }
+enum Piece<'a> {
+    /// The start of a part or a tool.
+    Framed(Option<CacheTtl>, Option<&'a Signature>),
+    Text(&'a Text),
+    Raw(&'a str),
+    Media(&'a Media),
+}
 
-    fn add_raw(&mut self, raw: &str) {
-        self.text_bytes += raw.len() as u64;
-        self.text_characters += raw.chars().count() as u64;
+fn visit(conversation: &Conversation, see: &mut dyn FnMut(Piece)) {
+    conversation.messages.iter().for_each(|message| visit_parts(&message.content, see));
+    for tool in &conversation.tools {
+        see(Piece::Framed(tool.cache, None));
+        see(Piece::Raw(&tool.name));
+        tool.description.iter().for_each(|text| see(Piece::Text(text)));
+        see(Piece::Raw(tool.parameters.as_ref().map_or("", Json::raw)));
     }
+}
+
+fn visit_parts(parts: &[Part], see: &mut dyn FnMut(Piece)) {
+    for part in parts {
+        see(Piece::Framed(part.cache, part.signature.as_ref()));
+        match &part.content {
+            Content::Text { text } | Content::Reasoning { text } => see(Piece::Text(text)),
+            Content::RedactedReasoning => {}
+            Content::ToolCall(call) => {
+                [&call.id, &call.name, call.arguments.raw()].into_iter().for_each(|raw| see(Piece::Raw(raw)))
+            }
+            Content::ToolResult { tool_call_id, content, .. } => {
+                see(Piece::Raw(tool_call_id));
+                visit_parts(content, see);
+            }
+            Content::Native { block, .. } => see(Piece::Raw(block.raw())),
+            Content::Media(media) => see(Piece::Media(media)),
+        }
+    }
+}
+
+/// About how long a request for `conversation` will be, so that its buffer is allocated once.
+pub fn request_capacity(conversation: &Conversation) -> usize {
+    let mut bytes = 512;
+    visit(conversation, &mut |piece| {
+        bytes += match piece {
+            Piece::Framed(_, signature) => {
+                128 + signature.map_or(0, |signature| signature.value.escaped().len())
+            }
+            Piece::Text(text) | Piece::Media(Media { source: Source::Data(text), .. }) => {
+                text.escaped().len()
+            }
+            // Arguments may be written as a string, with their quotes escaped.
+            Piece::Raw(raw) => raw.len() + raw.len() / 4,
+            Piece::Media(_) => 0,
+        }
+    });
+    bytes
 }

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use sha2::{Digest, Sha256};
 
 use crate::catalog::Offering;
-use crate::chat::{CacheTtl, Content, Conversation, Media, Message, Part, Source, ToolCall};
-use crate::json::{Json, Kind, Node, Problem, Text, ToJson, Writer};
+use crate::chat::{Error, ToolCall};
+use crate::json::{Document, Json, Kind, Node, Problem, Text, TextBuilder, Writer};
 
 /// The token limit of a model whose own is unknown.
 pub const DEFAULT_MAX_TOKENS: u64 = 8192;
@@ -16,48 +16,6 @@ pub const NO_PARAMETERS: &str = r#"{"type":"object","properties":{}}"#;
 /// The limit to send where a protocol requires one and none was set.
 pub fn default_max_tokens(offering: &Offering) -> u64 {
     offering.capabilities.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS)
-}
-
-/// About how long a request for `conversation` will be, so that its buffer is allocated once.
-pub fn request_capacity(conversation: &Conversation) -> usize {
-    fn size(part: &Part) -> usize {
-        let signature = part.signature.as_ref().map_or(0, |signature| signature.value.escaped().len());
-        let content = match &part.content {
-            Content::Text { text }
-            | Content::Reasoning { text }
-            | Content::Media(Media { source: Source::Data(text), .. }) => text.escaped().len(),
-            Content::ToolCall(call) => call.arguments.raw().len() * 5 / 4,
-            Content::ToolResult { content, .. } => content.iter().map(size).sum(),
-            _ => 0,
-        };
-        signature + content + 128
-    }
-    let parts = conversation.messages.iter().flat_map(|message: &Message| &message.content).map(size);
-    let tools = conversation.tools.iter().map(|tool| {
-        let description = tool.description.as_ref().map_or(0, |text| text.escaped().len());
-        description + tool.parameters.as_ref().map_or(0, |schema| schema.raw().len()) + 128
-    });
-    parts.chain(tools).sum::<usize>() + 512
-}
-
-/// Writes media as a URL. Inline data becomes a `data:` URL, in one copy.
-pub struct MediaUrl<'a>(pub &'a Media);
-
-impl ToJson for MediaUrl<'_> {
-    fn write(&self, out: &mut Writer) {
-        match &self.0.source {
-            Source::Data(data) => {
-                let mime_type = Text::from(self.0.mime_type.as_deref().unwrap_or_default());
-                out.raw("\"data:")
-                    .literal(mime_type.escaped())
-                    .literal(";base64,")
-                    .literal(data.escaped())
-                    .raw("\"")
-            }
-            Source::Url(url) => out.value(url),
-            Source::FileId(id) => out.value(id),
-        };
-    }
 }
 
 /// A call's arguments as JSON text. Malformed ones are given back as the model wrote them.
@@ -73,11 +31,23 @@ pub fn arguments_object(call: &ToolCall) -> Json {
     Writer::default().object().field("invalid_arguments", &call.arguments).end_object().take_json()
 }
 
+/// Whether the arguments that have been streamed so far are all of them.
+pub fn is_whole_json(arguments: &TextBuilder) -> bool {
+    Json::parse(arguments.clone().finish().decode()).is_ok()
+}
+
 /// A tool call id in the alphabet and length that every provider takes. The same id always gives the same result.
 pub fn portable_tool_id(id: &str) -> Cow<'_, str> {
     const LONGEST: usize = 40;
-    let fits = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
-    if (1..=LONGEST).contains(&id.len()) && id.bytes().all(fits) { id.into() } else { digest(id, 24).into() }
+    if (1..=LONGEST).contains(&id.len()) && has_portable_alphabet(id) {
+        id.into()
+    } else {
+        digest(id, 24).into()
+    }
+}
+
+pub fn has_portable_alphabet(id: &str) -> bool {
+    id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-')
 }
 
 /// `length` letters and digits, at most 32, that stand for `text`.
@@ -95,8 +65,17 @@ pub fn filled(value: Node) -> Option<Text> {
     value.as_text().filter(|text| !text.is_empty())
 }
 
+/// A value that is not null.
+pub fn given(value: Node) -> Option<Json> {
+    value.if_set()?.as_json()
+}
+
+pub fn required<'d>(object: Node<'d>, key: &str) -> Result<Node<'d>, Problem> {
+    object.get(key).if_set().ok_or_else(|| Problem::missing(object, key))
+}
+
 pub fn required_text(object: Node, key: &str) -> Result<Text, Problem> {
-    let value = object.get(key).if_set().ok_or_else(|| Problem::missing(object, key))?;
+    let value = required(object, key)?;
     value.as_text().ok_or_else(|| Problem::expected(value, "text"))
 }
 
@@ -113,21 +92,8 @@ pub fn list(value: Node<'_>) -> Result<impl Iterator<Item = Node<'_>> + Clone, P
     }
 }
 
-pub fn required_list<'d>(
-    object: Node<'d>,
-    key: &str,
-) -> Result<impl Iterator<Item = Node<'d>> + Clone, Problem> {
-    list(object.get(key).if_set().ok_or_else(|| Problem::missing(object, key))?)
-}
-
-/// Reads Anthropic's cache marker, which clients also send in OpenAI's protocol.
-pub fn read_cache_control(marker: Node) -> Option<CacheTtl> {
-    marker
-        .if_set()
-        .map(|marker| if marker.get("ttl").is("1h") { CacheTtl::OneHour } else { CacheTtl::FiveMinutes })
-}
-
-pub fn write_cache_control(ttl: CacheTtl, out: &mut Writer) {
-    out.key("cache_control").object().field("type", "ephemeral");
-    out.optional("ttl", (ttl == CacheTtl::OneHour).then_some(ttl.as_str())).end_object();
+/// We and a provider must never read one request differently.
+pub fn check_keys(request: &Document) -> Result<(), Error> {
+    let problem = "this key is repeated, or differs from a known one only in letter case; send it once";
+    request.ambiguous_key().map_or(Ok(()), |key| Err(Problem::at(key, problem).into()))
 }

@@ -2,18 +2,27 @@
 
 use std::rc::Rc;
 
+use super::shared::filled;
 use crate::catalog::Offering;
-use crate::chat::{Content, Conversation, Issuer, Message, Part, Protocol, Signature};
+use crate::chat::{Content, Conversation, Delta, Issuer, Message, Part, Protocol, Signature};
 use crate::json::{Node, Text};
 
 /// A signature from a provider's reply. None unless `value` is text that is not empty.
 pub fn issue(value: Node, offering: &Offering, protocol: Protocol) -> Option<Signature> {
-    value.as_text().filter(|value| !value.is_empty()).map(|value| stamp(value, offering, protocol))
+    filled(value).map(|value| stamp(value, offering, protocol))
 }
 
 pub fn stamp(value: Text, offering: &Offering, protocol: Protocol) -> Signature {
     let issuer = Issuer { protocol, vendor: offering.vendor.name.clone(), model: offering.model.clone() };
     Signature { issuer: Some(issuer), value }
+}
+
+/// Ends a streamed thought. One that had no text is a part of its own, since no delta has opened it.
+pub fn sign_thought(signature: Signature, has_text: bool) -> Delta {
+    if has_text {
+        return Delta::Signature(signature);
+    }
+    Delta::Part(Part::signed(Content::Reasoning { text: Text::default() }, Some(signature)))
 }
 
 /// A signature from a client's request, sealed or not.
@@ -93,7 +102,7 @@ impl Trust {
             content.retain_mut(|part| {
                 self.keeps_whole(part) || {
                     part.signature = None;
-                    !matches!(part.content, Content::Reasoning { .. } | Content::RedactedReasoning)
+                    !part.content.is_reasoning()
                 }
             });
             was_empty || !content.is_empty()

@@ -1,6 +1,6 @@
 //! Server-sent events: framing, and what every protocol that streams JSON this way has in common.
 
-use super::errors::{cut_stream, error_within, malformed};
+use super::errors::{MALFORMED_EVENT, cut_stream, error_within, malformed, malformed_event};
 use super::{DeltaSink, StreamDecoder};
 use crate::chat::Error;
 use crate::json::{Document, Kind, Node, Writer};
@@ -71,12 +71,6 @@ impl StreamDecoder for Decoder {
             self.events.reader.end(false, sink)
         }
     }
-}
-
-const MALFORMED_EVENT: &str = "malformed_event";
-
-fn malformed_event(why: &str) -> Error {
-    malformed(&format!("a malformed stream event ({why})")).with_code(MALFORMED_EVENT)
 }
 
 struct Events {

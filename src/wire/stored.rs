@@ -81,7 +81,7 @@ fn in_object(object: Node, is_root: bool) -> Option<String> {
 }
 
 /// A key as the most lenient parser reads it.
-fn folded(key: &str) -> String {
+pub(super) fn folded(key: &str) -> String {
     key.to_lowercase().replace('\u{17f}', "s").replace('_', "")
 }
 

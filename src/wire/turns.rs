@@ -1,6 +1,8 @@
 //! A conversation as Anthropic, Gemini and Bedrock take it: instructions apart, then turns that alternate.
 
-use crate::chat::{Content, Conversation, Part, Role};
+use super::Dropped;
+use crate::chat::{Content, Conversation, Media, Part, Protocol, Role};
+use crate::json::Text;
 
 /// What `dropped` calls it when a system message cannot stay as it was.
 pub const MOVED_SYSTEM: &str = "mid-conversation system message";
@@ -30,16 +32,8 @@ pub struct ToolResult<'a> {
 
 impl<'a> Turns<'a> {
     /// Leaves out the parts that `sends` declines, so that no turn is empty.
-    pub fn of(conversation: &'a Conversation, sends: &mut dyn FnMut(&Part) -> bool) -> Self {
-        Self::arranged(conversation, false, sends)
-    }
-
     /// With `in_place`, only the system messages that open the conversation are taken out of it.
-    pub fn arranged(
-        conversation: &'a Conversation,
-        in_place: bool,
-        sends: &mut dyn FnMut(&Part) -> bool,
-    ) -> Self {
+    pub fn of(conversation: &'a Conversation, in_place: bool, sends: &mut dyn FnMut(&Part) -> bool) -> Self {
         let mut all = Self::default();
         for message in &conversation.messages {
             for part in message.content.iter().filter(|part| sends(part)) {
@@ -73,4 +67,32 @@ impl<'a> Turns<'a> {
             _ => turn.parts.push(part),
         }
     }
+}
+
+/// Anthropic and Bedrock both reject blank text and unsigned reasoning.
+pub fn suits_claude(part: &Part, protocol: Protocol, dropped: &mut Dropped) -> bool {
+    match &part.content {
+        Content::Text { text } => !is_blank(text),
+        content if content.is_reasoning() => part.signature.is_some(),
+        content => is_carried(content, protocol, dropped),
+    }
+}
+
+/// Reports what none of the three has a place for: another protocol's block, and an image's detail.
+pub fn is_carried(content: &Content, own: Protocol, dropped: &mut Dropped) -> bool {
+    match content {
+        Content::Native { protocol, .. } if *protocol != own => {
+            dropped.foreign(*protocol);
+            return false;
+        }
+        Content::Media(Media { detail: Some(detail), .. }) if detail != "auto" => dropped.add("detail"),
+        _ => {}
+    }
+    true
+}
+
+fn is_blank(text: &Text) -> bool {
+    // Nearly every text shows in its first letter that it need not be decoded.
+    let first = text.escaped().chars().next();
+    first.is_none_or(|first| first == '\\' || first.is_whitespace()) && text.decode().trim().is_empty()
 }

@@ -34,6 +34,8 @@ function assertBroken({ status, text }, said, why) {
   assert.ok(text.includes(said), text);
   assert.match(text.trim().split("\n").at(-1), new RegExp(`"error".*${why}`));
   assert.doesNotMatch(text, ENDINGS);
+  const numbers = Array.from(text.matchAll(/"sequence_number":(\d+)/g), ([, number]) => Number(number));
+  assert.deepEqual(numbers, [...numbers.keys()]);
   assert.equal(b.requests.length, 0);
 }
 

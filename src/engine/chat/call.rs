@@ -17,8 +17,8 @@ use crate::govern::{Demand, expose_vendor_options};
 use crate::host::{HttpResponse, Task};
 use crate::limits;
 use crate::select::Seat;
+use crate::wire::DEFAULT_MAX_TOKENS;
 use crate::wire::errors::cut_stream;
-use crate::wire::shared::DEFAULT_MAX_TOKENS;
 use crate::wire::{ChatInput, DeltaSink, StreamDecoder};
 
 /// After a stream's last event, how long its body may take to end. Reading to the end lets the
@@ -230,8 +230,8 @@ impl Operation for ChatOperation<'_, '_> {
     }
 
     fn estimate(&self) -> Usage {
-        let sent = self.prepared.as_ref().map_or(0, |prepared| prepared.input.exposure().text_characters);
-        let usage = Usage::tokens(estimate_tokens(sent as usize), estimate_tokens(self.heard.characters));
+        let sent = self.prepared.as_ref().map_or(0, |prepared| prepared.input.characters());
+        let usage = Usage::tokens(estimate_tokens(sent), estimate_tokens(self.heard.characters));
         Usage { estimated: true, ..usage }
     }
 

@@ -10,7 +10,7 @@ use crate::govern::{EffortQuery, supported_effort};
 use crate::json::Problem;
 use crate::prompt::{FitInput, fit};
 use crate::select::Seat;
-use crate::wire::shared::default_max_tokens;
+use crate::wire::default_max_tokens;
 use crate::wire::{self, ChatCall, ChatExchange, ChatInput, Credit, Encoded};
 
 pub(super) struct Prepared {

@@ -35,7 +35,7 @@ impl Count {
                 out.object().field("input_tokens", exchange.decode_count(&reply)?)
             }
             None => {
-                let tokens = estimate_tokens(self.input.exposure().text_characters as usize);
+                let tokens = estimate_tokens(self.input.characters());
                 out.object().field("input_tokens", tokens).field("estimated", true)
             }
         };

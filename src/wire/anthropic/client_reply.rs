@@ -4,15 +4,13 @@ use super::ATTACHED;
 use super::messages::{carries, write_media};
 use crate::chat::{Content, Delta, Finish, Issuer, Part, Protocol, Reply, Signature, Usage};
 use crate::json::{Json, Text, TextBuilder, Writer};
-use crate::wire::shared::arguments_object;
+use crate::wire::shared::{arguments_object, is_whole_json};
 use crate::wire::{Stamp, StreamEncoder, sse};
 
 pub fn write_reply(reply: &Reply, stamp: &Stamp) -> String {
     let mut out = Writer::default();
     write_heading(&stamp.overlaid(&reply.id, &reply.model), &mut out).key("content").array();
-    for part in
-        reply.parts.iter().filter(|part| reply.finish.refusal.is_none() || part.as_tool_call().is_none())
-    {
+    for part in reply.offered_parts() {
         blocks(part).fold(&mut out, |out, block| out.value(block));
     }
     write_finish(&reply.finish, out.end_array());
@@ -74,7 +72,7 @@ fn attachment(signature: &Signature) -> Json {
 
 fn blocks(part: &Part) -> impl Iterator<Item = Json> {
     let signature = part.signature.as_ref();
-    let is_reasoning = matches!(part.content, Content::Reasoning { .. } | Content::RedactedReasoning);
+
     let mut out = Writer::default();
     out.object();
     let written = match &part.content {
@@ -96,7 +94,7 @@ fn blocks(part: &Part) -> impl Iterator<Item = Json> {
         Content::Native { protocol: Protocol::Anthropic, block } => Some(block.clone()),
         _ => written.map(|out| out.end_object().take_json()),
     };
-    let attached = signature.filter(|_| block.is_some() && !is_reasoning).map(attachment);
+    let attached = signature.filter(|_| block.is_some() && !part.content.is_reasoning()).map(attachment);
     block.into_iter().chain(attached)
 }
 
@@ -243,7 +241,7 @@ impl Events {
         match delta {
             Delta::ToolArguments { index: of, .. } => of != index && self.waiting.is_some(),
             Delta::Signature(_) => self.waiting.is_some(),
-            _ => self.waiting.is_some() || Json::parse(arguments.clone().finish().decode()).is_err(),
+            _ => self.waiting.is_some() || !is_whole_json(arguments),
         }
     }
 }
@@ -261,16 +259,21 @@ impl StreamEncoder for Events {
 
     fn finish(&mut self, out: &mut Writer) {
         let waiting = self.waiting.take().unwrap_or_default();
-        let mut arguments = std::collections::BTreeMap::<usize, TextBuilder>::new();
+        let mut arguments = Vec::new();
         for delta in &waiting {
-            if let Delta::ToolArguments { index, text } = delta {
-                arguments.entry(*index).or_default().push(text);
+            match delta {
+                Delta::ToolCall { index, .. } => arguments.resize_with(index + 1, TextBuilder::default),
+                Delta::ToolArguments { index, text } => {
+                    arguments.get_mut(*index).into_iter().for_each(|whole| whole.push(text))
+                }
+                _ => {}
             }
         }
         for delta in waiting.iter().filter(|delta| !matches!(delta, Delta::ToolArguments { .. })) {
             self.write(delta, out);
             if let Delta::ToolCall { index, .. } = *delta
-                && let Some(text) = arguments.remove(&index)
+                && let Some(text) =
+                    arguments.get_mut(index).map(std::mem::take).filter(|text| !text.is_empty())
             {
                 self.write(&Delta::ToolArguments { index, text: text.finish() }, out);
             }

@@ -6,8 +6,10 @@ use crate::chat::{
     Content, Conversation, Effort, EffortSetting, Media, MediaKind, Message, Parameters, Part, Protocol,
     ResponseFormat, Role, Signature, Source, StopSequences, Tool, ToolCall, ToolChoice,
 };
-use crate::json::{Node, Problem, Text};
-use crate::wire::shared::{list, read_cache_control, required_list, required_string, required_text};
+use crate::json::{Node, Problem};
+use crate::wire::cache::read_cache_control;
+use crate::wire::shared::{given, list, required, required_string, required_text};
+use crate::wire::translation::{read_tool, read_tool_mode};
 use crate::wire::{Head, Translation, signatures};
 
 const KNOWN: &[&str] = &[
@@ -51,7 +53,7 @@ fn added_tools(message: Node<'_>) -> impl Iterator<Item = Node<'_>> + Clone {
 }
 
 pub fn read_head(body: Node) -> Result<Head, Problem> {
-    required_list(body, "messages").map(drop)?;
+    list(required(body, "messages")?).map(drop)?;
     let fallbacks = body.get("fallbacks");
     let mut effort = effort_of(body)?;
     let mut tools: Vec<_> = body.get("tools").items().collect();
@@ -67,7 +69,7 @@ pub fn read_head(body: Node) -> Result<Head, Problem> {
         effort: effort.map(EffortSetting),
         response_format: output_format(body).is_set().then_some(ResponseFormat::Json),
         stop_sequences: body.get("stop_sequences").optional()?.map(StopSequences),
-        metadata: body.get("metadata").if_set().and_then(Node::as_json),
+        metadata: given(body.get("metadata")),
         ..Parameters::default()
     };
     let named = fallbacks.items().chain(tools).map(|entry| entry.get("model"));
@@ -90,19 +92,17 @@ pub fn translate(body: Node) -> Result<Translation, Problem> {
         messages.push(Message { role, content: reading.blocks(message.get("content"))? });
         reading.0.dropped.unknown(message, "messages[].", &["role", "content"]);
     }
-    let tools = list(body.get("tools"))?
-        .filter_map(|tool| reading.tool(tool).transpose())
-        .collect::<Result<_, _>>()?;
+    let mut tools = Vec::new();
+    for tool in list(body.get("tools"))? {
+        tools.extend(reading.tool(tool)?);
+    }
     let Reading(mut translation) = reading;
     Translation::mark_last_part(&mut messages, body.get("cache_control"));
     let choice = body.get("tool_choice");
-    let tool_choice = match choice.get("type").as_str().as_deref() {
-        None if !choice.is_set() => None,
-        Some("auto") => Some(ToolChoice::Auto),
-        Some("none") => Some(ToolChoice::None),
-        Some("any") => Some(ToolChoice::Required),
-        Some("tool") => Some(ToolChoice::Name(required_string(choice, "name")?)),
-        _ => return Err(Problem::at(choice, "`type` must be auto, any, tool or none")),
+    let tool_choice = match read_tool_mode(choice.get("type")) {
+        None if choice.get("type").is("tool") => Some(ToolChoice::Name(required_string(choice, "name")?)),
+        None if choice.is_set() => return Err(Problem::at(choice, "`type` must be auto, any, tool or none")),
+        mode => mode,
     };
     let parallel_tool_calls =
         (choice.get("disable_parallel_tool_use").as_bool() == Some(true)).then_some(false);
@@ -133,7 +133,7 @@ pub fn translate(body: Node) -> Result<Translation, Problem> {
     if compacts || body.get("compaction").is_set() {
         translation.unbounded = Some("compaction is billed beyond the token limit".into());
     }
-    translation.schema = output_format(body).get("schema").if_set().and_then(Node::as_json);
+    translation.schema = given(output_format(body).get("schema"));
     translation.thinking = body
         .get("thinking")
         .get("type")
@@ -191,8 +191,7 @@ impl Reading {
             }
             "tool_use" => {
                 let (id, name) = (required_string(block, "id")?, required_string(block, "name")?);
-                let input = block.get("input").if_set().and_then(Node::as_json);
-                let arguments = input.unwrap_or_else(|| ToolCall::arguments_from(&Text::default()));
+                let arguments = ToolCall::arguments_in(block.get("input"));
                 (
                     Content::ToolCall(ToolCall { id, name, arguments }),
                     &["type", "cache_control", "id", "name", "input", "caller"],
@@ -215,7 +214,7 @@ impl Reading {
             }
         };
         self.0.dropped.unknown(block, "content[].", known);
-        parts.push(Part { content, signature, cache: None });
+        parts.push(Part::signed(content, signature));
         Ok(())
     }
 
@@ -260,12 +259,6 @@ impl Reading {
             "eager_input_streaming",
         ];
         self.0.dropped.unknown(tool, "tools[].", &known);
-        Ok(Some(Tool {
-            name: required_string(tool, "name")?,
-            description: tool.get("description").as_text(),
-            parameters: tool.get("input_schema").if_set().and_then(Node::as_json),
-            strict: tool.get("strict").as_bool(),
-            cache: read_cache_control(tool.get("cache_control")),
-        }))
+        read_tool(tool, "input_schema", read_cache_control(tool.get("cache_control"))).map(Some)
     }
 }

@@ -4,10 +4,10 @@ use super::client_request::effort_of;
 use super::request::{self, LEAST_THINKING_BUDGET, VERSION, VERSION_HEADER};
 use super::{ATTACHED, PATH};
 use crate::catalog::{ProviderSettings, ThinkingMode};
-use crate::chat::{Conversation, Effort};
+use crate::chat::{Conversation, Effort, ToolChoice};
 use crate::json::Node;
 use crate::wire::forward::{Edits, Forwarding, Item, edit_list};
-use crate::wire::shared::{default_max_tokens, portable_tool_id};
+use crate::wire::shared::{default_max_tokens, given, has_portable_alphabet, portable_tool_id};
 use crate::wire::signatures::Trust;
 use crate::wire::{Dropped, Encoded, Encoding};
 
@@ -15,15 +15,14 @@ pub fn encode(call: &Forwarding) -> Encoded {
     let Forwarding { request, offering, parameters, .. } = *call;
     let (body, sent) = (request.body(), &request.parameters);
     let max_tokens = parameters.max_tokens.unwrap_or_else(|| default_max_tokens(offering));
-    let (mut edits, mut config, mut dropped) = (Edits::default(), Edits::default(), Dropped::default());
-    edits.update("model", Some(&request.model), Some(&offering.api_name));
+    let (mut edits, mut config, mut dropped) = (call.edits(), Edits::default(), Dropped::default());
     edits.update("max_tokens", sent.max_tokens, Some(max_tokens));
-    edits.update("stream", Some(request.stream), Some(call.stream));
-    edits.update("stop_sequences", request::stop_sequences(sent), request::stop_sequences(parameters));
+
+    edits.update("stop_sequences", sent.stops(), parameters.stops());
     if sent.metadata.is_none() {
         edits.update("metadata", None, request::metadata(parameters, &mut dropped));
     }
-    let headers = edit_sampling(call, &mut edits, &mut dropped);
+    let version = edit_sampling(call, &mut edits, &mut dropped);
     edit_thinking(call, max_tokens, &mut edits, &mut dropped);
     request::report_unsupported(parameters, &mut dropped);
 
@@ -41,31 +40,28 @@ pub fn encode(call: &Forwarding) -> Encoded {
         );
     }
     edits.nest(body, "output_config", &config);
-    if let Some(messages) =
-        edit_list(body.get("messages"), &mut |message| edit_message(message, call.trust, ceiling))
-    {
-        edits.put("messages", Some(messages));
-    }
-    Encoded { path: PATH.into(), headers, body: edits.apply(body), dropped: dropped.0 }
+    edits.each(body, "messages", &mut |message| edit_message(message, call.trust, ceiling));
+    let mut encoded = call.encoded(PATH, &edits, dropped);
+    encoded.headers.extend(version.map(|version| (VERSION_HEADER, version.into())));
+    encoded
 }
 
 /// The client's version stands, so a route's sampling parameters are left out where it rejects them.
-fn edit_sampling(call: &Forwarding, edits: &mut Edits, dropped: &mut Dropped) -> Vec<(&'static str, String)> {
+/// Returns the version to send for a client that named none.
+fn edit_sampling(call: &Forwarding, edits: &mut Edits, dropped: &mut Dropped) -> Option<&'static str> {
     let (body, sent, wanted) = (call.request.body(), &call.request.parameters, call.parameters);
     edits.update("temperature", sent.temperature, wanted.temperature);
     edits.update("top_p", sent.top_p, wanted.top_p);
     edits.update("top_k", sent.top_k, wanted.top_k);
-    let mut headers = call.request.headers.clone();
-    match headers.iter().find(|(name, _)| *name == VERSION_HEADER) {
-        None => headers.push((VERSION_HEADER, request::version_for(wanted).into())),
-        Some((_, version)) if version.as_str() >= VERSION => {
-            for key in ["temperature", "top_p", "top_k"].into_iter().filter(|key| !body.get(key).is_set()) {
-                edits.drop_reported(body, key, dropped);
-            }
+    let Some((_, version)) = call.request.headers.iter().find(|(name, _)| *name == VERSION_HEADER) else {
+        return Some(request::version_for(wanted));
+    };
+    if version.as_str() >= VERSION {
+        for key in ["temperature", "top_p", "top_k"].into_iter().filter(|key| !body.get(key).is_set()) {
+            edits.drop_reported(body, key, dropped);
         }
-        Some(_) => {}
     }
-    headers
+    None
 }
 
 /// The client's `thinking` stands, unless the model that the route chose is known to spell it differently.
@@ -88,19 +84,15 @@ fn edit_thinking(call: &Forwarding, max_tokens: u64, edits: &mut Edits, dropped:
     let respelled = ProviderSettings { thinking_mode: mode, ..ProviderSettings::default() };
     let provider = if own.is_set() { &respelled } else { call.provider };
     let Forwarding { offering, parameters, stream, .. } = *call;
-    let asked = Encoding {
-        offering,
-        conversation: &Conversation::default(),
-        parameters,
-        provider,
-        schema: None,
-        stream,
-    };
+    let forces_tool = ["any", "tool"].iter().any(|kind| body.get("tool_choice").get("type").is(kind));
+    let conversation =
+        &Conversation { tool_choice: forces_tool.then_some(ToolChoice::Required), ..Conversation::default() };
+    let asked = Encoding { offering, conversation, parameters, provider, schema: None, stream };
     let wanted = request::thinking_field(&asked, max_tokens, dropped);
     if own.is_set() {
         dropped.add("thinking.type");
     }
-    edits.update("thinking", own.if_set().and_then(Node::as_json), wanted);
+    edits.update("thinking", given(own), wanted);
 }
 
 /// `ceiling` is set when the effort granted is not the one asked for.
@@ -135,9 +127,8 @@ fn edit_block(block: Node, trust: &Trust) -> Item {
         // An id that another protocol's model issued may hold characters that this one rejects.
         Some(kind @ ("tool_use" | "tool_result")) => {
             let key = if kind == "tool_use" { "id" } else { "tool_use_id" };
-            let is_foreign =
-                |id: &str| !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-            if let Some(id) = block.get(key).as_str().filter(|id| is_foreign(id)) {
+
+            if let Some(id) = block.get(key).as_str().filter(|id| !has_portable_alphabet(id)) {
                 edits.set(key, &*portable_tool_id(&id));
             }
         }

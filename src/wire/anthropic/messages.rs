@@ -4,10 +4,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use crate::chat::{Content, Error, Media, MediaKind, Part, Protocol, Source};
-use crate::json::{Text, Writer};
+use crate::json::Writer;
+use crate::wire::cache::write_cache_control;
 use crate::wire::errors::uncarried;
-use crate::wire::shared::{arguments_object, portable_tool_id, write_cache_control};
-use crate::wire::turns::{MOVED_SYSTEM, Turn, Turns};
+use crate::wire::shared::{arguments_object, portable_tool_id};
+use crate::wire::turns::{MOVED_SYSTEM, Turn, Turns, suits_claude};
 use crate::wire::{Dropped, Encoding};
 
 pub fn carries(media: &Media) -> bool {
@@ -30,9 +31,9 @@ fn is_text(media: &Media) -> bool {
 pub fn write(call: &Encoding, out: &mut Writer, dropped: &mut Dropped) -> Result<(), Error> {
     let in_place = call.offering.capabilities.supports_system_turns == Some(true);
     let Turns { system, turns } =
-        Turns::arranged(call.conversation, in_place, &mut |part| is_sent(part, dropped));
+        Turns::of(call.conversation, in_place, &mut |part| suits_claude(part, Protocol::Anthropic, dropped));
     if !system.is_empty() {
-        write_content(&system, out.key("system"))?;
+        write_content(&system, out.key("system"), dropped)?;
     }
     out.key("messages").array();
     for Turn { is_assistant, results, mut parts, mut instructions } in turns {
@@ -47,10 +48,10 @@ pub fn write(call: &Encoding, out: &mut Writer, dropped: &mut Dropped) -> Result
         } else {
             r#""role":"user","content":"#
         });
-        write_content(&parts, out)?;
+        write_content(&parts, out, dropped)?;
         out.end_object();
         if !instructions.is_empty() {
-            write_content(&instructions, out.object().field("role", "system").key("content"))?;
+            write_content(&instructions, out.object().field("role", "system").key("content"), dropped)?;
             out.end_object();
         }
     }
@@ -58,40 +59,18 @@ pub fn write(call: &Encoding, out: &mut Writer, dropped: &mut Dropped) -> Result
     Ok(())
 }
 
-/// Decodes only text that could be blank.
-fn is_blank(text: &Text) -> bool {
-    text.escaped().bytes().all(|byte| b" \\nrt".contains(&byte)) && text.decode().trim().is_empty()
-}
-
-/// The API rejects blank text, and reasoning that it did not sign.
-fn is_sent(part: &Part, dropped: &mut Dropped) -> bool {
-    match &part.content {
-        Content::Text { text } => !is_blank(text),
-        Content::Reasoning { .. } | Content::RedactedReasoning => part.signature.is_some(),
-        Content::Native { protocol, .. } if *protocol != Protocol::Anthropic => {
-            dropped.add(&format!("{protocol} content"));
-            false
-        }
-        Content::Media(Media { detail: Some(detail), .. }) if detail != "auto" => {
-            dropped.add("detail");
-            true
-        }
-        _ => true,
-    }
-}
-
-fn write_content(parts: &[&Part], out: &mut Writer) -> Result<(), Error> {
+fn write_content(parts: &[&Part], out: &mut Writer, dropped: &mut Dropped) -> Result<(), Error> {
     if let [Part { content: Content::Text { text }, cache: None, .. }] = parts {
         out.value(text);
         return Ok(());
     }
     out.array();
-    parts.iter().try_for_each(|part| write_block(part, out))?;
+    parts.iter().try_for_each(|part| write_block(part, out, dropped))?;
     out.end_array();
     Ok(())
 }
 
-fn write_block(part: &Part, out: &mut Writer) -> Result<(), Error> {
+fn write_block(part: &Part, out: &mut Writer, dropped: &mut Dropped) -> Result<(), Error> {
     let signature = part.signature.as_ref().map(|signature| &signature.value);
     match &part.content {
         Content::Text { text } => out.object().field("type", "text").field("text", text),
@@ -108,9 +87,9 @@ fn write_block(part: &Part, out: &mut Writer) -> Result<(), Error> {
         Content::ToolResult { tool_call_id, content, is_error } => {
             out.object().field("type", "tool_result").field("tool_use_id", &*portable_tool_id(tool_call_id));
             let inner: Vec<_> =
-                content.iter().filter(|part| is_sent(part, &mut Dropped::default())).collect();
+                content.iter().filter(|part| suits_claude(part, Protocol::Anthropic, dropped)).collect();
             if !inner.is_empty() {
-                write_content(&inner, out.key("content"))?;
+                write_content(&inner, out.key("content"), dropped)?;
             }
             out.optional("is_error", is_error.then_some(true))
         }

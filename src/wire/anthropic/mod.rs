@@ -12,8 +12,8 @@ mod stream;
 use std::rc::Rc;
 
 pub use messages::carries;
-pub use request::{native_schema, thinking_field};
-pub use schema::{relaxes, strict_schema};
+pub use request::{claude_format, report_unsupported, thinking_field, tool_schema};
+pub use schema::relaxes;
 
 use super::forward::{Forwarding, only_members};
 use super::{
@@ -22,7 +22,7 @@ use super::{
 };
 use crate::catalog::Offering;
 use crate::chat::{Error, Finish, Media, Metering, Reply};
-use crate::json::{Document, Node, Problem, Writer};
+use crate::json::{Node, Problem, Writer};
 
 const PATH: &str = "/messages";
 /// Starts the data of a `redacted_thinking` block that only carries the signature of the block before it.
@@ -35,8 +35,8 @@ impl ProviderCodec for Messages {
         request::encode(call)
     }
 
-    fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error> {
-        reply::decode(body.root(), offering)
+    fn decode(&self, body: Node, offering: &Rc<Offering>) -> Result<Reply, Error> {
+        reply::read_whole(body, offering)
     }
 
     fn stream_decoder(&self, offering: &Rc<Offering>) -> Box<dyn StreamDecoder> {
@@ -67,7 +67,7 @@ impl ProviderCodec for Messages {
             "mcp_servers",
             "speed",
         ];
-        let body = only_members(Document::parse_to_depth(chat.body, 1).ok()?.root(), COUNTED);
+        let body = only_members(chat.body, COUNTED)?;
         Some(Encoded { path: format!("{PATH}/count_tokens"), body, ..chat })
     }
 

@@ -9,15 +9,18 @@ use crate::wire::errors::malformed;
 use crate::wire::shared::filled;
 use crate::wire::signatures;
 
-pub fn decode(body: Node, offering: &Offering) -> Result<Reply, Error> {
+pub fn read_whole(body: Node, offering: &Offering) -> Result<Reply, Error> {
     let content = body.get("content");
     if content.kind() != Kind::Array {
         return Err(malformed("a reply with no content"));
     }
-    let parts = content.items().map(|block| read_block(block, offering)).collect::<Result<Vec<_>, _>>()?;
+    let (mut parts, mut meter) = (Vec::new(), Meter::default());
+    for block in content.items() {
+        meter.note_block(block);
+        parts.push(read_block(block, offering)?);
+    }
     let finish = read_finish(body, parts.iter().any(|part| part.as_tool_call().is_some()));
-    let mut meter = Meter::default();
-    content.items().for_each(|block| meter.note_block(block));
+
     let metering = meter.read(body.get("usage"), Some(&finish));
     Ok(Reply {
         id: body.get("id").as_string(),
@@ -26,7 +29,12 @@ pub fn decode(body: Node, offering: &Offering) -> Result<Reply, Error> {
         finish,
         metering,
         logprobs: None,
+        omitted: content.items().any(cites).then_some("citations").into_iter().collect(),
     })
+}
+
+pub fn cites(block: Node) -> bool {
+    block.get("citations").at(0).exists()
 }
 
 pub fn read_block(block: Node, offering: &Offering) -> Result<Part, Error> {
@@ -40,8 +48,7 @@ pub fn read_block(block: Node, offering: &Offering) -> Result<Part, Error> {
             let named = |key| {
                 block.get(key).as_string().ok_or_else(|| malformed(&format!("a tool call with no {key}")))
             };
-            let input = block.get("input").if_set().and_then(Node::as_json);
-            let arguments = input.unwrap_or_else(|| ToolCall::arguments_from(&Default::default()));
+            let arguments = ToolCall::arguments_in(block.get("input"));
             (Content::ToolCall(ToolCall { id: named("id")?, name: named("name")?, arguments }), None)
         }
         Some(_) => (
@@ -50,7 +57,7 @@ pub fn read_block(block: Node, offering: &Offering) -> Result<Part, Error> {
         ),
         None => return Err(malformed("a content block with no type")),
     };
-    Ok(Part { content, signature, cache: None })
+    Ok(Part::signed(content, signature))
 }
 
 /// `holder` is a message, or the delta of a `message_delta`.

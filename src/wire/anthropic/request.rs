@@ -1,10 +1,14 @@
 //! Writes a request for a provider.
 
-use super::{PATH, messages, strict_schema};
+use super::schema::strict_schema;
+use super::{PATH, messages};
 use crate::catalog::{Offering, ThinkingMode};
-use crate::chat::{Conversation, Effort, Error, Parameters, ResponseFormat, ToolChoice};
+use crate::chat::{Conversation, Effort, Error, Parameters, Tool, ToolChoice};
 use crate::json::{Json, Writer};
-use crate::wire::shared::{NO_PARAMETERS, default_max_tokens, request_capacity, write_cache_control};
+use crate::wire::cache::write_cache_control;
+use crate::wire::format::Format;
+use crate::wire::input::request_capacity;
+use crate::wire::shared::{NO_PARAMETERS, default_max_tokens};
 use crate::wire::{Dropped, Encoded, Encoding};
 
 pub const VERSION_HEADER: &str = "anthropic-version";
@@ -22,7 +26,7 @@ pub fn encode(call: &Encoding) -> Result<Encoded, Error> {
     messages::write(call, &mut out, &mut dropped)?;
     write_tools(conversation, offering, &mut out, &mut dropped);
     out.optional("temperature", parameters.temperature).optional("top_p", parameters.top_p);
-    out.optional("top_k", parameters.top_k).optional("stop_sequences", stop_sequences(parameters));
+    out.optional("top_k", parameters.top_k).optional("stop_sequences", parameters.stops());
     out.optional("thinking", thinking_field(call, max_tokens, &mut dropped));
     let (effort, format) =
         (effort(parameters), output_format(offering, parameters, call.schema, &mut dropped));
@@ -43,13 +47,9 @@ pub fn version_for(parameters: &Parameters) -> &'static str {
     if samples { SAMPLING_VERSION } else { VERSION }
 }
 
-pub fn stop_sequences(parameters: &Parameters) -> Option<&[String]> {
-    parameters.stop_sequences.as_ref().map(|stop| stop.0.as_slice()).filter(|stop| !stop.is_empty())
-}
-
 /// Effort `none` is not a level here: it turns thinking off.
 pub fn effort(parameters: &Parameters) -> Option<Effort> {
-    parameters.effort.filter(|effort| effort.0 != Effort::None).map(|effort| effort.0.max(Effort::Low))
+    parameters.effort_level().filter(|effort| *effort != Effort::None).map(|effort| effort.max(Effort::Low))
 }
 
 pub fn metadata(parameters: &Parameters, dropped: &mut Dropped) -> Option<Json> {
@@ -72,33 +72,45 @@ pub fn output_format(
     schema: Option<&Json>,
     dropped: &mut Dropped,
 ) -> Option<Json> {
-    if parameters.response_format == Some(ResponseFormat::ModelSpecific) {
-        return parameters.model_specific_response_format.clone();
+    match claude_format(offering, parameters, schema, dropped) {
+        Format::Verbatim(format) => Some(format.clone()),
+        Format::Schema(schema) => Some(
+            Writer::default()
+                .object()
+                .field("type", "json_schema")
+                .field("schema", schema)
+                .end_object()
+                .take_json(),
+        ),
+        Format::Any | Format::Text | Format::Json => None,
     }
-    let strict = native_schema(offering, parameters, schema, dropped)?;
-    Some(
-        Writer::default()
-            .object()
-            .field("type", "json_schema")
-            .field("schema", strict)
-            .end_object()
-            .take_json(),
-    )
 }
 
-/// The schema as Claude enforces it. Reports one that it cannot, and JSON mode, which it lacks.
-pub fn native_schema(
+/// With the schema as Claude enforces it. Reports JSON mode, which it lacks.
+pub fn claude_format<'a>(
     offering: &Offering,
-    parameters: &Parameters,
+    parameters: &'a Parameters,
     schema: Option<&Json>,
     dropped: &mut Dropped,
-) -> Option<Json> {
-    let usable = schema.filter(|_| offering.capabilities.supports_structured_output != Some(false));
-    let strict = usable.and_then(strict_schema);
-    if strict.is_none() && (schema.is_some() || parameters.response_format == Some(ResponseFormat::Json)) {
-        dropped.add(if schema.is_some() { "schema" } else { "response_format" });
+) -> Format<'a> {
+    let format = Format::of(offering, parameters, schema, dropped, &strict_schema);
+    if matches!(format, Format::Json) && schema.is_none() {
+        dropped.add("response_format");
     }
-    strict
+    format
+}
+
+/// A tool's parameters, and whether they can be enforced. Reports a strict tool whose cannot.
+pub fn tool_schema(tool: &Tool, offering: &Offering, dropped: &mut Dropped) -> (Json, bool) {
+    let schema = tool.parameters.as_ref().filter(|schema| schema.raw() != "{}");
+    if tool.strict == Some(true) {
+        let enforceable = schema.filter(|_| offering.capabilities.supports_structured_output != Some(false));
+        match enforceable.and_then(strict_schema) {
+            Some(strict) => return (strict, true),
+            None => dropped.add("tools[].strict"),
+        }
+    }
+    (schema.cloned().unwrap_or_else(|| Writer::default().raw(NO_PARAMETERS).take_json()), false)
 }
 
 /// The `thinking` object for a Claude model. Reports `thinking` if the model cannot do as asked.
@@ -106,7 +118,7 @@ pub fn thinking_field(call: &Encoding, max_tokens: u64, dropped: &mut Dropped) -
     if let Some(Some(raw)) = &call.provider.thinking {
         return Some(raw.clone());
     }
-    let effort = call.parameters.effort.map(|effort| effort.0);
+    let effort = call.parameters.effort_level();
     let mode = call
         .provider
         .thinking_mode
@@ -143,15 +155,9 @@ fn write_tools(conversation: &Conversation, offering: &Offering, out: &mut Write
     }
     out.key("tools").array();
     for tool in &conversation.tools {
-        let schema = tool.parameters.as_ref().filter(|schema| schema.raw() != "{}");
-        let can_be_strict = offering.capabilities.supports_structured_output != Some(false);
-        let strict = schema.filter(|_| tool.strict == Some(true) && can_be_strict).and_then(strict_schema);
-        if tool.strict == Some(true) && strict.is_none() {
-            dropped.add("tools[].strict");
-        }
+        let (schema, is_strict) = tool_schema(tool, offering, dropped);
         out.object().field("name", &tool.name).optional("description", tool.description.as_ref());
-        out.key("input_schema").raw(strict.as_ref().or(schema).map_or(NO_PARAMETERS, Json::raw));
-        out.optional("strict", strict.map(|_| true));
+        out.field("input_schema", schema).optional("strict", is_strict.then_some(true));
         tool.cache.into_iter().for_each(|ttl| write_cache_control(ttl, out));
         out.end_object();
     }

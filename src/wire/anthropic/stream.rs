@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::reply::{Meter, read_block, read_finish};
+use super::reply::{Meter, cites, read_block, read_finish};
 use crate::catalog::Offering;
-use crate::chat::{Content, Delta, Error, Finish, Part, Protocol, ToolCall};
-use crate::json::{Json, Node, Text, TextBuilder};
-use crate::wire::errors::{cut_stream, malformed};
+use crate::chat::{Content, Delta, Error, Finish, Protocol, ToolCall};
+use crate::json::{Json, Node, TextBuilder};
+use crate::wire::errors::{check_held, cut_stream, malformed};
 use crate::wire::forward::Edits;
 use crate::wire::shared::filled;
 use crate::wire::sse::{EventReader, Flow};
@@ -21,6 +21,8 @@ pub struct Reader {
     open: Vec<(Option<u64>, Block)>,
     started: bool,
     calls: usize,
+    /// Of signatures and native blocks' input, since the last time that no block was open.
+    held_bytes: usize,
     finish: Option<Finish>,
 }
 
@@ -99,19 +101,25 @@ impl Reader {
             open: Vec::new(),
             started: false,
             calls: 0,
+            held_bytes: 0,
             finish: None,
         }
     }
 
     fn start(&mut self, at: Option<u64>, block: Node, sink: &mut dyn DeltaSink) -> Result<(), Error> {
         self.meter.note_block(block);
+        if cites(block) {
+            sink.omit("citations");
+        }
+        if self.open.is_empty() {
+            self.held_bytes = 0;
+        }
         let part = read_block(block, &self.offering)?;
         let block = match part.content {
             Content::Text { text } => {
-                Some(text)
-                    .filter(|text| !text.is_empty())
-                    .into_iter()
-                    .for_each(|text| sink.delta(Delta::Text(text)));
+                if !text.is_empty() {
+                    sink.delta(Delta::Text(text));
+                }
                 return Ok(());
             }
             Content::Reasoning { text } => {
@@ -158,6 +166,7 @@ impl Reader {
             }
             ("signature_delta", Some(Block::Thinking { signature, .. })) => {
                 filled(delta.get("signature")).iter().for_each(|piece| signature.push(piece));
+                self.held_bytes += delta.span().len();
             }
             ("input_json_delta", Some(Block::Call { index, input })) => {
                 if let Some(text) = filled(delta.get("partial_json")) {
@@ -167,6 +176,7 @@ impl Reader {
             }
             ("input_json_delta", Some(Block::Native { input, .. })) => {
                 filled(delta.get("partial_json")).iter().for_each(|piece| input.push(piece));
+                self.held_bytes += delta.span().len();
             }
             ("compaction_delta", Some(Block::Native { edits, .. })) => {
                 for key in ["content", "encrypted_content"] {
@@ -176,9 +186,10 @@ impl Reader {
             ("thinking_delta" | "signature_delta" | "input_json_delta", _) => {
                 return Err(malformed("a delta for a block that is not open"));
             }
+            ("citations_delta", _) => sink.omit("citations"),
             _ => {}
         }
-        Ok(())
+        check_held(self.held_bytes)
     }
 
     fn stop(&self, block: Block, sink: &mut dyn DeltaSink) {
@@ -186,14 +197,7 @@ impl Reader {
             Block::Thinking { signature, .. } if signature.is_empty() => return,
             Block::Thinking { has_text, signature } => {
                 let signature = signatures::stamp(signature.finish(), &self.offering, Protocol::Anthropic);
-                if has_text {
-                    Delta::Signature(signature)
-                } else {
-                    Delta::Part(Part {
-                        signature: Some(signature),
-                        ..Content::Reasoning { text: Text::default() }.into()
-                    })
-                }
+                signatures::sign_thought(signature, has_text)
             }
             Block::Call { input: None, .. } => return,
             Block::Call { index, input: Some(input) } => {

@@ -2,10 +2,11 @@
 
 use super::{Family, offers_tools, write_cache_point};
 use crate::catalog::ThinkingMode;
-use crate::chat::{Conversation, Effort, ResponseFormat, ToolChoice};
+use crate::chat::{Effort, ToolChoice};
 use crate::json::{Json, Node, Writer};
-use crate::wire::anthropic::{native_schema, strict_schema, thinking_field};
-use crate::wire::shared::{NO_PARAMETERS, default_max_tokens};
+use crate::wire::anthropic::{claude_format, report_unsupported, thinking_field, tool_schema};
+use crate::wire::format::Format;
+use crate::wire::shared::default_max_tokens;
 use crate::wire::{Dropped, Encoding};
 
 const MOST_METADATA_ENTRIES: usize = 16;
@@ -22,10 +23,9 @@ pub fn write(call: &Encoding, family: Family, out: &mut Writer, dropped: &mut Dr
     let fallback = (family == Family::Claude && needs_room).then(|| default_max_tokens(call.offering));
     let max_tokens = parameters.max_tokens.or(fallback);
     let effort = write_thinking(call, family, max_tokens.unwrap_or_default(), &mut own, dropped);
-    write_tools(call.conversation, family, out, &mut own, dropped);
+    write_tools(call, family, out, &mut own, dropped);
 
-    let stops =
-        parameters.stop_sequences.as_ref().map(|stops| stops.0.as_slice()).filter(|stops| !stops.is_empty());
+    let stops = parameters.stops();
     let takes_stops = !matches!(family, Family::GptOss | Family::OpenAi);
     out.key("inferenceConfig").object().optional("maxTokens", max_tokens);
     out.optional("temperature", parameters.temperature).optional("topP", parameters.top_p);
@@ -41,10 +41,7 @@ pub fn write(call: &Encoding, family: Family, out: &mut Writer, dropped: &mut Dr
     if family == Family::Claude && stops.is_some() {
         out.key("additionalModelResponseFieldPaths").raw(r#"["/stop_sequence","/delta/stop_sequence"]"#);
     }
-    dropped.lacking(
-        parameters,
-        &["min_p", "frequency_penalty", "presence_penalty", "seed", "logprobs", "top_logprobs"],
-    );
+    report_unsupported(parameters, dropped);
     dropped.lacking(parameters, if takes_stops { &[] } else { &["stop"] });
 
     let format = text_format(call, dropped);
@@ -71,7 +68,7 @@ fn write_thinking(
     own: &mut Writer,
     dropped: &mut Dropped,
 ) -> Option<Effort> {
-    let asked = call.parameters.effort.map(|effort| effort.0);
+    let asked = call.parameters.effort_level();
     let effort = match call.provider.thinking_mode.flatten() {
         Some(ThinkingMode::Off) => Some(Effort::None),
         Some(ThinkingMode::On) => asked.or(Some(Effort::Medium)),
@@ -107,27 +104,18 @@ fn write_thinking(
     asked.filter(|effort| !has_own_field && *effort != Effort::None).map(|effort| effort.max(Effort::Low))
 }
 
-fn write_tools(
-    conversation: &Conversation,
-    family: Family,
-    out: &mut Writer,
-    own: &mut Writer,
-    dropped: &mut Dropped,
-) {
+fn write_tools(call: &Encoding, family: Family, out: &mut Writer, own: &mut Writer, dropped: &mut Dropped) {
+    let conversation = call.conversation;
     if !offers_tools(conversation) {
         return;
     }
     out.key("toolConfig").object().key("tools").array();
     for tool in &conversation.tools {
-        let schema = tool.parameters.as_ref().filter(|schema| schema.raw() != "{}");
-        let strict = schema.filter(|_| tool.strict == Some(true)).and_then(strict_schema);
+        let (schema, is_strict) = tool_schema(tool, call.offering, dropped);
         out.object().key("toolSpec").object().field("name", &tool.name);
         out.optional("description", tool.description.as_ref().filter(|text| !text.is_empty()));
-        out.key("inputSchema")
-            .object()
-            .key("json")
-            .raw(strict.as_ref().or(schema).map_or(NO_PARAMETERS, Json::raw));
-        out.end_object().optional("strict", strict.map(|_| true)).end_object().end_object();
+        out.key("inputSchema").object().field("json", schema).end_object();
+        out.optional("strict", is_strict.then_some(true)).end_object().end_object();
         write_cache_point(tool.cache, family == Family::Claude, out, dropped);
     }
     out.end_array();
@@ -152,20 +140,15 @@ fn write_tools(
 }
 
 fn text_format(call: &Encoding, dropped: &mut Dropped) -> Option<Json> {
-    if call.parameters.response_format == Some(ResponseFormat::ModelSpecific) {
-        return call.parameters.model_specific_response_format.clone();
-    }
-    let schema = native_schema(call.offering, call.parameters, call.schema, dropped)?;
+    let schema = match claude_format(call.offering, call.parameters, call.schema, dropped) {
+        Format::Verbatim(format) => return Some(format.clone()),
+        Format::Schema(schema) => schema,
+        Format::Any | Format::Text | Format::Json => return None,
+    };
     let mut out = Writer::default();
     out.object().field("type", "json_schema").key("structure").object().key("jsonSchema").object();
-    Some(
-        out.field("name", "output")
-            .field("schema", schema.raw())
-            .end_object()
-            .end_object()
-            .end_object()
-            .take_json(),
-    )
+    out.field("name", "output").field("schema", schema.raw());
+    Some(out.end_object().end_object().end_object().take_json())
 }
 
 /// Bedrock rejects the whole request over one entry that is not short, plain text.

@@ -7,9 +7,9 @@ use crate::chat::{Content, Conversation, Error, Media, MediaKind, Part, Protocol
 use crate::json::{Text, TextBuilder, Writer};
 use crate::wire::Dropped;
 use crate::wire::errors::uncarried;
-use crate::wire::formats::format;
+use crate::wire::media::format;
 use crate::wire::shared::{arguments_object, arguments_text, digest, portable_tool_id};
-use crate::wire::turns::{ToolResult, Turn, Turns};
+use crate::wire::turns::{ToolResult, Turn, Turns, suits_claude};
 
 const LONGEST_DOCUMENT_NAME: usize = 180;
 
@@ -19,7 +19,8 @@ pub fn write(
     out: &mut Writer,
     dropped: &mut Dropped,
 ) -> Result<(), Error> {
-    let Turns { system, turns } = Turns::of(conversation, &mut |part| sends(part, dropped));
+    let Turns { system, turns } =
+        Turns::of(conversation, false, &mut |part| suits_claude(part, Protocol::Bedrock, dropped));
     let mut blocks = Blocks { family, has_tools: offers_tools(conversation), documents: 0, out, dropped };
     if !system.is_empty() {
         blocks.out.key("system").array();
@@ -40,25 +41,6 @@ pub fn media_format(media: &Media) -> Option<(MediaKind, &'static str)> {
         Source::FileId(_) => false,
     };
     format(media).filter(|_| is_reachable)
-}
-
-/// Converse rejects blank text and unsigned reasoning.
-fn sends(part: &Part, dropped: &mut Dropped) -> bool {
-    match &part.content {
-        Content::Text { text } => !is_blank(text),
-        Content::Reasoning { .. } | Content::RedactedReasoning => part.signature.is_some(),
-        Content::Native { protocol, .. } if *protocol != Protocol::Bedrock => {
-            dropped.add(&format!("{protocol} block"));
-            false
-        }
-        _ => true,
-    }
-}
-
-fn is_blank(text: &Text) -> bool {
-    // Nearly every text shows in its first letter that it need not be decoded.
-    let first = text.escaped().chars().next();
-    first.is_none_or(|first| first == '\\' || first.is_whitespace()) && text.decode().trim().is_empty()
 }
 
 struct Blocks<'w> {

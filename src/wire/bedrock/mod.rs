@@ -11,12 +11,13 @@ use std::rc::Rc;
 use percent_encoding::utf8_percent_encode;
 
 use super::auth::URI_COMPONENT;
+use super::families::Family;
 use super::forward::only_members;
-use super::shared::request_capacity;
+use super::input::request_capacity;
 use super::{Dropped, Encoded, Encoding, ProviderCodec, StreamDecoder};
 use crate::catalog::Offering;
 use crate::chat::{CacheTtl, Conversation, Error, Media, Metering, Reply, ToolChoice};
-use crate::json::{Document, Node, Writer};
+use crate::json::{Node, Writer};
 
 pub struct Bedrock;
 
@@ -36,8 +37,8 @@ impl ProviderCodec for Bedrock {
         })
     }
 
-    fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error> {
-        reply::read_whole(body.root(), offering)
+    fn decode(&self, body: Node, offering: &Rc<Offering>) -> Result<Reply, Error> {
+        reply::read_whole(body, offering)
     }
 
     fn read_metering(&self, body: Node, _offering: &Rc<Offering>) -> Metering {
@@ -53,11 +54,8 @@ impl ProviderCodec for Bedrock {
     }
 
     fn count_request(&self, chat: Encoded, offering: &Offering) -> Option<Encoded> {
-        let document = Document::parse_to_depth(chat.body, 1).ok()?;
-        let counted = only_members(
-            document.root(),
-            &["messages", "system", "toolConfig", "additionalModelRequestFields"],
-        );
+        let counted =
+            only_members(chat.body, &["messages", "system", "toolConfig", "additionalModelRequestFields"])?;
         let body = [r#"{"input":{"converse":"#, &counted, "}}"].concat();
         Some(Encoded { path: path(offering, "count-tokens"), body, ..chat })
     }
@@ -69,38 +67,6 @@ impl ProviderCodec for Bedrock {
 
 fn path(offering: &Offering, operation: &str) -> String {
     format!("/model/{}/{operation}", utf8_percent_encode(&offering.api_name, URI_COMPONENT))
-}
-
-/// Converse is one format, but each maker's models take different parts of it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Family {
-    Claude,
-    Nova,
-    GptOss,
-    OpenAi,
-    Mistral,
-    Other,
-}
-
-impl Family {
-    /// An inference profile's ARN names no model, so the catalog's name counts too.
-    fn of(offering: &Offering) -> Self {
-        let marks = [
-            ("claude", Self::Claude),
-            ("nova-", Self::Nova),
-            ("gpt-oss", Self::GptOss),
-            ("gpt-", Self::OpenAi),
-            ("mistral", Self::Mistral),
-        ];
-        let named =
-            |name: &String| marks.iter().find(|(mark, _)| name.contains(mark)).map(|(_, family)| *family);
-        named(&offering.api_name).or_else(|| named(&offering.model)).unwrap_or(Self::Other)
-    }
-
-    /// The others reject a request that has a cache point or a tool result's status.
-    fn takes_markers(self) -> bool {
-        matches!(self, Self::Claude | Self::Nova)
-    }
 }
 
 /// Converse cannot forbid the tools that it is given, so none are sent then.

@@ -2,27 +2,28 @@
 
 use crate::catalog::Offering;
 use crate::chat::{
-    Content, Error, ErrorClass, Finish, Media, MediaKind, Metering, Part, Protocol, Refusal, Reply, Source,
+    Content, Error, ErrorClass, Finish, Media, MediaKind, Metering, Part, Protocol, Reply, Source,
     StopReason, ToolCall, Usage,
 };
-use crate::json::{Json, Node, Text};
+use crate::json::{Json, Node};
 use crate::wire::errors::malformed;
 use crate::wire::shared::filled;
 use crate::wire::signatures::issue;
 
 pub fn read_whole(body: Node, offering: &Offering) -> Result<Reply, Error> {
-    let mut parts = Vec::new();
-    for block in body.get("output").get("message").get("content").items() {
+    let (blocks, mut parts) = (body.get("output").get("message").get("content"), Vec::new());
+    for block in blocks.items() {
         read_block(block, offering, &mut parts)?;
     }
     let finish = read_finish(body, parts.iter().any(|part| part.as_tool_call().is_some()))?;
-    Ok(Reply { parts, finish, metering: read_metering(body), ..Reply::default() })
+    let cites = blocks.items().any(|block| block.get("citationsContent").is_set());
+    let omitted = cites.then_some("citations").into_iter().collect();
+    Ok(Reply { parts, finish, omitted, metering: read_metering(body), ..Reply::default() })
 }
 
 fn read_block(block: Node, offering: &Offering, parts: &mut Vec<Part>) -> Result<(), Error> {
     let Some((key, value)) = block.members().next() else { return Ok(()) };
-    let signed =
-        |content, token| Part { content, cache: None, signature: issue(token, offering, Protocol::Bedrock) };
+    let signed = |content, token| Part::signed(content, issue(token, offering, Protocol::Bedrock));
     match &*key.as_str().unwrap_or_default() {
         "text" => parts.extend(filled(value).map(Part::text)),
         "citationsContent" => {
@@ -39,8 +40,7 @@ fn read_block(block: Node, offering: &Offering, parts: &mut Vec<Part>) -> Result
         }),
         "toolUse" if !is_server_tool(value) => {
             let (id, name) = read_call(value)?;
-            let none = || ToolCall::arguments_from(&Text::default());
-            let arguments = value.get("input").if_set().and_then(Node::as_json).unwrap_or_else(none);
+            let arguments = ToolCall::arguments_in(value.get("input"));
             parts.push(Content::ToolCall(ToolCall { id, name, arguments }).into());
         }
         "image" => parts.extend(image(value.get("format"), value.get("source"))),
@@ -64,7 +64,7 @@ pub fn image(format: Node, source: Node) -> Option<Part> {
     let inline = source.get("bytes").as_text().map(Source::Data);
     let source = inline.or_else(|| source.get("s3Location").get("uri").as_text().map(Source::Url))?;
     let mime_type = Some(format!("image/{}", format.as_str()?));
-    Some(Content::Media(Media { kind: MediaKind::Image, source, mime_type, name: None, detail: None }).into())
+    Some(Content::Media(Media::new(MediaKind::Image, source, mime_type)).into())
 }
 
 pub fn native(block: Json) -> Part {
@@ -84,9 +84,11 @@ pub fn read_finish(ending: Node, has_calls: bool) -> Result<Finish, Error> {
         "end_turn" if has_calls => StopReason::ToolUse,
         word => StopReason::parse(word),
     };
-    let refusal = (reason == StopReason::Refusal)
-        .then(|| Refusal { category: (word != "refusal").then(|| word.to_string()), ..Refusal::default() });
-    Ok(Finish { reason, stop_sequence: own_fields.get("stop_sequence").as_text(), refusal })
+    let category = (word != "refusal").then(|| word.to_string());
+    Ok(Finish {
+        stop_sequence: own_fields.get("stop_sequence").as_text(),
+        ..Finish::new(reason, category, None)
+    })
 }
 
 pub fn read_metering(holder: Node) -> Metering {

@@ -6,12 +6,12 @@ use super::frames::Frame;
 use super::reply::{image, is_server_tool, native, read_call, read_finish, read_metering};
 use crate::catalog::Offering;
 use crate::chat::{Content, Delta, Error, Part, Protocol, ToolCall};
-use crate::json::{Document, Json, Kind, Node, Text, TextBuilder, Writer};
-use crate::limits;
-use crate::wire::errors::{cut_stream, error_within, malformed};
+use crate::json::{Document, Json, Kind, Node, TextBuilder, Writer};
+
+use crate::wire::errors::{check_held, cut_stream, error_within, malformed_event};
 use crate::wire::forward::Edits;
 use crate::wire::shared::filled;
-use crate::wire::signatures::stamp;
+use crate::wire::signatures::{sign_thought, stamp};
 use crate::wire::{DeltaSink, StreamDecoder};
 
 /// Providers stream one block at a time, or a few parallel calls.
@@ -81,10 +81,6 @@ impl StreamDecoder for Decoder {
     fn finish(&mut self, _sink: &mut dyn DeltaSink) -> Result<(), Error> {
         if self.events.stopped { Ok(()) } else { Err(cut_stream()) }
     }
-}
-
-fn malformed_event(why: &str) -> Error {
-    malformed(&format!("a malformed stream event ({why})")).with_code("malformed_event")
 }
 
 /// Classified like an error in any other protocol's stream.
@@ -214,11 +210,7 @@ impl Events {
             }
             None => 0,
         };
-        if held > limits::EVENT_BYTES {
-            Err(malformed_event("a block is larger than 16 MiB"))
-        } else {
-            Ok(())
-        }
+        check_held(held)
     }
 }
 
@@ -226,12 +218,11 @@ fn close(block: Block, offering: &Offering, sink: &mut dyn DeltaSink) {
     match block {
         Block::Reasoning { has_text, is_redacted, token, .. } if !token.is_empty() => {
             let signature = stamp(token.finish(), offering, Protocol::Bedrock);
-            let content = match (is_redacted, has_text) {
-                (true, _) => Content::RedactedReasoning,
-                (false, false) => Content::Reasoning { text: Text::default() },
-                (false, true) => return sink.delta(Delta::Signature(signature)),
-            };
-            sink.delta(Delta::Part(Part { content, cache: None, signature: Some(signature) }));
+            sink.delta(if is_redacted {
+                Delta::Part(Part::signed(Content::RedactedReasoning, Some(signature)))
+            } else {
+                sign_thought(signature, has_text)
+            });
         }
         Block::Whole { start, pieces, .. } => {
             assemble(&start, &pieces).into_iter().for_each(|part| sink.delta(Delta::Part(part)))

@@ -1,7 +1,8 @@
 //! Anthropic's fallback credit: a refused request's cached input, honoured by the next model asked.
 
-use std::collections::HashSet;
 use std::rc::Rc;
+
+use indexmap::IndexSet;
 
 use crate::catalog::Offering;
 use crate::json::{Document, Json, Kind, Node, Text, Writer};
@@ -43,7 +44,7 @@ pub(super) struct Recovery {
 impl Partial {
     /// Leaves out calls that have no result, and the whitespace that the answer ends in.
     fn of(content: Node) -> Option<Self> {
-        let results: HashSet<_> =
+        let results: IndexSet<_> =
             content.items().filter_map(|block| block.get("tool_use_id").as_string()).collect();
         let is_kept = |block: &Node| match block.get("type").as_str().as_deref() {
             Some("fallback") | None => false,

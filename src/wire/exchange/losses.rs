@@ -2,13 +2,12 @@
 
 use std::cell::{Cell, RefCell};
 
-use crate::chat::{Content, Delta, Protocol};
+use crate::chat::{Content, Delta, Protocol, Reply};
 use crate::limits;
 use crate::wire::{DeltaSink, Dropped, anthropic};
 
 /// Watches a reply that is translated, not forwarded.
 pub struct Losses {
-    provider: Protocol,
     /// None for the library.
     client: Option<Protocol>,
     reasoning_bytes: Cell<usize>,
@@ -16,39 +15,23 @@ pub struct Losses {
 }
 
 impl Losses {
-    pub fn new(provider: Protocol, client: Option<Protocol>) -> Self {
-        Self { provider, client, reasoning_bytes: Cell::new(0), dropped: RefCell::default() }
+    pub fn new(client: Option<Protocol>) -> Self {
+        Self { client, reasoning_bytes: Cell::new(0), dropped: RefCell::default() }
     }
 
     pub fn take(&self) -> Dropped {
         self.dropped.take()
     }
 
-    /// Looks through a body or an event for what has no neutral form. Inside a model's own text the
-    /// marks' quotes would be escaped, so no parsing is needed.
-    pub fn scan(&self, json: &str) {
-        let marks: &[_] = match self.provider {
-            Protocol::Anthropic => &[("\"cited_text\"", "citations")],
-            Protocol::OpenAiChat => &[("\"url_citation\"", "citations"), ("\"transcript\"", "audio")],
-            Protocol::OpenAiResponses => &[
-                ("\"url_citation\"", "citations"),
-                ("\"file_citation\"", "citations"),
-                ("\"container_file_citation\"", "citations"),
-                ("\"phase\":\"commentary\"", "phase"),
-                ("\"phase\": \"commentary\"", "phase"),
-            ],
-            Protocol::Gemini => {
-                &[("\"groundingChunks\"", "citations"), ("\"citationMetadata\"", "citations")]
-            }
-            Protocol::Bedrock => &[("\"citationsContent\"", "citations")],
-        };
-        marks.iter().filter(|(mark, _)| json.contains(mark)).for_each(|(_, name)| self.add(name));
+    pub fn note_reply(&self, reply: &Reply) {
+        reply.omitted.iter().for_each(|name| self.add(name));
+        reply.parts.iter().for_each(|part| self.note(&part.content));
     }
 
-    pub fn note(&self, content: &Content) {
+    fn note(&self, content: &Content) {
         match (content, self.client) {
             (Content::Native { protocol, .. }, Some(client)) if *protocol != client => {
-                self.add(&format!("{protocol} content"));
+                self.dropped.borrow_mut().foreign(*protocol);
             }
             (Content::Media(media), Some(Protocol::Anthropic)) if !anthropic::carries(media) => {
                 self.add(media.kind.as_str());
@@ -84,11 +67,10 @@ impl DeltaSink for Watched<'_> {
     }
 
     fn frame(&mut self, event: &str) {
-        self.losses.scan(event);
         self.sink.frame(event);
     }
 
-    fn omit(&mut self, name: &str) {
+    fn omit(&mut self, name: &'static str) {
         self.losses.add(name);
     }
 }

@@ -81,7 +81,7 @@ impl ChatExchange {
         plan::adopt_input(&mut call, protocol, &mut dropped)?;
         let thinking = Thinking::plan(&call, protocol, memory)?;
         let client = call.input.request().map(|request| request.protocol);
-        let losses = (client != Some(protocol)).then(|| Rc::new(Losses::new(protocol, client)));
+        let losses = (client != Some(protocol)).then(|| Rc::new(Losses::new(client)));
         let mut exchange = Self {
             call,
             protocol,
@@ -172,10 +172,7 @@ impl ChatExchange {
 
     pub fn decode(&self, body: &Document) -> Result<Reply, Error> {
         let reply = unstreamed::decode(self.protocol, body, &self.call.offering)?;
-        if let Some(losses) = &self.losses {
-            losses.scan(body.source());
-            reply.parts.iter().for_each(|part| losses.note(&part.content));
-        }
+        self.losses.iter().for_each(|losses| losses.note_reply(&reply));
         Ok(reply)
     }
 
@@ -269,7 +266,7 @@ impl ChatExchange {
             }
         };
         plan::check_schema_was_carried(call, self.protocol, &encoded)?;
-        body::add_extra_fields(call, self.protocol, &mut encoded)?;
+        encoded.body = body::add_extra_fields(call, self.protocol, encoded.body)?;
         self.dropped_by_codec.clone_from(&encoded.dropped);
         Ok(encoded)
     }

@@ -16,7 +16,7 @@ pub fn protocol(call: &ChatCall) -> Protocol {
     if vendor.protocol != Protocol::OpenAiChat || vendor.dialect.responses != Some(true) {
         return vendor.protocol;
     }
-    let is_off = call.parameters.effort.is_some_and(|effort| effort.0 == Effort::None)
+    let is_off = call.parameters.effort_level() == Some(Effort::None)
         || call.provider.thinking_mode == Some(Some(ThinkingMode::Off));
     let is_needed = match capabilities.needs_responses.unwrap_or(NeedsResponses::Never) {
         NeedsResponses::Never => false,
@@ -107,8 +107,7 @@ fn adopt_translation(
         .if_set()
         .filter(|_| is_claude && request.protocol == Protocol::Anthropic);
     // To an OpenAI client, asking for effort is asking for reasoning, which Claude needs turned on.
-    let asks_effort = is_openai(request.protocol)
-        && request.parameters.effort.is_some_and(|effort| effort.0 >= Effort::Low);
+    let asks_effort = is_openai(request.protocol) && request.parameters.effort_level() >= Some(Effort::Low);
     let is_unset = call.provider.thinking_mode.is_none() && call.provider.thinking.is_none();
     let implied = (is_claude && asks_effort && is_unset).then_some(ThinkingMode::On);
     if let Some(mode) = translation.thinking.or(implied) {

@@ -6,9 +6,10 @@ use std::rc::Rc;
 use super::ChatCall;
 use super::body::is_openai;
 use super::plan::is_forced;
-use crate::catalog::{Offering, ProviderSettings, ThinkingMode, ThinkingSwitch, host_of};
+use crate::catalog::{Offering, ProviderSettings, ThinkingMode};
 use crate::chat::{Effort, EffortSetting, Error, Parameters, Protocol};
 use crate::json::Writer;
+use crate::wire::families::{is_deepseek, lacks_effort_none};
 
 words! {
     /// What came of `thinkingMode`.
@@ -58,25 +59,6 @@ pub fn thinking_switchable(offering: &Offering) -> Option<bool> {
     capabilities.thinking_switchable.or(by_type).or((by_effort || by_dialect).then_some(true))
 }
 
-fn is_deepseek(offering: &Offering) -> bool {
-    let is_its_host = |host: String| host == "deepseek.com" || host.ends_with(".deepseek.com");
-    match offering.vendor.dialect.thinking_switch {
-        Some(switch) => switch == ThinkingSwitch::DeepSeek,
-        None => {
-            offering.api_name.starts_with("deepseek-")
-                || host_of(&offering.vendor.base_url).is_some_and(is_its_host)
-        }
-    }
-}
-
-/// GPT-5 and its mini, dated or not, have `minimal` and no `none`.
-fn lacks_effort_none(model: &str) -> bool {
-    let is_date =
-        |text: &str| text.len() == 11 && text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
-    let rest = model.strip_prefix("gpt-5").map(|rest| rest.strip_prefix("-mini").unwrap_or(rest));
-    rest.is_some_and(|rest| rest.is_empty() || rest == "-latest" || is_date(rest))
-}
-
 /// One way to write a request.
 #[derive(Clone, Copy, PartialEq)]
 enum Shape {
@@ -110,7 +92,7 @@ impl Thinking {
                 "set `thinking` or `thinkingMode`, not both; null clears one that is set at a lower level",
             ));
         }
-        let effort = call.parameters.effort.map(|effort| effort.0);
+        let effort = call.parameters.effort_level();
         let is_deepseek =
             (mode.is_some() || effort.is_some()) && protocol == Protocol::OpenAiChat && is_deepseek(offering);
         let never_reasons = offering.capabilities.efforts.as_ref().is_some_and(Vec::is_empty);
@@ -137,8 +119,7 @@ impl Thinking {
                 ]
             }
             Some(ThinkingMode::Off) => {
-                let usual =
-                    if lacks_effort_none(&offering.api_name) { Effort::Minimal } else { Effort::None };
+                let usual = if lacks_effort_none(offering) { Effort::Minimal } else { Effort::None };
                 let first = memory.recall(offering).unwrap_or(usual);
                 let second = if first == Effort::None { Effort::Minimal } else { Effort::None };
                 vec![Shape::Plain, Shape::Effort(second), Shape::Effort(first)]

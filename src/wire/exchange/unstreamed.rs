@@ -14,7 +14,7 @@ use crate::wire::{ClientRequest, DeltaSink, Stamp, StreamDecoder, deltas_of};
 pub fn decode(protocol: Protocol, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error> {
     match error_within(body.root(), false) {
         Some(error) => Err(error),
-        None => provider_codec(protocol).decode(body, offering),
+        None => provider_codec(protocol).decode(body.root(), offering),
     }
 }
 
@@ -52,7 +52,7 @@ impl Tolerant {
             _ => malformed(&format!("neither a stream nor JSON ({error})")),
         })?;
         let reply = decode(self.protocol, &body, &self.offering)?;
-        self.losses.iter().for_each(|losses| losses.scan(body.source()));
+        reply.omitted.iter().for_each(|name| sink.omit(name));
         if self.client.as_ref().is_some_and(|client| client.choices > 1) {
             return Err(malformed("a whole reply to a stream request with several choices"));
         }

@@ -1,9 +1,11 @@
 //! Writes Gemini's `tools`, `toolConfig` and `generationConfig`.
 
-use super::{predates_gemini_3, schema};
+use super::schema;
 use crate::catalog::{Offering, ThinkingMode};
-use crate::chat::{Conversation, Effort, ResponseFormat, ToolChoice};
+use crate::chat::{Conversation, Effort, ToolChoice};
 use crate::json::Writer;
+use crate::wire::families::{is_gemini_pro, predates_gemini_3};
+use crate::wire::format::Format;
 use crate::wire::{Dropped, Encoding};
 
 /// The least that a model which cannot stop thinking takes.
@@ -51,7 +53,7 @@ pub fn write_generation(call: &Encoding, out: &mut Writer, dropped: &mut Dropped
     out.optional("presencePenalty", parameters.presence_penalty);
     out.optional("responseLogprobs", parameters.logprobs).optional("logprobs", parameters.top_logprobs);
     out.optional("maxOutputTokens", parameters.max_tokens);
-    out.optional("stopSequences", parameters.stop_sequences.as_ref().map(|stops| stops.0.as_slice()));
+    out.optional("stopSequences", parameters.stops());
     write_format(call, out, dropped);
     write_thinking(call, out, dropped);
     out.end_object();
@@ -59,19 +61,18 @@ pub fn write_generation(call: &Encoding, out: &mut Writer, dropped: &mut Dropped
 }
 
 fn write_format(call: &Encoding, out: &mut Writer, dropped: &mut Dropped) {
-    let format = call.parameters.response_format;
-    if format == Some(ResponseFormat::ModelSpecific) {
-        out.optional("responseFormat", call.parameters.model_specific_response_format.as_ref());
-    } else if call.schema.is_some() || format == Some(ResponseFormat::Json) {
-        let has_tools = !call.conversation.tools.is_empty();
-        let is_unable = call.offering.capabilities.supports_structured_output == Some(false);
-        if is_unable || (has_tools && predates_gemini_3(call.offering)) {
-            return dropped.add(if call.schema.is_some() { "schema" } else { "response_format" });
+    let Encoding { offering, conversation, parameters, schema, .. } = *call;
+    let takes_json = offering.capabilities.supports_structured_output != Some(false)
+        && (conversation.tools.is_empty() || !predates_gemini_3(offering));
+    match Format::of(offering, parameters, schema, dropped, &|schema| takes_json.then(|| schema.clone())) {
+        Format::Verbatim(format) => _ = out.field("responseFormat", format),
+        Format::Schema(schema) => {
+            out.field("responseMimeType", "application/json").key("responseJsonSchema");
+            schema::write(schema.document().unwrap_or_default().root(), out, dropped);
         }
-        out.field("responseMimeType", "application/json");
-        if let Some(document) = call.schema.and_then(|schema| schema.document().ok()) {
-            schema::write(document.root(), out.key("responseJsonSchema"), dropped);
-        }
+        Format::Json if takes_json => _ = out.field("responseMimeType", "application/json"),
+        Format::Json if schema.is_none() => dropped.add("response_format"),
+        Format::Any | Format::Text | Format::Json => {}
     }
 }
 
@@ -81,13 +82,13 @@ fn write_thinking(call: &Encoding, out: &mut Writer, dropped: &mut Dropped) {
         return;
     }
     let offering = call.offering;
-    let effort = match (call.provider.thinking_mode.flatten(), call.parameters.effort) {
+    let effort = match (call.provider.thinking_mode.flatten(), call.parameters.effort_level()) {
         (None, None) => return,
         (Some(ThinkingMode::Off), _) => Some(Effort::None),
-        (_, effort) => effort.map(|effort| effort.0),
+        (_, effort) => effort,
     };
     let is_off = effort == Some(Effort::None);
-    let is_pro = offering.api_name.contains("-pro");
+    let is_pro = is_gemini_pro(offering);
     let can_stop =
         predates_gemini_3(offering) && offering.capabilities.thinking_switchable.unwrap_or(!is_pro);
     if is_off && !can_stop {

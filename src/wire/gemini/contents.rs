@@ -2,22 +2,23 @@
 
 use std::collections::HashMap;
 
-use super::{OWN_CALL_ID, is_vertex, predates_gemini_3};
+use super::{OWN_CALL_ID, is_vertex};
 use crate::catalog::Offering;
 use crate::chat::{Content, Error, Media, Part, Protocol, Source};
 use crate::json::{Json, Writer};
 use crate::order;
 use crate::wire::errors::uncarried;
-use crate::wire::formats::mime_type;
+use crate::wire::families::predates_gemini_3;
+use crate::wire::media::mime_type;
 use crate::wire::shared::arguments_object;
-use crate::wire::turns::{ToolResult, Turn, Turns};
+use crate::wire::turns::{ToolResult, Turn, Turns, is_carried};
 use crate::wire::{Dropped, Encoding};
 
 /// Google's stand-in for the signature of a call that another model made.
 const FOREIGN_CALL: &str = "skip_thought_signature_validator";
 
 pub fn write(call: &Encoding, out: &mut Writer, dropped: &mut Dropped) -> Result<(), Error> {
-    let Turns { system, mut turns } = Turns::of(call.conversation, &mut |part| sends(part, dropped));
+    let Turns { system, mut turns } = Turns::of(call.conversation, false, &mut |part| sends(part, dropped));
     // An unfinished answer is resumed by repeating its request with the token.
     if let Some(token) = turns.last().and_then(|turn| continuation_token(turn.parts.last()?)) {
         out.field("continuationToken", token);
@@ -44,11 +45,7 @@ fn sends(part: &Part, dropped: &mut Dropped) -> bool {
     match &part.content {
         Content::Text { text } | Content::Reasoning { text } => !text.is_empty() || part.signature.is_some(),
         Content::RedactedReasoning => false,
-        Content::Native { protocol, .. } if *protocol != Protocol::Gemini => {
-            dropped.add(&format!("{protocol} block"));
-            false
-        }
-        _ => true,
+        content => is_carried(content, Protocol::Gemini, dropped),
     }
 }
 

@@ -11,7 +11,7 @@ use percent_encoding::{AsciiSet, utf8_percent_encode};
 
 use super::auth::URI_COMPONENT;
 use super::forward::{Edits, only_members};
-use super::shared::request_capacity;
+use super::input::request_capacity;
 use super::{Dropped, Encoded, Encoding, ProviderCodec, StreamDecoder, sse};
 use crate::catalog::Offering;
 use crate::chat::{Error, Media, Metering, Reply, Source};
@@ -42,8 +42,8 @@ impl ProviderCodec for Gemini {
         })
     }
 
-    fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error> {
-        reply::read_whole(body.root(), offering)
+    fn decode(&self, body: Node, offering: &Rc<Offering>) -> Result<Reply, Error> {
+        reply::read_whole(body, offering)
     }
 
     fn read_metering(&self, body: Node, offering: &Rc<Offering>) -> Metering {
@@ -60,10 +60,10 @@ impl ProviderCodec for Gemini {
     }
 
     fn count_request(&self, chat: Encoded, offering: &Offering) -> Option<Encoded> {
-        let document = Document::parse_to_depth(chat.body, 1).ok()?;
         let body = if is_vertex(offering) {
-            only_members(document.root(), &["contents", "systemInstruction", "tools", "generationConfig"])
+            only_members(chat.body, &["contents", "systemInstruction", "tools", "generationConfig"])?
         } else {
+            let document = Document::parse_to_depth(chat.body, 1).ok()?;
             let mut edits = Edits::default();
             edits.set("model", resource(offering));
             let mut out = Writer::default();
@@ -89,9 +89,4 @@ pub(super) fn resource(offering: &Offering) -> String {
 
 pub(super) fn is_vertex(offering: &Offering) -> bool {
     offering.vendor.dialect.vertex == Some(true)
-}
-
-/// Older models think by budget, not by level, check no signatures and take no media inside tool results.
-fn predates_gemini_3(offering: &Offering) -> bool {
-    ["gemini-1.", "gemini-2."].iter().any(|family| offering.api_name.contains(family))
 }

@@ -6,14 +6,14 @@ use super::OWN_CALL_ID;
 use crate::catalog::Offering;
 use crate::chat::{
     Content, Delta, Error, ErrorClass, Finish, Media, MediaKind, MediumTokens, Metering, Part, Protocol,
-    Refusal, Reply, ReplyBuilder, Source, StopReason, Usage,
+    Reply, ReplyBuilder, Source, StopReason, Usage,
 };
-use crate::json::{Json, Node, Text, Writer};
+use crate::json::{Json, Node, Writer};
 use crate::wire::DeltaSink;
 use crate::wire::errors::{cut_stream, malformed};
 use crate::wire::forward::Edits;
 use crate::wire::shared::{digest, filled};
-use crate::wire::signatures::issue;
+use crate::wire::signatures::{issue, sign_thought};
 use crate::wire::sse::{EventReader, Flow};
 
 const BLOCKED: &[&str] = &[
@@ -85,7 +85,11 @@ impl EventReader for Reader {
             for part in candidate.get("content").get("parts").items() {
                 self.part(part, data, sink)?;
             }
-            let queries = candidate.get("groundingMetadata").get("webSearchQueries").items();
+            let grounding = candidate.get("groundingMetadata");
+            if grounding.get("groundingChunks").is_set() || candidate.get("citationMetadata").is_set() {
+                sink.omit("citations");
+            }
+            let queries = grounding.get("webSearchQueries").items();
             self.searches = self.searches.max(queries.count() as u64);
             finish = finish.or_else(|| self.finish_of(candidate, sink));
         }
@@ -131,15 +135,12 @@ impl Reader {
             self.call(call, reply, sink)?;
         } else if let Some(content) = whole_content(part) {
             self.drew |= matches!(content, Content::Media(Media { kind: MediaKind::Image, .. }));
-            sink.delta(Delta::Part(Part { content, cache: None, signature }));
+            sink.delta(Delta::Part(Part::signed(content, signature)));
             (self.text_is_open, self.answered) = (false, true);
             return Ok(());
         } else if !self.text_is_open {
             // A signature on empty text belongs to the text before it. Without any, it stands alone.
-            if signature.is_some() {
-                let content = Content::Reasoning { text: Text::default() };
-                sink.delta(Delta::Part(Part { content, cache: None, signature }));
-            }
+            signature.into_iter().for_each(|signature| sink.delta(sign_thought(signature, false)));
             return Ok(());
         }
         if let Some(signature) = signature {
@@ -189,7 +190,7 @@ impl Reader {
             }
             word => StopReason::Other(word.into()),
         };
-        Some(Ok(Finish { reason, ..Finish::default() }))
+        Some(Ok(Finish::new(reason, None, None)))
     }
 
     fn meter(&mut self, counts: Node, sink: &mut dyn DeltaSink) {
@@ -244,8 +245,7 @@ fn blocked_prompt(feedback: Node) -> Option<Finish> {
 }
 
 fn refused(reason: &str, explanation: Option<String>) -> Finish {
-    let refusal = Refusal { category: Some(reason.to_ascii_lowercase()), explanation, ..Refusal::default() };
-    Finish { reason: StopReason::Refusal, stop_sequence: None, refusal: Some(refusal) }
+    Finish::new(StopReason::Refusal, Some(reason.to_ascii_lowercase()), explanation)
 }
 
 /// Media, or what only Gemini knows, such as code that it ran. None for a part that holds nothing.
@@ -255,15 +255,8 @@ fn whole_content(part: Node) -> Option<Content> {
     if let (Some(data), Some(mime_type), false) =
         (blob.get("data").as_text(), blob.get("mimeType").as_string(), is_thought)
     {
-        let kind = mime_type.split('/').next().and_then(MediaKind::parse).unwrap_or(MediaKind::File);
-        let source = Source::Data(data);
-        return Some(Content::Media(Media {
-            kind,
-            source,
-            mime_type: Some(mime_type),
-            name: None,
-            detail: None,
-        }));
+        let kind = MediaKind::of_mime_type(&mime_type);
+        return Some(Content::Media(Media::new(kind, Source::Data(data), Some(mime_type))));
     }
     let is_empty = part.get("text").exists()
         || part.members().all(|(key, _)| key.is("thought") || key.is("thoughtSignature"));

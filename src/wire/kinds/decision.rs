@@ -1,5 +1,7 @@
 //! Decisions: questions about a state, answered with probabilities.
 
+use indexmap::IndexSet;
+
 use crate::chat::{Error, ErrorClass};
 use crate::json::{Kind, Node, Problem, Writer};
 
@@ -27,8 +29,10 @@ pub struct Question<'d> {
 
 impl<'d> Question<'d> {
     pub fn read_all(form: Node<'d>) -> Result<Vec<Self>, Error> {
-        let questions: Vec<_> =
-            form.get("questions").items().enumerate().map(Self::read).collect::<Result<_, _>>()?;
+        let mut questions = Vec::new();
+        for (position, source) in form.get("questions").items().enumerate() {
+            questions.push(Self::read(position, source)?);
+        }
         if questions.is_empty() {
             return Err(Error::invalid("a decision needs at least one question"));
         }
@@ -38,7 +42,7 @@ impl<'d> Question<'d> {
         Ok(questions)
     }
 
-    fn read((position, source): (usize, Node<'d>)) -> Result<Self, Error> {
+    fn read(position: usize, source: Node<'d>) -> Result<Self, Error> {
         let key = source.get("name").as_string().unwrap_or_else(|| position.to_string());
         let kind = QuestionKind::ALL.iter().copied().find(|kind| source.get("type").is(kind.on_the_wire()));
         let kind = kind.ok_or_else(|| {
@@ -90,13 +94,14 @@ impl<'d> Question<'d> {
             return Ok(vec![probability(answer)?]);
         }
         let field = if self.kind == QuestionKind::Choice { "value" } else { "label" };
-        let given: indexmap::IndexMap<_, _> =
-            answer.get("probabilities").items().map(|entry| (identity(entry.get(field)), entry)).collect();
-        let of_option = |option: &Node| {
-            probability(*given.get(&identity(*option)).ok_or_else(|| wrong("leaves an option out"))?)
-        };
-        let probabilities: Vec<_> = self.options.iter().map(of_option).collect::<Result<_, _>>()?;
-        if answer.get("probabilities").items().count() != probabilities.len() {
+        let entries: Vec<_> = answer.get("probabilities").items().collect();
+        let named: IndexSet<_> = entries.iter().map(|entry| identity(entry.get(field))).collect();
+        let mut probabilities = Vec::new();
+        for option in &self.options {
+            let entry = named.get_index_of(&identity(*option)).and_then(|at| entries.get(at));
+            probabilities.push(probability(*entry.ok_or_else(|| wrong("leaves an option out"))?)?);
+        }
+        if entries.len() != probabilities.len() {
             return Err(wrong("has options that were not offered"));
         }
         if (probabilities.iter().sum::<f64>() - 1.0).abs() > SUM_TOLERANCE {
@@ -155,6 +160,6 @@ fn identity(option: Node) -> String {
 }
 
 fn repeated(mut names: impl Iterator<Item = String>) -> Option<String> {
-    let mut seen = indexmap::IndexMap::new();
-    names.find(|name| seen.insert(name.clone(), ()).is_some())
+    let mut seen = IndexSet::new();
+    names.find(|name| !seen.insert(name.clone()))
 }

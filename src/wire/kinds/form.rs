@@ -7,6 +7,7 @@ use crate::chat::{Error, ErrorClass, ModelKind};
 use crate::json::{Document, Kind, Node, Problem, ToJson};
 use crate::limits;
 use crate::wire::forward::Edits;
+use crate::wire::shared::check_keys;
 
 const PATHS: [(&str, ModelKind); 9] = [
     ("/embeddings", ModelKind::Embedding),
@@ -172,9 +173,7 @@ impl Form {
                 "`{key}` is not passed on: name a route that lists the models"
             )));
         }
-        self.document.ambiguous_key().map_or(Ok(()), |key| {
-            Err(Problem::at(key, "this key is given twice, or in another letter case").into())
-        })
+        check_keys(&self.document)
     }
 
     pub(super) fn expects_json(&self) -> bool {

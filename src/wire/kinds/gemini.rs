@@ -8,9 +8,9 @@ use base64::engine::general_purpose::STANDARD;
 use super::{Body, Form, Piece, usage_json};
 use crate::catalog::Offering;
 use crate::chat::{Content, Error, ErrorClass, Media, Metering, ModelKind, Protocol, Source, Usage};
-use crate::json::{Document, Kind, Node, Problem, Writer};
+use crate::json::{Document, Kind, Node, Writer};
 use crate::wire::errors::{malformed, uncarried};
-use crate::wire::forward::Edits;
+use crate::wire::families::is_gemini;
 use crate::wire::gemini::{Gemini, is_vertex, resource};
 use crate::wire::{Dropped, Encoded, ProviderCodec};
 
@@ -19,13 +19,13 @@ const DEFAULT_SAMPLE_RATE: u32 = 24_000;
 
 pub fn texts_per_call(offering: &Offering) -> usize {
     match is_vertex(offering) {
-        true if offering.api_name.starts_with("gemini-") => 1,
+        true if is_gemini(offering) => 1,
         true => 250,
         false => 100,
     }
 }
 
-pub fn encode(form: &Form, offering: &Offering, extra: &Edits) -> Result<Encoded, Error> {
+pub fn encode(form: &Form, offering: &Offering) -> Result<Encoded, Error> {
     let (fields, mut out) = (form.fields(), Writer::default());
     out.object();
     let (method, carried): (_, &[&str]) = match form.kind {
@@ -56,9 +56,9 @@ pub fn encode(form: &Form, offering: &Offering, extra: &Edits) -> Result<Encoded
     };
     let mut dropped = Dropped::default();
     dropped.unknown(fields, "", &[carried, &["model"]].concat());
-    let body = Document::parse_to_depth(out.end_object().take(), 1).map_err(Problem::from)?;
+
     let path = format!("/{}:{method}", resource(offering));
-    Ok(Encoded { path, body: extra.apply(body.root()), dropped: dropped.0, ..Encoded::default() })
+    Ok(Encoded { path, body: out.end_object().take(), dropped: dropped.0, ..Encoded::default() })
 }
 
 fn write_embedding(form: &Form, offering: &Offering, out: &mut Writer) -> Result<&'static str, Error> {
@@ -98,15 +98,15 @@ pub fn decode(form: &Form, offering: &Rc<Offering>, reply: &Document) -> Result<
     if form.kind == ModelKind::Embedding {
         return read_embeddings(form, reply.root());
     }
-    let reply = Gemini.decode(reply, offering)?;
-    let media = reply.parts.iter().filter_map(|part| match &part.content {
+    let reply = Gemini.decode(reply.root(), offering)?;
+    let mut media = reply.parts.iter().filter_map(|part| match &part.content {
         Content::Media(Media { source: Source::Data(data), mime_type, .. }) => {
             Some((data, mime_type.as_deref().unwrap_or_default()))
         }
         _ => None,
     });
     // A thinking model's drafts come before its final image.
-    let Some((data, mime_type)) = media.into_iter().next_back() else {
+    let Some((data, mime_type)) = media.next_back() else {
         return Err(Error::new(
             ErrorClass::Model,
             format!("the model returned no {}: it stopped with {}", form.kind, reply.finish.reason.as_str()),

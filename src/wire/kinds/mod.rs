@@ -16,9 +16,10 @@ pub use form::{Form, Upload};
 use super::Encoded;
 use super::errors::{error_within, malformed, uncarried};
 use super::forward::Edits;
-use super::openai::read_usage;
+use super::openai::{read_cost, read_usage};
+use super::vendor_options::with_options;
 use crate::catalog::Offering;
-use crate::chat::{Error, Metering, ModelKind, Money, Protocol, Usage};
+use crate::chat::{Error, Metering, ModelKind, Protocol, Usage};
 use crate::json::{Document, Json, Node, Problem, Writer};
 use crate::limits;
 
@@ -56,18 +57,17 @@ pub type Outgoing = (Encoded, Option<Vec<u8>>);
 
 /// `extra` holds more fields for this vendor.
 pub fn encode(form: &Form, offering: &Offering, extra: Option<&Json>) -> Result<Outgoing, Error> {
-    let mut edits = Edits::default();
-    let extra = extra.map(Json::document).transpose().map_err(Problem::from)?;
-    for (key, value) in extra.iter().flat_map(|extra| extra.root().members()) {
-        edits.put(key.as_string().unwrap_or_default(), value.as_json());
-    }
-    match offering.vendor.protocol {
-        Protocol::OpenAiChat | Protocol::OpenAiResponses => edits.set("model", &offering.api_name),
-        Protocol::Gemini => return Ok((gemini::encode(form, offering, &edits)?, None)),
+    let mut encoded = match offering.vendor.protocol {
+        Protocol::OpenAiChat | Protocol::OpenAiResponses => {
+            let mut edits = Edits::default();
+            edits.set("model", &offering.api_name);
+            Encoded { path: form.path.into(), body: edits.apply(form.fields()), ..Encoded::default() }
+        }
+        Protocol::Gemini => gemini::encode(form, offering)?,
         other => return Err(uncarried(&format!("a request of kind {}", form.kind), other)),
-    }
-    let encoded = Encoded { path: form.path.into(), body: edits.apply(form.fields()), ..Encoded::default() };
-    if form.uploads.is_empty() {
+    };
+    encoded.body = with_options(encoded.body, extra, &offering.vendor.name)?;
+    if offering.vendor.protocol == Protocol::Gemini || form.uploads.is_empty() {
         return Ok((encoded, None));
     }
     let fields = Document::parse(encoded.body).map_err(Problem::from)?;
@@ -171,11 +171,7 @@ fn read_metering(body: Node, offering: &Offering) -> Metering {
     };
     Metering {
         usage: Some(usage).filter(|usage| *usage != Usage::default()),
-        cost: counts
-            .get("cost")
-            .as_f64()
-            .and_then(Money::from_usd)
-            .filter(|_| dialect.reports_cost == Some(true)),
+        cost: read_cost(counts, dialect),
         ..Metering::default()
     }
 }
@@ -185,7 +181,5 @@ pub fn usage_json(usage: &Usage) -> Json {
     let mut out = Writer::default();
     out.object().field("prompt_tokens", usage.prompt_tokens()).field("input_tokens", usage.prompt_tokens());
     out.field("output_tokens", usage.output_tokens);
-    out.field("total_tokens", usage.prompt_tokens().saturating_add(usage.output_tokens))
-        .end_object()
-        .take_json()
+    out.field("total_tokens", usage.total_tokens()).end_object().take_json()
 }

@@ -10,7 +10,7 @@ use crate::chat::{Content, Delta, Error, Finish, Part, Reply, ReplyBuilder, Sour
 use crate::json::{Text, TextBuilder, Writer};
 use crate::limits;
 use crate::wire::errors::error_type;
-use crate::wire::shared::MediaUrl;
+use crate::wire::media::MediaUrl;
 use crate::wire::{Stamp, StreamEncoder, sse};
 
 pub fn write_error(error: &Error, status: u16) -> String {
@@ -24,12 +24,7 @@ pub fn write_reply(reply: &Reply, stamp: &Stamp) -> String {
     let mut out = Writer::default();
     write_heading("chat.completion", &stamp.overlaid(&reply.id, &reply.model), &mut out);
     out.key("choices").array().object().field("index", 0).key("message").object().field("role", "assistant");
-    let mut calls = reply
-        .parts
-        .iter()
-        .filter_map(Part::as_tool_call)
-        .filter(|_| reply.finish.refusal.is_none())
-        .peekable();
+    let mut calls = reply.offered_parts().filter_map(Part::as_tool_call).peekable();
     let text = Part::join_text(&reply.parts);
     let is_null = text.is_empty() && (calls.peek().is_some() || reply.finish.refusal.is_some());
     out.field("content", (!is_null).then_some(text)).field("refusal", explanation(&reply.finish));
@@ -249,9 +244,7 @@ impl StreamEncoder for Chunks {
     fn finish(&mut self, out: &mut Writer) {
         let mut outline = std::mem::take(&mut self.outline).finish();
         if !self.holds_reasoning() {
-            let is_reasoning =
-                |part: &Part| matches!(part.content, Content::Reasoning { .. } | Content::RedactedReasoning);
-            outline.parts.retain(|part| !is_reasoning(part));
+            outline.parts.retain(|part| !part.content.is_reasoning());
         }
         outline.parts.append(&mut self.images);
         for (index, has_arguments) in std::mem::take(&mut self.has_arguments).into_iter().enumerate() {

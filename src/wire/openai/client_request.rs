@@ -1,13 +1,18 @@
 //! Reads a client's request.
 
+use indexmap::IndexSet;
+
 use crate::catalog::ThinkingMode;
 use crate::chat::{
-    CacheTtl, Content, Conversation, Effort, EffortSetting, Media, MediaKind, Message, Parameters, Part,
-    Protocol, ResponseFormat, Role, Source, StopSequences, Tool, ToolCall, ToolChoice,
+    Content, Conversation, Effort, EffortSetting, Media, MediaKind, Message, Parameters, Part, Protocol,
+    ResponseFormat, Role, Source, StopSequences, Tool, ToolCall, ToolChoice,
 };
-use crate::json::{Kind, Node, Problem, Text};
-use crate::wire::shared::{filled, list, read_cache_control, required_list, required_string, required_text};
-use crate::wire::{Head, Translation, formats, signatures};
+use crate::json::{Node, Problem, Text};
+use crate::wire::cache::{read_breakpoint, read_cache_control};
+use crate::wire::media::{read_audio, read_file_data};
+use crate::wire::shared::{filled, given, list, required, required_string, required_text};
+use crate::wire::translation::{read_tool, read_tool_mode};
+use crate::wire::{Head, Translation, signatures};
 
 /// Top-level fields that are carried, or that are judged one by one below.
 const KNOWN: &[&str] = &[
@@ -73,7 +78,7 @@ pub fn named_models(body: Node) -> Vec<String> {
 }
 
 pub fn read_head(body: Node) -> Result<Head, Problem> {
-    required_list(body, "messages").map(drop)?;
+    list(required(body, "messages")?).map(drop)?;
     let limits: [Option<u64>; 2] =
         [body.get("max_tokens").optional()?, body.get("max_completion_tokens").optional()?];
     let efforts =
@@ -100,7 +105,7 @@ pub fn read_head(body: Node) -> Result<Head, Problem> {
             Some(only) => Some(StopSequences(vec![only])),
             None => stop.optional()?.map(StopSequences),
         },
-        metadata: body.get("metadata").if_set().and_then(Node::as_json),
+        metadata: given(body.get("metadata")),
         ..Parameters::default()
     };
     Ok(Head { parameters, choices: body.get("n").optional()?, provider_fallbacks: named_models(body) })
@@ -108,14 +113,13 @@ pub fn read_head(body: Node) -> Result<Head, Problem> {
 
 pub fn translate(body: Node) -> Result<Translation, Problem> {
     let mut reading = Reading(Translation::default());
-    let mut messages = body
-        .get("messages")
-        .items()
-        .map(|message| reading.message(message))
-        .collect::<Result<Vec<_>, _>>()?;
-    let tools = list(body.get("tools"))?
-        .filter_map(|tool| reading.tool(tool).transpose())
-        .collect::<Result<_, _>>()?;
+    let (mut messages, mut tools) = (Vec::new(), Vec::new());
+    for message in body.get("messages").items() {
+        messages.push(reading.message(message)?);
+    }
+    for tool in list(body.get("tools"))? {
+        tools.extend(reading.tool(tool)?);
+    }
     let tool_choice = reading.tool_choice(body.get("tool_choice"));
     let Reading(mut translation) = reading;
     Translation::mark_last_part(&mut messages, body.get("cache_control"));
@@ -146,7 +150,7 @@ pub fn translate(body: Node) -> Result<Translation, Problem> {
     match format.get("type").as_str().as_deref() {
         Some("json_schema") => {
             let definition = format.get("json_schema");
-            translation.schema = definition.get("schema").if_set().and_then(Node::as_json);
+            translation.schema = given(definition.get("schema"));
             translation.dropped.unknown(
                 definition,
                 "response_format.json_schema.",
@@ -225,12 +229,10 @@ impl Reading {
             let content = Content::ToolCall(ToolCall {
                 id: required_string(call, "id")?,
                 name: required_string(function, "name")?,
-                arguments: match arguments.kind() {
-                    Kind::String | Kind::Null | Kind::Absent => {
-                        ToolCall::arguments_from(&arguments.as_text().unwrap_or_default())
-                    }
-                    _ => arguments.as_json().unwrap_or_default(),
-                },
+                arguments: arguments.as_text().map_or_else(
+                    || ToolCall::arguments_in(arguments),
+                    |text| ToolCall::arguments_from(&text),
+                ),
             });
             let signature =
                 signatures::read(call.get("extra_content").get("google").get("thought_signature"));
@@ -245,10 +247,14 @@ impl Reading {
     }
 
     fn parts(&mut self, content: Node) -> Result<Vec<Part>, Problem> {
-        match content.as_text() {
-            Some(text) => Ok(vec![Part::text(text)]),
-            None => list(content)?.map(|part| self.part(part)).collect(),
+        if let Some(text) = content.as_text() {
+            return Ok(vec![Part::text(text)]);
         }
+        let mut parts = Vec::new();
+        for part in list(content)? {
+            parts.push(self.part(part)?);
+        }
+        Ok(parts)
     }
 
     fn part(&mut self, part: Node) -> Result<Part, Problem> {
@@ -267,14 +273,7 @@ impl Reading {
             }
             "video_url" => Content::Media(at_url(MediaKind::Video)?),
             "audio_url" => Content::Media(at_url(MediaKind::Audio)?),
-            "input_audio" => {
-                let format = required_string(inner.or(part), "format")?;
-                let mime_type =
-                    formats::mime_type_of_name(&format).filter(|known| known.starts_with("audio/"));
-                let mime_type = Some(mime_type.map_or_else(|| format!("audio/{format}"), str::to_owned));
-                let source = Source::Data(required_text(inner, "data")?);
-                Content::Media(Media { kind: MediaKind::Audio, source, mime_type, name: None, detail: None })
-            }
+            "input_audio" => Content::Media(read_audio(inner.or(part))?),
             "file" => Content::Media(file(inner.or(part))?),
             _ => return Ok(self.0.native(part, Protocol::OpenAiChat)),
         };
@@ -283,14 +282,8 @@ impl Reading {
             "content[].",
             &["type", &kind, "cache_control", "prompt_cache_breakpoint"],
         );
-        let breakpoint = part.get("prompt_cache_breakpoint").if_set().map(|breakpoint| {
-            if breakpoint.get("ttl").is("12h") { CacheTtl::OneHour } else { CacheTtl::FiveMinutes }
-        });
-        Ok(Part {
-            content,
-            cache: read_cache_control(part.get("cache_control")).or(breakpoint),
-            signature: None,
-        })
+        let cache = read_cache_control(part.get("cache_control")).or_else(|| read_breakpoint(part));
+        Ok(Part { content, cache, signature: None })
     }
 
     fn tool(&mut self, tool: Node) -> Result<Option<Tool>, Problem> {
@@ -299,29 +292,19 @@ impl Reading {
             self.0.foreign_tool(&kind, kind != "custom");
             return Ok(None);
         }
-        let function = tool.get("function").if_set().ok_or_else(|| Problem::missing(tool, "function"))?;
+        let function = required(tool, "function")?;
         self.0.dropped.unknown(tool, "tools[].", &["type", "function", "cache_control"]);
         self.0.dropped.unknown(
             function,
             "tools[].function.",
             &["name", "description", "parameters", "strict"],
         );
-        Ok(Some(Tool {
-            name: required_string(function, "name")?,
-            description: function.get("description").as_text(),
-            parameters: function.get("parameters").if_set().and_then(Node::as_json),
-            strict: function.get("strict").as_bool(),
-            cache: read_cache_control(tool.get("cache_control")),
-        }))
+        read_tool(function, "parameters", read_cache_control(tool.get("cache_control"))).map(Some)
     }
 
     fn tool_choice(&mut self, choice: Node) -> Option<ToolChoice> {
-        let read = match choice.if_set()?.as_str().as_deref() {
-            Some("auto") => Some(ToolChoice::Auto),
-            Some("none") => Some(ToolChoice::None),
-            Some("required" | "any") => Some(ToolChoice::Required),
-            _ => choice.get("function").get("name").as_string().map(ToolChoice::Name),
-        };
+        let name = choice.if_set()?.get("function").get("name");
+        let read = read_tool_mode(choice).or_else(|| name.as_string().map(ToolChoice::Name));
         if read.is_none() {
             self.0.refuse("this `tool_choice`");
         }
@@ -330,23 +313,12 @@ impl Reading {
 }
 
 fn file(file: Node) -> Result<Media, Problem> {
-    let mut media = match file.get("file_id").as_string() {
-        Some(id) => Media {
-            kind: MediaKind::File,
-            source: Source::FileId(id),
-            mime_type: None,
-            name: None,
-            detail: None,
-        },
-        None => Media::at_url(MediaKind::File, required_text(file, "file_data")?),
+    let name = file.get("filename").as_string();
+    let media = match file.get("file_id").as_string() {
+        Some(id) => Media::new(MediaKind::File, Source::FileId(id), None),
+        None => read_file_data(required_text(file, "file_data")?, name.as_deref()),
     };
-    // Clients also send bare base64, which OpenAI reads as a PDF.
-    if let Source::Url(data) = &media.source
-        && !data.escaped().bytes().take(8).any(|byte| byte == b':')
-    {
-        (media.source, media.mime_type) = (Source::Data(data.clone()), Some("application/pdf".into()));
-    }
-    Ok(Media { name: file.get("filename").as_string(), ..media })
+    Ok(Media { name, ..media })
 }
 
 /// Puts the message's reasoning back among `rest`, where `client_reply` took it from.
@@ -358,11 +330,13 @@ fn with_reasoning(message: Node, rest: Vec<Part>) -> Vec<Part> {
         let text = filled(message.get("reasoning_content")).or_else(|| filled(message.get("reasoning")));
         parts.extend(text.map(|text| Part::from(Content::Reasoning { text })));
     }
-    let mut signed = std::collections::BTreeMap::new();
+    let (mut targets, mut signatures) = (IndexSet::new(), Vec::new());
     for detail in details.items() {
         let signature = signatures::read(detail.get("signature").or(detail.get("data")));
-        if let Some(target) = detail.get("signs").as_str() {
-            signed.insert(target, signature);
+        if let Some(target) = detail.get("signs").as_string() {
+            if targets.insert(target) {
+                signatures.push(signature);
+            }
             continue;
         }
         let content = match detail.get("text").or(detail.get("summary")).as_text() {
@@ -372,12 +346,12 @@ fn with_reasoning(message: Node, rest: Vec<Part>) -> Vec<Part> {
         };
         let before = detail.get("index").as_u64().unwrap_or(0).saturating_sub(parts.len() as u64);
         parts.extend(rest.by_ref().take(usize::try_from(before).unwrap_or(usize::MAX)));
-        parts.push(Part { content, signature, cache: None });
+        parts.push(Part::signed(content, signature));
     }
     parts.extend(rest);
     for part in parts.iter_mut().rev().filter(|part| part.signature.is_none()) {
-        part.signature =
-            super::client_reply::signing_target(&part.content).and_then(|target| signed.remove(target)?);
+        let target = super::client_reply::signing_target(&part.content);
+        part.signature = target.and_then(|target| signatures.get_mut(targets.get_index_of(target)?)?.take());
     }
     parts
 }

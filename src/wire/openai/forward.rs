@@ -5,7 +5,7 @@ use super::{PATH, request};
 use crate::catalog::{Dialect, ReasoningField};
 use crate::chat::{Effort, Parameters, Signature};
 use crate::json::{Kind, Node};
-use crate::wire::forward::{Edits, Forwarding, Item, edit_list};
+use crate::wire::forward::{Edits, Forwarding, Item};
 use crate::wire::shared::filled;
 use crate::wire::signatures::Trust;
 use crate::wire::{Dropped, Encoded};
@@ -13,9 +13,7 @@ use crate::wire::{Dropped, Encoded};
 pub fn encode(call: &Forwarding) -> Encoded {
     let Forwarding { request, offering, parameters, .. } = *call;
     let (body, sent, dialect) = (request.body(), &request.parameters, &offering.vendor.dialect);
-    let mut edits = Edits::default();
-    let mut dropped = Dropped::default();
-    edits.update("model", Some(&request.model), Some(&offering.api_name));
+    let (mut edits, mut dropped) = (call.edits(), Dropped::default());
     if sent != parameters {
         for ((key, sent), (_, wanted)) in
             request::plain_fields(sent).into_iter().zip(request::plain_fields(parameters))
@@ -33,26 +31,21 @@ pub fn encode(call: &Forwarding) -> Encoded {
     if let (Some(Some(thinking)), false) = (&call.provider.thinking, body.get("thinking").is_set()) {
         edits.set("thinking", thinking);
     }
-    edit_streaming(call, &mut edits);
-    if let Some(messages) =
-        edit_list(body.get("messages"), &mut |message| edit_message(message, dialect, call.trust))
-    {
-        edits.put("messages", Some(messages));
+    if call.stream && !super::wants_usage(request) {
+        let mut options = Edits::default();
+        options.set("include_usage", true);
+        edits.nest(body, "stream_options", &options);
     }
+    edits.each(body, "messages", &mut |message| edit_message(message, dialect, call.trust));
     apply_dialect(body, dialect, &mut edits, &mut dropped);
-    Encoded {
-        path: PATH.into(),
-        headers: request.headers.clone(),
-        body: edits.apply(body),
-        dropped: dropped.0,
-    }
+    call.encoded(PATH, &edits, dropped)
 }
 
 /// A client that wrote its effort as `reasoning.effort` has it changed there.
 fn edit_nested_effort(body: Node, sent: &Parameters, wanted: &Parameters, edits: &mut Edits) {
     if sent.effort != wanted.effort && body.get("reasoning").get("effort").is_set() {
         let mut reasoning = Edits::default();
-        reasoning.update("effort", Some(""), wanted.effort.map(|effort| Effort::as_str(effort.0)));
+        reasoning.update("effort", Some(""), wanted.effort_level().map(Effort::as_str));
         edits.nest(body, "reasoning", &reasoning);
         edits.remove("reasoning_effort");
     }
@@ -69,17 +62,6 @@ fn edit_limit(call: &Forwarding, edits: &mut Edits) {
     if call.parameters.max_tokens != call.request.parameters.max_tokens || !is_spelled_right {
         KEYS.into_iter().for_each(|key| edits.remove(key));
         edits.update(key, None, call.parameters.max_tokens);
-    }
-}
-
-fn edit_streaming(call: &Forwarding, edits: &mut Edits) {
-    edits.update("stream", Some(call.request.stream), Some(call.stream));
-    if call.stream && !super::wants_usage(call.request) {
-        let mut options = Edits::default();
-        options.set("include_usage", true);
-        edits.nest(call.request.body(), "stream_options", &options);
-    } else if call.request.stream && !call.stream {
-        edits.remove("stream_options");
     }
 }
 
@@ -109,24 +91,20 @@ const SIGNATURE_KEYS: [&str; 3] = ["extra_content", "thought_signature", "though
 
 fn edit_message(message: Node, dialect: &Dialect, trust: &Trust) -> Item {
     let mut edits = Edits::default();
-    if dialect.short_tool_ids == Some(true) {
-        edit_id(message, "tool_call_id", dialect, &mut edits);
-    }
+    edit_id(message, "tool_call_id", dialect, &mut edits);
     if dialect.developer_role == Some(false) && message.get("role").is("developer") {
         edits.set("role", "system");
     }
     // Most messages hold a role and content, and nothing that could need a change.
     if message.members().nth(2).is_some() || !message.get("content").exists() {
         remove_foreign_reasoning(message, dialect, trust, &mut edits);
-        let calls = message.get("tool_calls");
+        let has_calls = message.get("tool_calls").at(0).exists();
         let says_nothing =
             filled(message.get("content")).is_none() && message.get("content").kind() != Kind::Array;
-        if !edits.is_empty() && says_nothing && !calls.at(0).exists() && message.get("role").is("assistant") {
+        if !edits.is_empty() && says_nothing && !has_calls && message.get("role").is("assistant") {
             return Item::Remove;
         }
-        if let Some(calls) = edit_list(calls, &mut |call| edit_call(call, dialect, trust)) {
-            edits.put("tool_calls", Some(calls));
-        }
+        edits.each(message, "tool_calls", &mut |call| edit_call(call, dialect, trust));
     }
     if dialect.reasoning_required == Some(true) && message.get("role").is("assistant") {
         let key = dialect.reasoning_field.unwrap_or_default().as_str();
@@ -156,9 +134,7 @@ fn remove_foreign_reasoning(message: Node, dialect: &Dialect, trust: &Trust, edi
 
 fn edit_call(call: Node, dialect: &Dialect, trust: &Trust) -> Item {
     let mut edits = Edits::default();
-    if dialect.short_tool_ids == Some(true) {
-        edit_id(call, "id", dialect, &mut edits);
-    }
+    edit_id(call, "id", dialect, &mut edits);
     if !trust.keeps_unsealed() {
         SIGNATURE_KEYS.into_iter().filter(|key| call.get(key).exists()).for_each(|key| edits.remove(key));
     }
@@ -166,7 +142,9 @@ fn edit_call(call: Node, dialect: &Dialect, trust: &Trust) -> Item {
 }
 
 fn edit_id(object: Node, key: &'static str, dialect: &Dialect, edits: &mut Edits) {
-    if let Some(id) = object.get(key).as_str() {
+    if dialect.short_tool_ids == Some(true)
+        && let Some(id) = object.get(key).as_str()
+    {
         edits.update(key, Some(&*id), Some(&*tool_id(&id, dialect)));
     }
 }

@@ -7,10 +7,13 @@ use crate::chat::{
     CacheTtl, Content, Conversation, Error, Media, MediaKind, Part, Protocol, Role, Source, ToolCall,
 };
 use crate::json::{Document, Text, TextBuilder, Writer};
+use crate::wire::Dropped;
+use crate::wire::cache::{write_breakpoint, write_cache_control};
 use crate::wire::errors::uncarried;
+use crate::wire::families::takes_breakpoints;
 use crate::wire::forward::Edits;
-use crate::wire::shared::{MediaUrl, arguments_text, digest, portable_tool_id, write_cache_control};
-use crate::wire::{Dropped, formats};
+use crate::wire::media::{MediaUrl, extension, file_name};
+use crate::wire::shared::{arguments_text, digest, portable_tool_id};
 
 pub fn carries(media: &Media) -> bool {
     matches!(
@@ -142,18 +145,19 @@ impl Messages<'_> {
         let mut whole = TextBuilder::default();
         let mut details = Vec::new();
         for part in parts {
-            let mut edits = Edits::default();
-            match &part.content {
-                Content::Reasoning { text } => {
-                    whole.push(text);
-                    edits.set("text", text);
-                }
-                Content::RedactedReasoning => {}
+            let text = match &part.content {
+                Content::Reasoning { text } => Some(text),
+                Content::RedactedReasoning => None,
                 _ => continue,
-            }
+            };
+            text.into_iter().for_each(|text| whole.push(text));
             let detail =
                 part.signature.as_ref().and_then(|signature| Document::parse(signature.value.decode()).ok());
-            details.extend(detail.map(|detail| edits.json(detail.root())));
+            if let Some(detail) = detail {
+                let mut edits = Edits::default();
+                edits.update("text", None, text);
+                details.push(edits.json(detail.root()));
+            }
         }
         let field = self.dialect.reasoning_field.unwrap_or_default();
         if field != ReasoningField::None
@@ -175,7 +179,8 @@ impl Messages<'_> {
         let is_marked = last_cache.is_some() || parts.iter().any(|part| part.cache.is_some());
         let marks = is_marked
             && !parts.is_empty()
-            && (self.dialect.cache_control == Some(true) || self.takes_breakpoints());
+            && (self.dialect.cache_control == Some(true)
+                || takes_breakpoints(self.offering, Protocol::OpenAiChat));
         if is_marked && !marks {
             self.dropped.add("cache");
         }
@@ -196,21 +201,13 @@ impl Messages<'_> {
         Ok(())
     }
 
-    /// Breakpoints came with the models that bill for cache writes; older ones cache by themselves.
-    fn takes_breakpoints(&self) -> bool {
-        self.dialect.cache_breakpoints == Some(true)
-            && self.offering.price.as_ref().is_some_and(|price| price.cache_write.is_some())
-    }
-
     fn part(&mut self, part: &Part, cache: Option<CacheTtl>) -> Result<(), Error> {
         match &part.content {
             Content::Text { text } => _ = self.out.object().field("type", "text").field("text", text),
             Content::Media(media) => write_media(media, self.out.object())?,
             Content::Native { protocol: Protocol::OpenAiChat, block } => {
-                {
-                    self.out.value(block);
-                    return Ok(());
-                };
+                self.out.value(block);
+                return Ok(());
             }
             _ => {
                 return Err(uncarried("this kind of part in a user or system message", Protocol::OpenAiChat));
@@ -218,10 +215,7 @@ impl Messages<'_> {
         }
         match cache {
             Some(ttl) if self.dialect.cache_control == Some(true) => write_cache_control(ttl, self.out),
-            Some(ttl) => {
-                self.out.key("prompt_cache_breakpoint").object().field("mode", "explicit");
-                self.out.optional("ttl", (ttl == CacheTtl::OneHour).then_some("12h")).end_object();
-            }
+            Some(ttl) => write_breakpoint(ttl, self.out),
             None => {}
         }
         self.out.end_object();
@@ -248,15 +242,14 @@ fn write_media(media: &Media, out: &mut Writer) -> Result<(), Error> {
     if !carries(media) {
         return Err(uncarried(&format!("this {} part", media.kind), Protocol::OpenAiChat));
     }
-    let subtype = media.mime_type.as_deref().and_then(|mime_type| mime_type.split(['/', ';']).nth(1));
-    let extension = formats::format(media).map(|(_, extension)| extension).or(subtype);
+
     match (media.kind, &media.source) {
         (MediaKind::Image, _) => {
             out.field("type", "image_url").key("image_url").object();
             out.field("url", MediaUrl(media)).optional("detail", media.detail.as_ref())
         }
         (MediaKind::Audio, Source::Data(data)) => {
-            let format = extension.unwrap_or("wav");
+            let format = extension(media).unwrap_or("wav");
             out.field("type", "input_audio")
                 .key("input_audio")
                 .object()
@@ -264,14 +257,12 @@ fn write_media(media: &Media, out: &mut Writer) -> Result<(), Error> {
                 .field("format", format)
         }
         (_, Source::FileId(id)) => out.field("type", "file").key("file").object().field("file_id", id),
-        _ => {
-            let name = media.name.clone().unwrap_or_else(|| format!("file.{}", extension.unwrap_or("pdf")));
-            out.field("type", "file")
-                .key("file")
-                .object()
-                .field("filename", name)
-                .field("file_data", MediaUrl(media))
-        }
+        _ => out
+            .field("type", "file")
+            .key("file")
+            .object()
+            .field("filename", file_name(media))
+            .field("file_data", MediaUrl(media)),
     }
     .end_object();
     Ok(())

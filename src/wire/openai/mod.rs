@@ -10,10 +10,11 @@ mod usage;
 
 use std::rc::Rc;
 
-pub use client_reply::write_error;
-pub use client_request::{named_models, read_effort};
-pub use reply::stream_decoder;
-pub use request::is_strict_schema;
+pub(super) use client_reply::write_error;
+pub(super) use client_request::{named_models, read_effort};
+pub(super) use reply::stream_decoder;
+pub(super) use request::{is_strict_schema, output_format};
+pub(super) use usage::read_cost;
 pub use usage::read_usage;
 
 use super::forward::Forwarding;
@@ -23,19 +24,19 @@ use super::{
 };
 use crate::catalog::Offering;
 use crate::chat::{Error, Media, Metering, Reply};
-use crate::json::{Document, Node, Problem, Writer};
+use crate::json::{Node, Problem, Writer};
 
 const PATH: &str = "/chat/completions";
 
-pub struct ChatCompletions;
+pub(super) struct ChatCompletions;
 
 impl ProviderCodec for ChatCompletions {
     fn encode(&self, call: &Encoding) -> Result<Encoded, Error> {
         request::encode(call)
     }
 
-    fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error> {
-        reply::decode(body.root(), offering)
+    fn decode(&self, body: Node, offering: &Rc<Offering>) -> Result<Reply, Error> {
+        reply::read_whole(body, offering)
     }
 
     fn stream_decoder(&self, offering: &Rc<Offering>) -> Box<dyn StreamDecoder> {
@@ -82,6 +83,6 @@ impl ClientCodec for ChatCompletions {
 }
 
 /// Whether the client asked for the extra chunk that holds a stream's usage.
-pub fn wants_usage(request: &ClientRequest) -> bool {
+pub(super) fn wants_usage(request: &ClientRequest) -> bool {
     request.body().get("stream_options").get("include_usage").as_bool() == Some(true)
 }

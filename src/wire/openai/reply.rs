@@ -5,18 +5,18 @@ use std::rc::Rc;
 use super::usage::read_metering;
 use crate::catalog::Offering;
 use crate::chat::{
-    Content, Delta, Error, ErrorClass, Finish, Media, MediaKind, Metering, Part, Protocol, Refusal, Reply,
+    Content, Delta, Error, ErrorClass, Finish, Media, MediaKind, Metering, Part, Protocol, Reply,
     ReplyBuilder, StopReason,
 };
 use crate::json::{Kind, Node, Text, TextBuilder};
-use crate::limits::TOOL_CALLS;
-use crate::wire::errors::{cut_stream, error_within, malformed};
+
+use crate::wire::errors::{check_call_count, check_held, cut_stream, error_within, malformed};
 use crate::wire::forward::Edits;
-use crate::wire::shared::{digest, filled};
+use crate::wire::shared::{digest, filled, given};
 use crate::wire::sse::{self, EventReader, Flow};
 use crate::wire::{DeltaSink, StreamDecoder, signatures};
 
-pub fn decode(body: Node, offering: &Rc<Offering>) -> Result<Reply, Error> {
+pub fn read_whole(body: Node, offering: &Rc<Offering>) -> Result<Reply, Error> {
     let choice = body.get("choices").at(0);
     if choice.get("message").kind() != Kind::Object && !choice.get("finish_reason").is("content_filter") {
         return Err(error_within(choice, false).unwrap_or_else(|| malformed("a reply with no choices")));
@@ -25,7 +25,7 @@ pub fn decode(body: Node, offering: &Rc<Offering>) -> Result<Reply, Error> {
     let mut builder = ReplyBuilder::default();
     reader.event("", body, &mut builder)?;
     reader.end(true, &mut builder)?;
-    Ok(Reply { logprobs: choice.get("logprobs").if_set().and_then(Node::as_json), ..builder.finish() })
+    Ok(Reply { logprobs: given(choice.get("logprobs")), ..builder.finish() })
 }
 
 /// Without `shows_usage`, the chunk that holds only usage is read but not forwarded.
@@ -43,6 +43,8 @@ struct Reader {
     announced_calls: usize,
     in_reasoning: bool,
     refusal: TextBuilder,
+    /// Of the refusal, and of arguments that came before their call's name.
+    held_bytes: usize,
     finished: bool,
     /// One bit for each further choice that has begun and not finished.
     open_choices: u128,
@@ -117,6 +119,7 @@ impl Reader {
             announced_calls: 0,
             in_reasoning: false,
             refusal: TextBuilder::default(),
+            held_bytes: 0,
             finished: false,
             open_choices: 0,
             early_metering: None,
@@ -153,11 +156,19 @@ impl Reader {
         details.items().for_each(|detail| self.detail(detail, sink));
         self.content(message.get("content"), sink);
         self.content(message.get("audio").get("transcript"), sink);
+        if message.get("audio").is_set() {
+            sink.omit("audio");
+        }
+        if message.get("annotations").at(0).exists() {
+            sink.omit("citations");
+        }
         for url in message.get("images").items().filter_map(|image| filled(image.get("image_url").get("url")))
         {
             sink.delta(Delta::Part(Content::Media(Media::at_url(MediaKind::Image, url)).into()));
         }
         if let Some(text) = filled(message.get("refusal")) {
+            self.held_bytes += text.escaped().len();
+            check_held(self.held_bytes)?;
             self.refusal.push(&text);
         }
         for call in message.get("tool_calls").items() {
@@ -200,7 +211,7 @@ impl Reader {
         sink.delta(if signs_text {
             Delta::Signature(signature)
         } else {
-            Delta::Part(Part { signature: Some(signature), ..Content::RedactedReasoning.into() })
+            Delta::Part(Part::signed(Content::RedactedReasoning, Some(signature)))
         });
     }
 
@@ -220,8 +231,8 @@ impl Reader {
             self.calls.push(Call { slot, ..Call::default() });
             self.calls.len() - 1
         });
-        let call = self.calls.get_mut(at).filter(|_| at < TOOL_CALLS);
-        let call = call.ok_or_else(|| malformed(&format!("more than {TOOL_CALLS} tool calls")))?;
+        check_call_count(self.calls.len())?;
+        let Some(call) = self.calls.get_mut(at) else { return Ok(()) };
         if call.id.is_empty() {
             call.id = id.into_owned();
         }
@@ -230,7 +241,10 @@ impl Reader {
             arguments.if_set().map(|value| value.as_text().unwrap_or_else(|| value.raw().into()));
         if call.index.is_none() {
             arguments.iter().for_each(|text| call.early_arguments.push(text));
-            let Some(name) = name else { return Ok(()) };
+            let Some(name) = name else {
+                self.held_bytes += piece.span().len();
+                return check_held(self.held_bytes);
+            };
             let index = *call.index.insert(self.announced_calls);
             (self.announced_calls, self.in_reasoning) = (index + 1, false);
             let made_up = || {
@@ -278,12 +292,8 @@ impl Reader {
             "length" | "model_length" => StopReason::MaxTokens,
             other => StopReason::parse(other),
         };
-        let refusal = (reason == StopReason::Refusal).then(|| Refusal {
-            category,
-            explanation: explanation.map(|text| text.to_string()),
-            ..Refusal::default()
-        });
-        sink.delta(Delta::Finish(Box::new(Finish { reason, stop_sequence: None, refusal })));
+        let explanation = explanation.map(|text| text.to_string());
+        sink.delta(Delta::Finish(Box::new(Finish::new(reason, category, explanation))));
         Ok(())
     }
 }

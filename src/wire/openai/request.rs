@@ -2,9 +2,11 @@
 
 use super::{PATH, messages};
 use crate::catalog::{Offering, ProviderSettings};
-use crate::chat::{Conversation, Error, Parameters, ResponseFormat, ToolChoice};
+use crate::chat::{Conversation, Effort, Error, Parameters, ToolChoice};
 use crate::json::{Json, Kind, Node, ToJson, Writer};
-use crate::wire::shared::request_capacity;
+use crate::wire::cache::write_cache_control;
+use crate::wire::format::Format;
+use crate::wire::input::request_capacity;
 use crate::wire::{Dropped, Encoded, Encoding};
 
 pub fn encode(call: &Encoding) -> Result<Encoded, Error> {
@@ -43,7 +45,7 @@ pub fn plain_fields(parameters: &Parameters) -> [(&'static str, Option<Json>); 1
     fn json(value: Option<impl ToJson>) -> Option<Json> {
         value.map(|value| Writer::default().value(value).take_json())
     }
-    let stop = parameters.stop_sequences.as_ref().map(|stop| stop.0.as_slice());
+
     [
         ("temperature", json(parameters.temperature)),
         ("top_p", json(parameters.top_p)),
@@ -54,8 +56,8 @@ pub fn plain_fields(parameters: &Parameters) -> [(&'static str, Option<Json>); 1
         ("seed", json(parameters.seed)),
         ("logprobs", json(parameters.logprobs)),
         ("top_logprobs", json(parameters.top_logprobs)),
-        ("stop", json(stop.filter(|stop| !stop.is_empty()))),
-        ("reasoning_effort", json(parameters.effort.map(|effort| effort.0.as_str()))),
+        ("stop", json(parameters.stops())),
+        ("reasoning_effort", json(parameters.effort_level().map(Effort::as_str))),
         ("metadata", parameters.metadata.clone()),
     ]
 }
@@ -72,9 +74,7 @@ fn write_tools(conversation: &Conversation, offering: &Offering, out: &mut Write
             .optional("parameters", tool.parameters.as_ref());
         out.optional("strict", tool.strict).end_object();
         match tool.cache {
-            Some(ttl) if dialect.cache_control == Some(true) => {
-                crate::wire::shared::write_cache_control(ttl, out)
-            }
+            Some(ttl) if dialect.cache_control == Some(true) => write_cache_control(ttl, out),
             Some(_) => dropped.add("cache"),
             None => {}
         }
@@ -106,34 +106,34 @@ pub fn response_format(
     schema: Option<&Json>,
     dropped: &mut Dropped,
 ) -> Option<Json> {
-    if parameters.response_format == Some(ResponseFormat::ModelSpecific) {
-        return parameters.model_specific_response_format.clone();
-    }
     let mut out = Writer::default();
-    out.object();
-    if let Some(schema) = schema {
-        if takes_schema(offering, schema) {
-            out.field("type", "json_schema").key("json_schema").object().field("name", "output");
-            out.optional("strict", is_strict_schema(schema).then_some(true)).field("schema", schema);
-            return Some(out.end_object().end_object().take_json());
+    match output_format(offering, parameters, schema, dropped) {
+        Format::Any => return None,
+        Format::Verbatim(format) => return Some(format.clone()),
+        Format::Text => out.raw(r#"{"type":"text"}"#),
+        Format::Json => out.raw(r#"{"type":"json_object"}"#),
+        Format::Schema(schema) => {
+            out.object().field("type", "json_schema").key("json_schema").object().field("name", "output");
+            out.optional("strict", is_strict_schema(&schema).then_some(true));
+            out.field("schema", schema).end_object().end_object()
         }
-        dropped.add("schema");
-    }
-    let kind = match parameters.response_format? {
-        ResponseFormat::Json => "json_object",
-        ResponseFormat::Text | ResponseFormat::Markdown => "text",
-        ResponseFormat::Any | ResponseFormat::ModelSpecific => return None,
     };
-    Some(out.field("type", kind).end_object().take_json())
+    Some(out.take_json())
 }
 
-/// OpenAI itself takes only an object at the root; its imitators take any schema.
-fn takes_schema(offering: &Offering, schema: &Json) -> bool {
+/// For both of OpenAI's protocols. OpenAI takes only an object at a schema's root; its imitators take any.
+pub fn output_format<'a>(
+    offering: &Offering,
+    parameters: &'a Parameters,
+    schema: Option<&Json>,
+    dropped: &mut Dropped,
+) -> Format<'a> {
     let dialect = &offering.vendor.dialect;
-    let is_object = || schema.document().is_ok_and(|schema| schema.root().get("type").is("object"));
-    offering.capabilities.supports_structured_output != Some(false)
-        && dialect.json_schema != Some(false)
-        && (dialect.responses != Some(true) || is_object())
+    Format::of(offering, parameters, schema, dropped, &|schema| {
+        let is_object = || schema.document().is_ok_and(|schema| schema.root().get("type").is("object"));
+        (dialect.json_schema != Some(false) && (dialect.responses != Some(true) || is_object()))
+            .then(|| schema.clone())
+    })
 }
 
 /// Whether OpenAI's strict mode accepts the schema as it is. It is never bent to fit, since making

@@ -49,26 +49,30 @@ pub fn read_usage(usage: Node, dialect: &Dialect) -> Option<Usage> {
     (read.prompt_tokens() > 0 || read.output_tokens > 0).then_some(read)
 }
 
-pub(super) fn read_metering(body: Node, usage: Node, dialect: &Dialect) -> Metering {
+pub fn read_cost(usage: Node, dialect: &Dialect) -> Option<Money> {
     let dollars = |amount: Node| amount.as_f64().and_then(Money::from_usd);
     // With the user's own provider key, `cost` is only the router's fee.
     let upstream = usage.get("cost_details").get("upstream_inference_cost");
     let upstream = dollars(upstream).filter(|_| usage.get("is_byok").as_bool() == Some(true));
     let cost = dollars(usage.get("cost")).filter(|_| dialect.reports_cost == Some(true));
+    cost.map(|cost| cost + upstream.unwrap_or_default())
+}
+
+pub fn read_metering(body: Node, usage: Node, dialect: &Dialect) -> Metering {
     let counts = read_usage(usage, dialect);
     Metering {
         output_pending: counts.is_some() && output_count(usage).is_none(),
         usage: counts,
-        cost: cost.map(|cost| cost + upstream.unwrap_or_default()),
+        cost: read_cost(usage, dialect),
         service_tier: body.get("service_tier").as_string(),
         ..Metering::default()
     }
 }
 
-pub(super) fn write_usage(usage: &Usage, out: &mut Writer) {
+pub fn write_usage(usage: &Usage, out: &mut Writer) {
     out.key("usage").object().field("prompt_tokens", usage.prompt_tokens());
     out.field("completion_tokens", usage.output_tokens);
-    out.field("total_tokens", usage.prompt_tokens().saturating_add(usage.output_tokens));
+    out.field("total_tokens", usage.total_tokens());
     out.key("prompt_tokens_details").object().field("cached_tokens", usage.cache_read_tokens);
     let counted = |count: u64| Some(count).filter(|count| *count > 0);
     let [audio, images] = [usage.audio_tokens, usage.image_tokens];

@@ -3,21 +3,16 @@
 use super::carrier::{self, Signs};
 use super::request::format;
 use super::{MISSING_PARAMETERS, OWN_ID, PATH};
-use crate::chat::Parameters;
+use crate::chat::{Effort, Parameters};
 use crate::json::Node;
-use crate::wire::forward::{Edits, Forwarding, Item, edit_list};
+use crate::wire::forward::{Edits, Forwarding, Item};
 use crate::wire::signatures::Trust;
 use crate::wire::{Dropped, Encoded};
 
 pub fn write(call: &Forwarding) -> Encoded {
     let body = call.request.body();
     let (sent, wanted) = (&call.request.parameters, call.parameters);
-    let mut edits = Edits::default();
-    edits.update("model", Some(&call.request.model), Some(&call.offering.api_name));
-    edits.update("stream", Some(call.request.stream), Some(call.stream));
-    if call.request.stream && !call.stream {
-        edits.remove("stream_options");
-    }
+    let (mut edits, mut dropped) = (call.edits(), Dropped::default());
     edits.update("temperature", sent.temperature, wanted.temperature);
     edits.update("top_p", sent.top_p, wanted.top_p);
     edits.update("max_output_tokens", sent.max_tokens, wanted.max_tokens);
@@ -25,29 +20,21 @@ pub fn write(call: &Forwarding) -> Encoded {
     edits.update("metadata", sent.metadata.as_ref(), wanted.metadata.as_ref());
 
     let mut reasoning = Edits::default();
-    let effort = |parameters: &Parameters| parameters.effort.map(|effort| effort.0.as_str());
+    let effort = |parameters: &Parameters| parameters.effort_level().map(Effort::as_str);
     reasoning.update("effort", effort(sent), effort(wanted));
     match &call.provider.thinking {
         Some(Some(thinking)) if !body.get("reasoning").is_set() => edits.set("reasoning", thinking),
         _ => edits.nest(body, "reasoning", &reasoning),
     }
-    if call.schema.is_some() || !body.get("text").get("format").is_set() {
+    if !body.get("text").get("format").is_set() {
         let mut text = Edits::default();
-        format(wanted, call.schema).into_iter().for_each(|format| text.set("format", format));
+        text.update("format", None, format(call.offering, wanted, call.schema, &mut dropped));
         edits.nest(body, "text", &text);
     }
     let mut lost_reasoning = false;
-    let input = edit_list(body.get("input"), &mut |item| edit_item(item, call.trust, &mut lost_reasoning));
-    input.into_iter().for_each(|input| edits.set("input", input));
-
-    let mut dropped = Dropped::default();
+    edits.each(body, "input", &mut |item| edit_item(item, call.trust, &mut lost_reasoning));
     dropped.lacking(wanted, MISSING_PARAMETERS);
-    Encoded {
-        path: PATH.into(),
-        headers: call.request.headers.clone(),
-        body: edits.apply(body),
-        dropped: dropped.0,
-    }
+    call.encoded(PATH, &edits, dropped)
 }
 
 /// Takes out what this provider did not issue, and would reject.

@@ -1,15 +1,17 @@
 //! Writes a conversation as `input` items.
 
-use crate::catalog::Offering;
 use crate::chat::{CacheTtl, Content, Error, Media, MediaKind, Part, Protocol, Role, Source};
 use crate::json::Writer;
+use crate::wire::cache::write_breakpoint;
 use crate::wire::errors::uncarried;
-use crate::wire::formats::format;
-use crate::wire::shared::{MediaUrl, arguments_text, portable_tool_id};
+use crate::wire::families::takes_breakpoints;
+use crate::wire::media::{MediaUrl, file_name};
+use crate::wire::shared::{arguments_text, portable_tool_id};
 use crate::wire::{Dropped, Encoding};
 
 pub fn write(call: &Encoding, out: &mut Writer, dropped: &mut Dropped) -> Result<(), Error> {
-    let mut items = Items { takes_breakpoints: takes_breakpoints(call.offering), out, dropped };
+    let takes_breakpoints = takes_breakpoints(call.offering, Protocol::OpenAiResponses);
+    let mut items = Items { takes_breakpoints, out, dropped };
     items.out.key("input").array();
     for message in &call.conversation.messages {
         // Only what a user or the system says shares an item. All else is an item of its own.
@@ -45,12 +47,6 @@ pub fn media_fields(media: &Media) -> Option<(&'static str, &'static str)> {
         (MediaKind::File, Source::Url(_)) => ("input_file", "file_url"),
         (MediaKind::Audio | MediaKind::Video, _) => return None,
     })
-}
-
-/// Models before GPT-5.6 reject cache breakpoints.
-fn takes_breakpoints(offering: &Offering) -> bool {
-    let version = || offering.api_name.strip_prefix("gpt-")?.split('-').next()?.parse::<f64>().ok();
-    version().is_some_and(|version| (5.6..30.0).contains(&version))
 }
 
 struct Items<'w> {
@@ -90,7 +86,7 @@ impl Items<'_> {
                 out.field("name", &call.name).field("arguments", arguments_text(call)).end_object();
             }
             (Content::Native { protocol: Protocol::OpenAiResponses, block }, _) => _ = out.value(block),
-            (Content::Native { protocol, .. }, _) => self.dropped.add(&format!("{protocol} block")),
+            (Content::Native { protocol, .. }, _) => self.dropped.foreign(*protocol),
             (Content::Media(media), _) => self.dropped.add(&format!("assistant {}", media.kind)),
             (Content::Text { .. } | Content::Reasoning { .. } | Content::RedactedReasoning, _) => {}
         }
@@ -125,9 +121,7 @@ impl Items<'_> {
             }
             let cache = part.cache.or(closing_cache.filter(|_| at + 1 == parts.len()));
             if let Some(ttl) = cache.filter(|_| has_breakpoints) {
-                // The shortest of OpenAI's two lifetimes, 30 minutes and 12 hours, that is long enough.
-                self.out.key("prompt_cache_breakpoint").object().field("mode", "explicit");
-                self.out.optional("ttl", (ttl == CacheTtl::OneHour).then_some("12h")).end_object();
+                write_breakpoint(ttl, self.out);
             }
             self.out.end_object();
         }
@@ -143,9 +137,7 @@ fn write_media(media: &Media, out: &mut Writer) -> Result<(), Error> {
     if media.kind == MediaKind::Image {
         out.field("detail", media.detail.as_deref().unwrap_or("auto"));
     } else if source == "file_data" {
-        // OpenAI requires a name, and tells the format by its extension.
-        let unnamed = || format!("file.{}", format(media).map_or("bin", |(_, extension)| extension));
-        out.field("filename", media.name.clone().unwrap_or_else(unnamed));
+        out.field("filename", file_name(media));
     }
     Ok(())
 }

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::catalog::Offering;
 use crate::chat::{Error, Media, Metering, Reply};
-use crate::json::{Document, Node, Problem, Writer};
+use crate::json::{Node, Problem, Writer};
 
 const PATH: &str = "/responses";
 const MISSING_PARAMETERS: &[&str] =
@@ -34,8 +34,8 @@ impl ProviderCodec for Responses {
         request::write(call)
     }
 
-    fn decode(&self, body: &Document, offering: &Rc<Offering>) -> Result<Reply, Error> {
-        reply::read_whole(body.root(), offering)
+    fn decode(&self, body: Node, offering: &Rc<Offering>) -> Result<Reply, Error> {
+        reply::read_whole(body, offering)
     }
 
     fn read_metering(&self, body: Node, offering: &Rc<Offering>) -> Metering {
@@ -64,7 +64,7 @@ impl ProviderCodec for Responses {
             "text",
             "truncation",
         ];
-        let body = only_members(Document::parse_to_depth(chat.body, 1).ok()?.root(), COUNTED);
+        let body = only_members(chat.body, COUNTED)?;
         Some(Encoded { path: format!("{PATH}/input_tokens"), body, ..chat })
     }
 

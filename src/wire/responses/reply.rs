@@ -4,15 +4,13 @@ use std::rc::Rc;
 
 use super::SUMMARY_BREAK;
 use crate::catalog::Offering;
-use crate::chat::{
-    Content, Delta, Error, Finish, Metering, Part, Protocol, Refusal, Reply, ReplyBuilder, StopReason,
-};
+use crate::chat::{Content, Delta, Error, Finish, Metering, Protocol, Reply, ReplyBuilder, StopReason};
 use crate::json::{Kind, Node, Text, TextBuilder};
 use crate::wire::DeltaSink;
-use crate::wire::errors::{cut_stream, error_within, malformed};
+use crate::wire::errors::{check_call_count, cut_stream, error_within, malformed};
 use crate::wire::openai::read_usage;
 use crate::wire::shared::filled;
-use crate::wire::signatures::issue;
+use crate::wire::signatures::{issue, sign_thought};
 use crate::wire::sse::{EventReader, Flow};
 
 const LONGEST_EXPLANATION: usize = 4096;
@@ -103,6 +101,7 @@ impl EventReader for Reader {
             "output_item.added" if data.get("item").get("type").is("function_call") => {
                 let call = self.begin_call(data.get("item"), data, sink)?;
                 self.open_calls.push(call);
+                check_call_count(self.open_calls.len())?;
             }
             "output_item.done" => self.finish_item(data.get("item"), data, sink)?,
             "created" => sink.delta(start(data.get("response"))),
@@ -173,9 +172,16 @@ impl Reader {
     fn finish_item(&mut self, item: Node, event: Node, sink: &mut dyn DeltaSink) -> Result<(), Error> {
         self.has_output = true;
         match &*item.get("type").as_str().unwrap_or_default() {
-            "message" if std::mem::take(&mut self.has_text) => {}
             "message" => {
-                for part in item.get("content").items() {
+                let parts = item.get("content").items();
+                if parts.clone().any(|part| part.get("annotations").at(0).exists()) {
+                    sink.omit("citations");
+                }
+                if item.get("phase").is("commentary") {
+                    sink.omit("phase");
+                }
+                let was_streamed = std::mem::take(&mut self.has_text);
+                for part in parts.filter(|_| !was_streamed) {
                     if let Some(text) = filled(part.get("text")) {
                         sink.delta(Delta::Text(text));
                     } else if part.get("type").is("refusal") {
@@ -205,19 +211,15 @@ impl Reader {
 
     fn finish_reasoning(&mut self, item: Node, sink: &mut dyn DeltaSink) {
         let signature = issue(item.get("encrypted_content"), &self.offering, Protocol::OpenAiResponses);
-        if !std::mem::take(&mut self.has_reasoning) {
+        let mut has_text = std::mem::take(&mut self.has_reasoning);
+        if !has_text {
             let text = reasoning_text(item);
-            if !text.is_empty() {
+            has_text = !text.is_empty();
+            if has_text {
                 sink.delta(Delta::Reasoning(text));
-            } else if signature.is_some() {
-                return sink.delta(Delta::Part(Part {
-                    content: Content::Reasoning { text },
-                    cache: None,
-                    signature,
-                }));
             }
         }
-        signature.into_iter().for_each(|signature| sink.delta(Delta::Signature(signature)));
+        signature.into_iter().for_each(|signature| sink.delta(sign_thought(signature, has_text)));
     }
 
     fn conclude(&mut self, response: Node, sink: &mut dyn DeltaSink) -> Result<(), Error> {
@@ -239,8 +241,7 @@ impl Reader {
             _ => StopReason::EndTurn,
         };
         let explanation = self.refusal.take().filter(|explanation| !explanation.is_empty());
-        let refusal = (reason == StopReason::Refusal).then(|| Refusal { explanation, ..Refusal::default() });
-        sink.delta(Delta::Finish(Box::new(Finish { reason, stop_sequence: None, refusal })));
+        sink.delta(Delta::Finish(Box::new(Finish::new(reason, None, explanation))));
         Ok(())
     }
 }

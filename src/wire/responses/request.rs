@@ -1,11 +1,13 @@
 //! Writes a request for a provider.
 
 use super::{MISSING_PARAMETERS, PATH, input};
-use crate::catalog::ThinkingMode;
-use crate::chat::{Conversation, Error, Parameters, ResponseFormat, ToolChoice};
+use crate::catalog::{Offering, ThinkingMode};
+use crate::chat::{Conversation, Effort, Error, Parameters, ToolChoice};
 use crate::json::{Json, Writer};
-use crate::wire::openai::is_strict_schema;
-use crate::wire::shared::{NO_PARAMETERS, request_capacity};
+use crate::wire::format::Format;
+use crate::wire::input::request_capacity;
+use crate::wire::openai::{is_strict_schema, output_format};
+use crate::wire::shared::NO_PARAMETERS;
 use crate::wire::{Dropped, Encoded, Encoding};
 
 pub fn write(call: &Encoding) -> Result<Encoded, Error> {
@@ -20,7 +22,7 @@ pub fn write(call: &Encoding) -> Result<Encoded, Error> {
         .optional("top_logprobs", parameters.top_logprobs);
     out.optional("metadata", parameters.metadata.as_ref());
     dropped.lacking(parameters, MISSING_PARAMETERS);
-    if let Some(format) = format(parameters, call.schema) {
+    if let Some(format) = format(offering, parameters, call.schema, &mut dropped) {
         out.key("text").object().field("format", format).end_object();
     }
     write_reasoning(call, &mut out);
@@ -38,22 +40,27 @@ pub fn write(call: &Encoding) -> Result<Encoded, Error> {
 }
 
 /// The value of `text.format`.
-pub fn format(parameters: &Parameters, schema: Option<&Json>) -> Option<Json> {
+pub fn format(
+    offering: &Offering,
+    parameters: &Parameters,
+    schema: Option<&Json>,
+    dropped: &mut Dropped,
+) -> Option<Json> {
     let mut out = Writer::default();
-    match (parameters.response_format, schema) {
-        (Some(ResponseFormat::ModelSpecific), _) => return parameters.model_specific_response_format.clone(),
-        (_, Some(schema)) => {
-            out.object().field("type", "json_schema").field("name", "output").field("schema", schema);
-            out.field("strict", is_strict_schema(schema))
+    match output_format(offering, parameters, schema, dropped) {
+        Format::Any | Format::Text => return None,
+        Format::Verbatim(format) => return Some(format.clone()),
+        Format::Json => out.object().field("type", "json_object"),
+        Format::Schema(schema) => {
+            out.object().field("type", "json_schema").field("name", "output").field("schema", &schema);
+            out.field("strict", is_strict_schema(&schema))
         }
-        (Some(ResponseFormat::Json), None) => out.object().field("type", "json_object"),
-        _ => return None,
     };
     Some(out.end_object().take_json())
 }
 
 fn write_reasoning(call: &Encoding, out: &mut Writer) {
-    let effort = call.parameters.effort.map(|effort| effort.0.as_str());
+    let effort = call.parameters.effort_level().map(Effort::as_str);
     // Only when asked for: OpenAI refuses summaries to organizations that it has not verified.
     let summary = (call.provider.thinking_mode == Some(Some(ThinkingMode::On))).then_some("auto");
     if let Some(Some(thinking)) = &call.provider.thinking {

@@ -6,13 +6,15 @@ use super::carrier::{self, Signs};
 use super::reply::reasoning_text;
 use crate::catalog::ThinkingMode;
 use crate::chat::{
-    CacheTtl, Content, Conversation, Effort, EffortSetting, Media, MediaKind, Message, Parameters, Part,
+    Content, Conversation, Effort, EffortSetting, Media, MediaKind, Message, Parameters, Part,
     ResponseFormat, Role, Source, Tool, ToolCall, ToolChoice,
 };
 use crate::json::{Kind, Node, Problem};
-use crate::wire::formats::mime_type_of_name;
+use crate::wire::cache::read_breakpoint;
+use crate::wire::media::{read_audio, read_file_data};
 use crate::wire::openai::{named_models, read_effort};
-use crate::wire::shared::{filled, list, required_string, required_text};
+use crate::wire::shared::{filled, given, list, required, required_string, required_text};
+use crate::wire::translation::{read_tool, read_tool_mode};
 use crate::wire::{Head, Translation};
 
 /// Each names something that only the provider which stored it has.
@@ -50,7 +52,7 @@ pub fn read_head(body: Node) -> Result<Head, Problem> {
         top_logprobs: body.get("top_logprobs").optional()?,
         effort: read_effort(body.get("reasoning").get("effort"))?.map(EffortSetting),
         response_format: format.is("json_object").then_some(ResponseFormat::Json),
-        metadata: body.get("metadata").if_set().and_then(Node::as_json),
+        metadata: given(body.get("metadata")),
         ..Parameters::default()
     };
     Ok(Head { parameters, choices: None, provider_fallbacks: named_models(body) })
@@ -96,11 +98,7 @@ impl Reader {
         let (reasoning, text) = (body.get("reasoning"), body.get("text"));
         let format = text.get("format");
         let notes = &mut self.notes;
-        notes.schema = format
-            .get("schema")
-            .if_set()
-            .filter(|_| format.get("type").is("json_schema"))
-            .and_then(Node::as_json);
+        notes.schema = given(format.get("schema")).filter(|_| format.get("type").is("json_schema"));
         let wants_summary =
             reasoning.get("summary").is_set() && !reasoning.get("effort").is(Effort::None.as_str());
         notes.thinking = wants_summary.then_some(ThinkingMode::On);
@@ -154,10 +152,7 @@ impl Reader {
                         ));
                     }
                 };
-                self.message(
-                    role,
-                    item.get("content").if_set().ok_or_else(|| Problem::missing(item, "content"))?,
-                )?;
+                self.message(role, required(item, "content")?)?;
                 &["type", "id", "status", "role", "content"]
             }
             "function_call" => {
@@ -168,8 +163,7 @@ impl Reader {
             }
             "function_call_output" => {
                 let tool_call_id = required_string(item, "call_id")?;
-                let mut content =
-                    self.parts(item.get("output").if_set().ok_or_else(|| Problem::missing(item, "output"))?)?;
+                let mut content = self.parts(required(item, "output")?)?;
                 let cache = content.iter_mut().filter_map(|part| part.cache.take()).max();
                 let content = Content::ToolResult { tool_call_id, content, is_error: false };
                 self.add(Role::Tool, [Part { content, cache, signature: None }]);
@@ -183,7 +177,7 @@ impl Reader {
                 let format = item.get("output_format").as_str().unwrap_or("png".into());
                 let source = Source::Data(required_text(item, "result")?);
                 let mime_type = Some(format!("image/{format}"));
-                let image = Media { kind: MediaKind::Image, source, mime_type, name: None, detail: None };
+                let image = Media::new(MediaKind::Image, source, mime_type);
                 self.add(Role::Assistant, [Content::Media(image).into()]);
                 &["type", "id", "status", "result", "output_format"]
             }
@@ -191,7 +185,7 @@ impl Reader {
                 self.notes.held_context |= other == "item_reference";
                 let advice =
                     if other == "item_reference" { " (set `store: false` and send whole items)" } else { "" };
-                self.notes.refuse(&format!("an input item of type `{other:.60}`{advice}"));
+                self.notes.foreign_block(item, &format!("an input item of type `{other:.60}`{advice}"));
                 return Ok(());
             }
         };
@@ -214,17 +208,21 @@ impl Reader {
             None if text.is_empty() => return,
             None => (Content::Reasoning { text }, None),
         };
-        self.add(Role::Assistant, [Part { content, cache: None, signature }]);
+        self.add(Role::Assistant, [Part::signed(content, signature)]);
     }
 
     fn parts(&mut self, content: Node) -> Result<Vec<Part>, Problem> {
-        match content.as_text() {
-            Some(text) => Ok(vec![Part::text(text)]),
-            None if content.kind() == Kind::Array => {
-                content.items().filter_map(|part| self.part(part).transpose()).collect()
-            }
-            None => Err(Problem::expected(content, "text or a list of parts")),
+        if let Some(text) = content.as_text() {
+            return Ok(vec![Part::text(text)]);
         }
+        if content.kind() != Kind::Array {
+            return Err(Problem::expected(content, "text or a list of parts"));
+        }
+        let mut parts = Vec::new();
+        for part in content.items() {
+            parts.extend(self.part(part)?);
+        }
+        Ok(parts)
     }
 
     fn part(&mut self, part: Node) -> Result<Option<Part>, Problem> {
@@ -250,44 +248,25 @@ impl Reader {
             "input_audio" => self.media(part, MediaKind::Audio, "audio_url")?,
             "input_file" => self.media(part, MediaKind::File, "file_url")?,
             other => {
-                self.notes.held_context |= part.get("file_id").is_set();
-                self.notes.refuse(&format!("a content part of type `{other:.60}`"));
+                self.notes.foreign_block(part, &format!("a content part of type `{other:.60}`"));
                 return Ok(None);
             }
         };
         self.notes.dropped.unknown(part, "input[].content[].", KNOWN);
-        let breakpoint = part.get("prompt_cache_breakpoint").if_set();
-        let cache = breakpoint
-            .map(|mark| if mark.get("ttl").is("12h") { CacheTtl::OneHour } else { CacheTtl::FiveMinutes });
-        Ok(Some(Part { content, cache, signature: None }))
+        Ok(Some(Part { content, cache: read_breakpoint(part), signature: None }))
     }
 
     fn media(&mut self, part: Node, kind: MediaKind, url_key: &str) -> Result<Content, Problem> {
-        let from = |source, mime_type| Media { kind, source, mime_type, name: None, detail: None };
         let name = part.get("filename").as_string();
         let media = if let Some(url) = filled(part.get(url_key)) {
             Media::at_url(kind, url)
         } else if let Some(data) = filled(part.get("file_data")) {
-            match Media::at_url(kind, data) {
-                // Bare base64, whose type only the file's name tells.
-                Media { source: Source::Url(data), .. } => from(
-                    Source::Data(data),
-                    Some(
-                        mime_type_of_name(name.as_deref().unwrap_or_default())
-                            .unwrap_or("application/pdf")
-                            .into(),
-                    ),
-                ),
-                inline => inline,
-            }
+            Media { kind, ..read_file_data(data, name.as_deref()) }
         } else if let Some(audio) = part.get("input_audio").if_set() {
-            let format = required_string(audio, "format")?;
-            let mime_type =
-                mime_type_of_name(&format).map_or_else(|| format!("audio/{format}"), str::to_owned);
-            from(Source::Data(required_text(audio, "data")?), Some(mime_type))
+            read_audio(audio)?
         } else {
             let id = part.get("file_id").as_string().ok_or_else(|| Problem::missing(part, url_key))?;
-            from(Source::FileId(id), None)
+            Media::new(kind, Source::FileId(id), None)
         };
         Ok(Content::Media(Media { name, detail: part.get("detail").as_string(), ..media }))
     }
@@ -303,22 +282,15 @@ impl Reader {
             "tools[].",
             &["type", "name", "description", "parameters", "strict"],
         );
-        self.conversation.tools.push(Tool {
-            name: required_string(tool, "name")?,
-            description: tool.get("description").as_text(),
-            parameters: tool.get("parameters").if_set().and_then(Node::as_json),
-            // Many providers know no `strict`, and false is what all of them assume.
-            strict: tool.get("strict").optional()?.filter(|strict| *strict),
-            cache: None,
-        });
+        // Many providers know no `strict`, and false is what all of them assume.
+        let strict = tool.get("strict").optional()?.filter(|strict| *strict);
+        self.conversation.tools.push(Tool { strict, ..read_tool(tool, "parameters", None)? });
         Ok(())
     }
 
     fn tool_choice(&mut self, choice: Node) -> Result<(), Problem> {
-        self.conversation.tool_choice = match choice.as_str().as_deref() {
-            Some("auto") => Some(ToolChoice::Auto),
-            Some("none") => Some(ToolChoice::None),
-            Some("required") => Some(ToolChoice::Required),
+        self.conversation.tool_choice = match read_tool_mode(choice) {
+            Some(mode) => Some(mode),
             None if !choice.is_set() => None,
             None if choice.get("type").is("function") => {
                 Some(ToolChoice::Name(required_string(choice, "name")?))

@@ -2,8 +2,7 @@
 
 use crate::catalog::ScriptStep;
 use crate::chat::{
-    Content, Conversation, Finish, Metering, Part, Refusal, Reply, StopReason, ToolCall, Usage,
-    estimate_tokens,
+    Content, Conversation, Finish, Metering, Part, Reply, StopReason, ToolCall, Usage, estimate_tokens,
 };
 use crate::json::Text;
 
@@ -34,14 +33,7 @@ pub fn reply(step: &ScriptStep, conversation: &Conversation, id: &str) -> Reply 
         );
     }
 
-    let refusal = step.refusal.as_ref().map(|category| Refusal {
-        category: Some(category.clone()),
-        explanation: Some(
-            step.message.clone().unwrap_or_else(|| "[scripted] This request was refused.".into()),
-        ),
-        ..Refusal::default()
-    });
-    let reason = match (&refusal, parts.iter().any(|part| part.as_tool_call().is_some())) {
+    let reason = match (&step.refusal, parts.iter().any(|part| part.as_tool_call().is_some())) {
         (Some(_), _) => StopReason::Refusal,
         (None, true) => StopReason::ToolUse,
         (None, false) => StopReason::EndTurn,
@@ -52,5 +44,7 @@ pub fn reply(step: &ScriptStep, conversation: &Conversation, id: &str) -> Reply 
         step.output_tokens.unwrap_or(estimate_tokens(characters)),
     );
     let metering = Metering { usage: Some(usage), ..Metering::default() };
-    Reply { parts, finish: Finish { reason, stop_sequence: None, refusal }, metering, ..Reply::default() }
+    let explanation = step.message.clone().unwrap_or_else(|| "[scripted] This request was refused.".into());
+    let finish = Finish::new(reason, step.refusal.clone(), Some(explanation));
+    Reply { parts, finish, metering, ..Reply::default() }
 }

@@ -73,7 +73,7 @@ fn bad_input_and_a_model_of_another_kind_fail_uncalled() {
     );
     let result = call(&rig, Embedding, json!({ "model": "talker", "input": "x" }));
     assert_eq!(message(&result), "model `talker` is of kind chat, but this call needs embedding");
-    assert!(post(&rig, "/embeddings", r#"{"model":"one","input":"x","input":"y"}"#).contains("twice"));
+    assert!(post(&rig, "/embeddings", r#"{"model":"one","input":"x","input":"y"}"#).contains("repeated"));
     assert!(rig.world.called().is_empty());
 }
 

@@ -175,7 +175,7 @@ fn a_multipart_body_that_a_provider_could_read_another_way_is_refused() {
     let (model, file) = (("name=\"model\"", "one"), ("name=\"file\"; filename=\"a.wav\"", "RIFF"));
     let whole = multipart(&[model, file]);
     for (body, expected) in [
-        (multipart(&[model, file, ("name=\"Model\"", "two")]), "twice"),
+        (multipart(&[model, file, ("name=\"Model\"", "two")]), "repeated"),
         (multipart(&[model, file, ("name=\"model\"; filename=\"m\"", "two")]), "may be files"),
         (whole[..whole.len() - 9].into(), "cut or malformed"),
     ] {
@@ -184,4 +184,18 @@ fn a_multipart_body_that_a_provider_could_read_another_way_is_refused() {
         assert!(result.error.as_ref().unwrap().message.contains(expected), "{expected}");
     }
     assert!(rig.world.called().is_empty());
+}
+
+#[test]
+fn vendor_options_merge_into_what_was_written_and_null_removes() {
+    let rig = rig("image", json!({ "image": 0.04 }), json!({}));
+    rig.world.serve("g", [gemini("image/png", "AA==")]);
+    rig.world.serve("a", [Served::json(json!({ "data": [{ "b64_json": "AA==" }] }))]);
+    let options = json!({ "g": { "generationConfig": { "seed": 1 } }, "a": { "size": null } });
+    for model in ["gem", "one"] {
+        call(&rig, Image, json!({ "model": model, "text": "x", "size": "8x8", "vendorOptions": options }));
+    }
+    let sent = rig.world.sent();
+    assert_eq!(sent[0].body["generationConfig"], json!({ "responseModalities": ["IMAGE"], "seed": 1 }));
+    assert_eq!(sent[1].body, json!({ "prompt": "x", "model": "one-at-a" }));
 }

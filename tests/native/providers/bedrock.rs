@@ -199,6 +199,13 @@ fn effort_is_said_in_each_makers_words() {
         assert_eq!((&body["additionalModelRequestFields"], &body["outputConfig"]["effort"]), (&own, &effort));
     }
     assert_eq!(encode(&llama(), json!({ "thinkingMode": "off" })).dropped, ["thinking"]);
+    let profile = offering_at(
+        json!({ "protocol": "bedrock" }),
+        "arn:aws:bedrock:profile/x1",
+        json!({ "thinkingTypes": ["adaptive"] }),
+    );
+    let body = encode(&profile, json!({ "thinkingMode": "on" })).body;
+    assert_eq!(body["additionalModelRequestFields"]["thinking"]["type"], "adaptive");
 }
 
 #[test]

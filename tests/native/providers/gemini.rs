@@ -182,7 +182,7 @@ fn what_gemini_lacks_is_reported() {
     });
     assert_eq!(
         encode(&gemini(), request).dropped,
-        ["cache", "anthropic block", "parallel_tool_calls", "min_p"]
+        ["cache", "anthropic content", "parallel_tool_calls", "min_p"]
     );
 }
 

@@ -3,15 +3,13 @@
 use std::rc::Rc;
 
 use fairlead::catalog::{Catalog, Offering, Options, Presets};
-use fairlead::chat::{Error, Protocol, Reply};
+use fairlead::chat::{Error, Reply};
 use fairlead::json::{Document, Fields};
 use fairlead::wire::{ChatCall, ChatExchange, Encoded};
 use serde_json::{Value, json};
 
-pub use crate::wire::harness::{Streamed, client};
+pub use crate::wire::harness::{RESPONSES, Streamed, client};
 use crate::wire::harness::{neutral, proxied as proxied_to};
-
-pub const RESPONSES: Protocol = Protocol::OpenAiResponses;
 
 pub fn offering(protocol: &str, api_name: &str) -> Rc<Offering> {
     offering_at(json!({ "protocol": protocol }), api_name, json!({}))

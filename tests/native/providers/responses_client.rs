@@ -1,6 +1,6 @@
 //! Responses as it is served to clients.
 
-use fairlead::chat::{Delta, Effort, EffortSetting, Reply};
+use fairlead::chat::{Delta, Effort, EffortSetting, Reply, Signature};
 use fairlead::wire::{ChatCall, deltas_of};
 use serde_json::{Value, json};
 
@@ -34,9 +34,23 @@ fn signatures_of_every_kind_survive_a_round_trip_through_a_client() {
 }
 
 #[test]
+fn arguments_that_follow_their_calls_signature_are_kept() {
+    let deltas = [
+        Delta::ToolCall { index: 0, id: "a".into(), name: "t".into() },
+        Delta::Signature(Signature { issuer: None, value: "c2ln".into() }),
+        Delta::ToolArguments { index: 0, text: r#"{"n":1}"#.into() },
+    ];
+    let output = &events(&deltas).pop().unwrap()["response"]["output"];
+    assert_eq!(
+        [&output[0]["arguments"], &output[0]["status"], &output[1]["encrypted_content"]],
+        [r#"{"n":1}"#, "completed", "previous~c2ln"]
+    );
+}
+
+#[test]
 fn output_that_has_no_item_is_reported() {
     let reply = stream(&bedrock::claude(), [&bedrock::sample_stream()[..]]).reply();
-    assert_eq!(written(&reply)["x_fairlead_dropped"], json!(["bedrock block"]));
+    assert_eq!(written(&reply)["x_fairlead_dropped"], json!(["bedrock content"]));
 }
 
 #[test]
@@ -130,6 +144,9 @@ fn context_and_tools_that_the_provider_holds_count_against_a_budget() {
     assert!(exposure(json!({ "model": "m", "models": ["dearer"] })).unbounded.is_some());
     assert!(exposure(json!({ "model": "m", "plugins": [{ "id": "web" }] })).unbounded.is_some());
     assert!(exposure(json!({ "model": "m", "conversation": "c" })).held_context);
+    let screenshot =
+        json!({ "type": "computer_call_output", "output": { "image_url": "https://x.test/a.png" } });
+    assert!(exposure(json!({ "model": "m", "input": [screenshot] })).held_context);
     assert!(exposure(json!({ "model": "m", "tools": [{ "type": "mcp" }] })).unbounded.is_some());
     assert!(exposure(json!({ "model": "m", "tools": [{ "type": "custom" }] })).unbounded.is_none());
 }

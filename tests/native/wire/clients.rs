@@ -93,6 +93,6 @@ fn errors_take_the_clients_own_shape() {
         assert_eq!(Streamed::from(model, out.as_str()).error.unwrap().class, ErrorClass::RateLimit);
     }
     let mut out = Writer::default();
-    write_stream_error(fairlead::chat::Protocol::OpenAiResponses, &error, 7, &mut out);
+    write_stream_error(RESPONSES, &error, 7, &mut out);
     assert_eq!(data_of(out.as_str())[0]["sequence_number"], 7);
 }

@@ -104,7 +104,7 @@ fn text_is_not_reserved_at_the_audio_rate() {
 
 #[test]
 fn no_field_lifts_the_token_limit_unnoticed() {
-    for protocol in [CHAT, MESSAGES, Protocol::OpenAiResponses] {
+    for protocol in [CHAT, MESSAGES, RESPONSES] {
         assert_eq!(exposed(protocol, asking(json!({}))).unbounded, None);
         let foreign = if protocol == CHAT { "max_output_tokens" } else { "max_completion_tokens" };
         for key in [foreign, "n_predict", "N_Predict", "max_new_tokens", "extra_body"] {

@@ -156,9 +156,11 @@ fn every_model_that_a_body_names_is_listed() {
 fn exposure_separates_text_from_media_and_names_what_has_no_bound() {
     let image = json!({"type": "image_url", "image_url": {"url": format!("data:image/png;base64,{}", "A".repeat(4000))}});
     let text = json!({"type": "text", "text": "héllo", "cache_control": {"ttl": "1h"}});
-    let seen = exposure(CHAT, json!({"n": 3, "messages": [{"role": "user", "content": [text, image]}]}));
+    let fields = json!({"n": 3, "messages": [{"role": "user", "content": [text, image]}]});
+    let input = proxied("lab/m", CHAT, asking(fields)).input;
+    let seen = input.exposure();
     assert_eq!(
-        (seen.text_characters, seen.choices, seen.writes_cache, &seen.unbounded),
+        (input.characters(), seen.choices, seen.writes_cache, &seen.unbounded),
         (5, 3, Some(CacheTtl::OneHour), &None)
     );
     assert!(seen.media == [(MediaKind::Image, Some(3000))] && (100..400).contains(&seen.text_bytes));
@@ -182,8 +184,6 @@ fn a_clients_schema_is_enforced_or_reported_or_refused() {
     let body = asking(json!({"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}));
     assert_eq!(dropped(proxied("anthropic/m", CHAT, &body)), ["schema constraints"]);
     assert_eq!(refusal_of(proxied("deepseek/m", CHAT, &body)).class, ErrorClass::VendorValidation);
-    let tools = json!([{"type": "function", "function": {"name": "f", "strict": true, "parameters": {"type": "object"}}}]);
-    assert_eq!(dropped(proxied("anthropic/m", CHAT, asking(json!({"tools": tools})))), ["tools[].strict"]);
 }
 
 #[test]
@@ -194,4 +194,47 @@ fn history_is_respelled_where_the_vendor_would_reject_it() {
     assert_eq!(sent(proxied("deepseek/m", CHAT, &body))["messages"][0]["role"], "system");
     assert_eq!(sent(proxied("openai/m", CHAT, &body))["messages"], messages);
     assert_eq!(sent(proxied("anthropic/m", CHAT, &body))["messages"][0]["content"], "n");
+}
+
+#[test]
+fn a_clients_own_format_stands_and_a_routes_schema_fills_in() {
+    let own = json!({"type": "json_object"});
+    for (model, protocol, place, fields) in [
+        ("lab/m", CHAT, "/response_format", json!({"response_format": own})),
+        ("openai-responses/m", RESPONSES, "/text/format", json!({"text": {"format": own}})),
+    ] {
+        let format = |fields| {
+            let schema = Some(decoded(json!({"type": "object"})));
+            sent(ChatCall { schema, ..proxied(model, protocol, asking(fields)) })
+                .pointer(place)
+                .cloned()
+                .unwrap()
+        };
+        assert_eq!((format(fields), &format(json!({}))["type"]), (own.clone(), &json!("json_schema")));
+    }
+}
+
+#[test]
+fn both_openai_clients_media_gets_the_same_type() {
+    let audio = json!({"type": "input_audio", "input_audio": {"format": "webm", "data": "AAAA"}});
+    let file = json!({"file_data": "AAAA", "filename": "a.csv"});
+    let chat =
+        asking(json!({"messages": [{"role": "user", "content": [audio, {"type": "file", "file": file}]}]}));
+    let content = json!([audio, {"type": "input_file", "file_data": "AAAA", "filename": "a.csv"}]);
+    let responses = json!({"model": "m", "input": [{"role": "user", "content": content}]});
+    for (protocol, body) in [(CHAT, chat), (RESPONSES, responses)] {
+        let parts = &sent(proxied("gemini/m", protocol, body))["contents"][0]["parts"];
+        assert_eq!([0, 1].map(|at| &parts[at]["inlineData"]["mimeType"]), ["audio/webm", "text/csv"]);
+    }
+}
+
+#[test]
+fn a_forced_tool_keeps_a_routes_thinking_budget_out_of_a_forwarded_request() {
+    let thinking = |choice| {
+        let offering = offering("anthropic/m", json!({"thinkingTypes": ["enabled"]}));
+        let provider = decoded(json!({"thinkingMode": "on"}));
+        let asked = proxied("anthropic/m", MESSAGES, asking(json!({"tool_choice": {"type": choice}})));
+        sent(ChatCall { offering, provider, ..asked })["thinking"]["type"].clone()
+    };
+    assert_eq!([thinking("auto"), thinking("any")], [json!("enabled"), Value::Null]);
 }

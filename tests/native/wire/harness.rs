@@ -14,6 +14,7 @@ pub use serde_json::{Value, json};
 
 pub const CHAT: Protocol = Protocol::OpenAiChat;
 pub const MESSAGES: Protocol = Protocol::Anthropic;
+pub const RESPONSES: Protocol = Protocol::OpenAiResponses;
 
 pub fn decoded<T: serde::de::DeserializeOwned>(value: Value) -> T {
     decode_str(&value.to_string()).unwrap()

@@ -34,6 +34,17 @@ fn citations_are_reported_unless_the_reply_is_forwarded() {
 }
 
 #[test]
+fn a_word_that_names_a_field_elsewhere_is_only_a_word() {
+    for word in ["transcript", "url_citation"] {
+        assert!(lost(neutral("lab/m", json!({})), &said(word)).is_empty());
+    }
+    let call = json!({"type": "tool_use", "id": "a", "name": "f", "input": {"cited_text": "a"}});
+    assert!(lost(neutral("anthropic/m", json!({})), &json!({"content": [call]}).to_string()).is_empty());
+    let spoken = chunk(json!({"audio": {"transcript": "a"}}));
+    assert_eq!(lost(neutral("lab/m", json!({})), &spoken), ["audio"]);
+}
+
+#[test]
 fn the_other_protocols_report_their_citations_and_commentary() {
     let part = json!({"type": "output_text", "text": "a", "annotations": [{"type": "file_citation"}]});
     let body = json!({"output": [{"type": "message", "phase": "commentary", "content": [part]}]});
@@ -48,6 +59,9 @@ fn the_other_protocols_report_their_citations_and_commentary() {
     let frame = crate::providers::bedrock::event("contentBlockDelta", r#"{"delta":{"citation":{}}}"#);
     bedrock.stream_decoder().push(&frame, &mut Streamed::default()).unwrap();
     assert_eq!(bedrock.conclude(&Default::default(), false).dropped, ["citations"]);
+    let cited =
+        json!({"output": {"message": {"content": [{"citationsContent": {}}]}}, "stopReason": "end_turn"});
+    assert_eq!(lost(neutral("bedrock/m", json!({})), &cited.to_string()), ["citations"]);
 }
 
 #[test]
@@ -126,4 +140,23 @@ fn arguments_that_are_not_text_or_an_object_are_kept() {
     let body = asking(json!({"messages": [{"role": "assistant", "tool_calls": [call]}]}));
     let input = &sent(proxied("anthropic/m", CHAT, body))["messages"][0]["content"][0]["input"];
     assert_eq!(input, &json!({"invalid_arguments": [1]}));
+}
+
+#[test]
+fn every_protocol_reports_the_same_losses_by_the_same_names() {
+    let saying = |model, part: Value| {
+        dropped(neutral(model, json!({"messages": [{"role": "user", "content": [part]}]})))
+    };
+    let image = json!({"type": "image", "data": "AAAA", "mimeType": "image/png", "detail": "low"});
+    let foreign = json!({"type": "native", "protocol": "openai-chat", "block": {}});
+    for model in ["anthropic/m", "gemini/m", "bedrock/m"] {
+        assert_eq!(saying(model, image.clone()), ["detail"]);
+        assert_eq!(saying(model, foreign.clone()), ["openai-chat content"]);
+    }
+    let result = json!({"type": "tool_result", "toolCallId": "a", "content": [foreign]});
+    assert_eq!(saying("anthropic/m", result), ["openai-chat content"]);
+    let open = json!({"tools": [{"name": "f", "strict": true, "parameters": {"type": "object"}}]});
+    for model in ["anthropic/m", "bedrock/m"] {
+        assert_eq!(dropped(neutral(model, open.clone())), ["tools[].strict"]);
+    }
 }

@@ -210,7 +210,10 @@ fn audio_files_and_cache_markers_take_each_protocols_form() {
     for model in ["anthropic/m", "openrouter/m"] {
         assert_eq!(part(model, &marked)["cache_control"], json!({"type": "ephemeral", "ttl": "1h"}));
     }
-    assert_eq!(dropped(saying("groq/m", marked)), ["cache"]);
+    assert_eq!(part("openai/gpt-7", &marked)["prompt_cache_breakpoint"]["ttl"], "12h");
+    for model in ["groq/m", "openai/gpt-5.4", "azure/gpt-35-turbo"] {
+        assert_eq!(dropped(saying(model, marked.clone())), ["cache"]);
+    }
 }
 
 #[test]
@@ -223,6 +226,19 @@ fn a_schema_is_strict_at_openai_only_when_it_already_qualifies() {
     schema["required"] = json!([]);
     assert_eq!(format(&schema), json!({"name": "output", "schema": schema}));
     assert_eq!(dropped(with_schema("deepseek/m", schema)), ["schema"]);
+}
+
+#[test]
+fn a_schema_that_openai_would_reject_is_left_out_in_both_its_protocols() {
+    for needs in ["never", "always"] {
+        let call = |schema, is_supported: bool| {
+            let capabilities = json!({"needsResponses": needs, "supportsStructuredOutput": is_supported});
+            ChatCall { offering: offering("openai/m", capabilities), ..with_schema("openai/m", schema) }
+        };
+        assert_eq!(dropped(call(json!({"type": "array"}), true)), ["schema"]);
+        assert_eq!(dropped(call(json!({"type": "object"}), false)), ["schema"]);
+        assert!(dropped(call(json!({"type": "object"}), true)).is_empty());
+    }
 }
 
 #[test]

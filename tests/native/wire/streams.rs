@@ -130,6 +130,30 @@ fn an_endless_event_is_refused_at_the_limit() {
 }
 
 #[test]
+fn what_a_decoder_holds_back_is_bounded() {
+    let filler = "x".repeat(1 << 20);
+    let start = |kind| events(&[json!({"type": "content_block_start", "content_block": {"type": kind}})]);
+    let delta = |delta| events(&[json!({"type": "content_block_delta", "delta": delta})]);
+    for (model, opening, piece) in [
+        ("lab/m", String::new(), chunk(json!({"refusal": filler}))),
+        ("lab/m", String::new(), call_piece(json!({"function": {"arguments": filler}}))),
+        ("anthropic/m", start("thinking"), delta(json!({"type": "signature_delta", "signature": filler}))),
+        (
+            "anthropic/m",
+            start("server_tool_use"),
+            delta(json!({"type": "input_json_delta", "partial_json": filler})),
+        ),
+    ] {
+        let stream = opening + &piece.repeat((limits::EVENT_BYTES >> 20) + 1);
+        assert!(Streamed::from(model, &stream).error.unwrap().message.contains("larger than"));
+    }
+    let call = json!({"type": "function_call", "call_id": "a", "name": "f"});
+    let calls =
+        events(&[json!({"type": "response.output_item.added", "item": call})]).repeat(limits::TOOL_CALLS + 1);
+    assert!(Streamed::from("openai-responses/m", &calls).error.unwrap().message.contains("tool calls"));
+}
+
+#[test]
 fn data_lines_are_joined() {
     let streamed = Streamed::from(
         "lab/m",
@@ -263,15 +287,16 @@ fn a_block_written_over_several_lines_is_sent_in_one() {
     let whole = format!("{:#}", json!({"content": [{"type": "server_tool_use", "id": "s"}]}));
     let events = data_of(&restreamed(MESSAGES, json!({}), &Streamed::from("anthropic/m", &whole).deltas));
     assert_eq!(events[1]["content_block"]["id"], "s");
+    let whole = format!("{:#}", json!({"output": [{"type": "web_search_call", "id": "s"}]}));
+    let events =
+        data_of(&restreamed(RESPONSES, json!({}), &Streamed::from("openai-responses/m", &whole).deltas));
+    assert_eq!(events[2]["item"]["id"], "s");
 }
 
 #[test]
 fn a_request_written_over_several_lines_is_echoed_in_one() {
     let body = format!("{:#}", json!({"model": "m", "input": "hi", "metadata": {"a": "b"}}));
     let mut out = fairlead::json::Writer::default();
-    client(fairlead::chat::Protocol::OpenAiResponses, body)
-        .unwrap()
-        .stream_encoder(&stamp())
-        .finish(&mut out);
+    client(RESPONSES, body).unwrap().stream_encoder(&stamp()).finish(&mut out);
     assert_eq!(data_of(out.as_str())[0]["response"]["metadata"], json!({"a": "b"}));
 }

@@ -80,5 +80,5 @@ fn write_usage(usage: &Usage, out: &mut Writer) {
     out.field("cached_tokens", usage.cache_read_tokens).field("cache_write_tokens", usage.cache_write_tokens);
     out.end_object().field("output_tokens", usage.output_tokens).key("output_tokens_details").object();
     out.field("reasoning_tokens", usage.reasoning_tokens.unwrap_or(0)).end_object();
-    out.field("total_tokens", usage.prompt_tokens().saturating_add(usage.output_tokens)).end_object();
+    out.field("total_tokens", usage.total_tokens()).end_object();
 }

@@ -1,6 +1,7 @@
 //! One item of a response's `output`, as it grows.
 
 use crate::json::{Json, Text, TextBuilder, Writer};
+use crate::wire::sse;
 
 pub enum Body {
     Text,
@@ -107,7 +108,7 @@ impl Item {
 
     pub fn write(&self, out: &mut Writer) {
         if let Body::Native(item) = &self.body {
-            out.value(item);
+            out.raw(&sse::on_one_line(item.raw()));
             return;
         }
         out.object().field("id", &self.id);

@@ -11,7 +11,7 @@ use super::OWN_ID;
 use super::carrier::{self, Signs};
 use crate::chat::{Content, Delta, Media, MediaKind, Part, Protocol, Reply, Signature, Source};
 use crate::json::{Text, TextBuilder, Writer};
-use crate::wire::shared::arguments_text;
+use crate::wire::shared::{arguments_text, is_whole_json};
 use crate::wire::{ClientRequest, Stamp, StreamEncoder, sse};
 
 pub fn write_whole(request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> String {
@@ -19,10 +19,7 @@ pub fn write_whole(request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> Str
     let mut out = Writer::default();
     output.name_model(reply.model.as_ref());
     (output.envelope.finish, output.envelope.metering) = (reply.finish.clone(), reply.metering.clone());
-    // A refused reply's calls must never run. In a stream they have gone out, and are marked incomplete.
-    let parts =
-        reply.parts.iter().filter(|part| reply.finish.refusal.is_none() || part.as_tool_call().is_none());
-    parts.for_each(|part| output.add_part(part, &mut out));
+    reply.offered_parts().for_each(|part| output.add_part(part, &mut out));
     output.close_last(&mut out);
     output.envelope.write(&output.items, true, &mut out);
     out.take()
@@ -33,7 +30,7 @@ pub struct Output {
     items: Vec<Item>,
     /// Where each tool call is among the items. Calls stay open, since their pieces may interleave.
     calls: Vec<usize>,
-    /// The items before this one are closed.
+    /// The items before this one are closed, except calls whose arguments were unfinished.
     first_open: usize,
     events: Events,
 }
@@ -155,7 +152,7 @@ impl Output {
             }
             Content::RedactedReasoning => {
                 self.open(Body::Reasoning { encrypted_content: packed(Signs::RedactedReasoning) }, out);
-                return self.close_all("completed", out);
+                return self.close_finished(out);
             }
             Content::ToolCall(call) => {
                 let at = self.open_call(&call.id, &call.name, out);
@@ -171,9 +168,7 @@ impl Output {
                 self.open(Body::Native(block.clone()), out);
             }
             Content::Media(media) => return self.envelope.left_out.add(media.kind.as_str()),
-            Content::Native { protocol, .. } => {
-                return self.envelope.left_out.add(&format!("{protocol} block"));
-            }
+            Content::Native { protocol, .. } => return self.envelope.left_out.foreign(*protocol),
             Content::ToolResult { .. } => return,
         }
         if let Some(signature) = &part.signature {
@@ -230,13 +225,13 @@ impl Output {
         {
             *encrypted_content = Some(carrier::pack(Signs::Reasoning, signature));
         } else {
-            self.close_all("completed", out);
+            self.close_finished(out);
             self.open(
                 Body::Reasoning { encrypted_content: Some(carrier::pack(Signs::PreviousItem, signature)) },
                 out,
             );
         }
-        self.close_all("completed", out);
+        self.close_finished(out);
     }
 
     /// What was open when the reply was cut short or refused is marked so.
@@ -252,8 +247,18 @@ impl Output {
     }
 
     fn close_all(&mut self, status: &'static str, out: &mut Writer) {
-        let open = std::mem::replace(&mut self.first_open, self.items.len())..self.items.len();
-        open.for_each(|at| self.close(at, status, out));
+        (0..self.items.len()).for_each(|at| self.close(at, status, out));
+    }
+
+    /// A signature may come before its call's arguments, which a closed item could not take.
+    fn close_finished(&mut self, out: &mut Writer) {
+        for at in std::mem::replace(&mut self.first_open, self.items.len())..self.items.len() {
+            let awaits_arguments =
+                |item: &Item| matches!(item.body, Body::Call { .. }) && !is_whole_json(&item.growing);
+            if !self.items.get(at).is_some_and(awaits_arguments) {
+                self.close(at, "completed", out);
+            }
+        }
     }
 
     fn close(&mut self, at: usize, status: &'static str, out: &mut Writer) {
