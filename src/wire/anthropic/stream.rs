@@ -9,7 +9,7 @@ use crate::json::{Json, Node, TextBuilder};
 use crate::wire::errors::{check_held, cut_stream, malformed};
 use crate::wire::forward::Edits;
 use crate::wire::shared::filled;
-use crate::wire::sse::{EventReader, Flow};
+use crate::wire::sse::{EventReader, Flow, only_text};
 use crate::wire::{DeltaSink, signatures};
 
 const MOST_OPEN_BLOCKS: usize = 256;
@@ -47,6 +47,9 @@ impl EventReader for Reader {
     fn event(&mut self, name: &str, data: Node, sink: &mut dyn DeltaSink) -> Result<Flow, Error> {
         let index = || data.get("index").as_u64();
         match data.get("type").as_str().as_deref().unwrap_or(name) {
+            "content_block_delta" if data.get("delta").get("type").is("text_delta") => {
+                return Ok(only_text(data.get("delta").get("text"), sink));
+            }
             "content_block_delta" => self.extend(data, sink)?,
             "content_block_start" => self.start(index(), data.get("content_block"), sink)?,
             "content_block_stop" => {
@@ -151,10 +154,7 @@ impl Reader {
     fn extend(&mut self, event: Node, sink: &mut dyn DeltaSink) -> Result<(), Error> {
         let delta = event.get("delta");
         let kind = delta.get("type").as_str().unwrap_or_default();
-        if kind == "text_delta" {
-            filled(delta.get("text")).into_iter().for_each(|text| sink.delta(Delta::Text(text)));
-            return Ok(());
-        }
+
         let at = event.get("index").as_u64();
         let block = self.open.iter_mut().rfind(|(open, _)| *open == at).map(|(_, block)| block);
         match (kind.as_ref(), block) {

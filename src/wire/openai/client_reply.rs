@@ -128,7 +128,7 @@ fn write_extras(parts: &[Part], out: &mut Writer) {
 pub struct Chunks {
     stamp: Stamp,
     wants_usage: bool,
-    /// Every chunk's text up to its choices; empty before the first chunk.
+    /// Every chunk's text up to the inside of its delta; empty before the first chunk.
     heading: String,
     /// The reply without its text and arguments, which need not be kept.
     outline: ReplyBuilder,
@@ -163,11 +163,17 @@ impl Chunks {
     fn open<'w>(&mut self, out: &'w mut Writer) -> &'w mut Writer {
         if self.heading.is_empty() {
             let mut heading = Writer::default();
-            write_heading("chat.completion.chunk", &self.stamp, heading.literal("data: "));
-            self.heading = heading.key("choices").take();
+            self.begin_chunk(&mut heading).literal(r#"[{"index":0,"delta":{"#);
+            self.heading = heading.take();
             Self::close(self.open(out).field("role", "assistant"));
         }
-        out.literal(&self.heading).literal(r#"[{"index":0,"delta":{"#)
+        out.literal(&self.heading)
+    }
+
+    /// Up to the value of `choices`.
+    fn begin_chunk<'w>(&self, out: &'w mut Writer) -> &'w mut Writer {
+        write_heading("chat.completion.chunk", &self.stamp, out.literal("data: "));
+        out.key("choices")
     }
 
     fn close(out: &mut Writer) {
@@ -256,7 +262,7 @@ impl StreamEncoder for Chunks {
         write_finish(&outline.finish, out.optional("refusal", explanation(&outline.finish)).end_object());
         sse::end_event(out.end_object().end_array().end_object());
         if let Some(usage) = self.usage.filter(|_| self.wants_usage) {
-            write_usage(&usage, out.literal(&self.heading).raw("[]"));
+            write_usage(&usage, self.begin_chunk(out).raw("[]"));
             sse::end_event(out.end_object());
         }
         out.literal("data: [DONE]\n\n");

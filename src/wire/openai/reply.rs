@@ -79,7 +79,7 @@ impl EventReader for Reader {
         }
         let usage = data.get("usage").if_set().or_else(|| data.get("x_groq").get("usage").if_set());
         // A chunk that fails may still say what was billed.
-        let Some(usage) = usage else { return outcome.map(|()| Flow::Forward) };
+        let Some(usage) = usage else { return outcome.map(|()| flow_of(choices)) };
         let metering = read_metering(data, usage, &self.offering.vendor.dialect);
         if metering.usage.is_some() || metering.cost.is_some() {
             self.early_metering = (!self.finished).then(|| metering.clone());
@@ -106,6 +106,16 @@ impl EventReader for Reader {
         }
         Ok(())
     }
+}
+
+/// For a chunk without usage.
+fn flow_of(choices: Node) -> Flow {
+    let (first, delta) = (choices.at(0), choices.at(0).get("delta"));
+    let is_only_text = !choices.at(1).exists()
+        && first.get("index").as_u64().unwrap_or(0) == 0
+        && delta.members().all(|(key, value)| key.is("content") || key.is("role") || !value.is_set());
+    let text = delta.get("content");
+    if is_only_text && filled(text).is_some() { Flow::Text(text.span()) } else { Flow::Forward }
 }
 
 impl Reader {

@@ -11,7 +11,7 @@ use crate::wire::errors::{check_call_count, cut_stream, error_within, malformed}
 use crate::wire::openai::read_usage;
 use crate::wire::shared::filled;
 use crate::wire::signatures::{issue, sign_thought};
-use crate::wire::sse::{EventReader, Flow};
+use crate::wire::sse::{EventReader, Flow, only_text};
 
 const LONGEST_EXPLANATION: usize = 4096;
 
@@ -70,11 +70,9 @@ impl EventReader for Reader {
         let kind = data.get("type").as_str().unwrap_or(name.into());
         let piece = || filled(data.get("delta"));
         match kind.strip_prefix("response.").unwrap_or_default() {
-            "output_text.delta" => {
-                if let Some(text) = piece() {
-                    (self.has_text, self.has_output) = (true, true);
-                    sink.delta(Delta::Text(text));
-                }
+            "output_text.delta" if piece().is_some() => {
+                (self.has_text, self.has_output) = (true, true);
+                return Ok(only_text(data.get("delta"), sink));
             }
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
                 let Some(text) = piece() else { return Ok(Flow::Forward) };

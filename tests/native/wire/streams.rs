@@ -153,6 +153,65 @@ fn what_a_decoder_holds_back_is_bounded() {
     assert!(Streamed::from("openai-responses/m", &calls).error.unwrap().message.contains("tool calls"));
 }
 
+/// By protocol, a text event as its vendor writes it. `NUMBER` and `PAD` vary too.
+const TEXT_EVENTS: [(&str, &str); 3] = [
+    ("lab/m", r#"{"choices":[{"index":0,"delta":{"content":TEXT}}],"usage":null,"obfuscation":"PAD"}"#),
+    (
+        "anthropic/m",
+        r#"{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":TEXT}PAD}"#,
+    ),
+    ("openai-responses/m", r#"{"type":"response.output_text.delta","sequence_number":NUMBER,"delta":TEXT}"#),
+];
+
+#[test]
+fn an_event_that_resembles_the_last_is_checked_as_strictly_as_any() {
+    let texts = [
+        r#""b""#,
+        r#""""#,
+        r#""\"é\\""#,
+        r#""\ud83d""#,
+        r#""\x""#,
+        "\"\t\"",
+        r#""b"#,
+        r#""b\""#,
+        "4",
+        "null",
+        r#"x"b""#,
+        r#""b","refusal":"no""#,
+        r#""b","error":"down""#,
+    ];
+    let pads = ["", "  ", "aZ9", r#"\""#, r#"","error":"down"#, r#","error":"down""#];
+    for (model, form) in TEXT_EVENTS {
+        let event = |text, pad, number| {
+            format!("data: {}\n\n", form.replace("TEXT", text).replace("PAD", pad).replace("NUMBER", number))
+        };
+        let first = event(r#""a""#, "", "1");
+        // An event between the two makes the decoder parse the second.
+        let between = "data: {}\n\n";
+        let compare = |second: &str| {
+            let mut parsed = Streamed::from(model, &format!("{first}{between}{second}{END}"));
+            parsed.frames = parsed.frames.replacen(between, "", 1);
+            assert_eq!(Streamed::from(model, &format!("{first}{second}{END}")), parsed, "{second}");
+        };
+        for (text, pad) in texts.iter().flat_map(|text| pads.map(|pad| (text, pad))) {
+            ["20", "02", "", "2e"].iter().for_each(|number| compare(&event(text, pad, number)));
+        }
+        let second = event(r#""b""#, "", "2");
+        compare(&format!("event: error\n{second}"));
+        (0..second.len()).for_each(|at| compare(&[&second[..at], "x", &second[at + 1..]].concat()));
+        assert_eq!(Streamed::from(model, &format!("{first}{second}{first}")).text(), "aba");
+    }
+}
+
+#[test]
+fn a_repeated_chunk_that_holds_more_than_text_is_read_whole() {
+    let streamed =
+        Streamed::from("lab/m", &(chunk(json!({"reasoning": "r", "content": "a"})).repeat(2) + END));
+    assert_eq!(streamed.reply().parts.len(), 4);
+    let second = events(&[json!({"choices": [{"index": 1, "delta": {"content": "b"}}]})]);
+    assert_eq!(Streamed::from("lab/m", &(said("a") + &second.repeat(2) + END)).text(), "a");
+}
+
 #[test]
 fn data_lines_are_joined() {
     let streamed = Streamed::from(

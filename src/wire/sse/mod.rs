@@ -1,15 +1,25 @@
-//! Server-sent events: framing, and what every protocol that streams JSON this way has in common.
+//! Server-sent events: what every protocol that streams JSON this way has in common.
 
-use super::errors::{MALFORMED_EVENT, cut_stream, error_within, malformed, malformed_event};
+mod framer;
+mod pattern;
+
+use std::ops::Range;
+
+use framer::Framer;
+use pattern::Pattern;
+
+use super::errors::{MALFORMED_EVENT, cut_stream, error_within, malformed_event};
+use super::shared::filled;
 use super::{DeltaSink, StreamDecoder};
-use crate::chat::Error;
+use crate::chat::{Delta, Error};
 use crate::json::{Document, Kind, Node, Writer};
-use crate::limits;
 
 /// What becomes of an event that has been read.
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Flow {
     Forward,
+    /// Forwarded, with its text at this place. The reader vouches that the same event with other text
+    /// there, if it came next, would give that text and change nothing else. It may not be shown one.
+    Text(Range<usize>),
     /// Kept from a client of the same protocol.
     Withhold,
     /// Forwarded, and the end of the reply.
@@ -26,8 +36,20 @@ pub trait EventReader {
     fn end(&mut self, marked: bool, sink: &mut dyn DeltaSink) -> Result<(), Error>;
 }
 
+/// Reads an event that holds `text` and nothing else of meaning.
+pub fn only_text(text: Node, sink: &mut dyn DeltaSink) -> Flow {
+    let Some(piece) = filled(text) else { return Flow::Forward };
+    sink.delta(Delta::Text(piece));
+    Flow::Text(text.span())
+}
+
 pub fn decoder(reader: impl EventReader + 'static) -> Box<dyn StreamDecoder> {
-    let events = Events { reader: Box::new(reader), document: Document::default(), complete: false };
+    let events = Events {
+        reader: Box::new(reader),
+        document: Document::default(),
+        pattern: Pattern::default(),
+        complete: false,
+    };
     Box::new(Decoder { framer: Framer::default(), events })
 }
 
@@ -76,6 +98,7 @@ impl StreamDecoder for Decoder {
 struct Events {
     reader: Box<dyn EventReader>,
     document: Document,
+    pattern: Pattern,
     complete: bool,
 }
 
@@ -91,24 +114,35 @@ impl Events {
         if data.is_empty() && name != "error" {
             return Ok(());
         }
-        let flow = if data == "[DONE]" {
-            self.reader.end(true, sink).map(|()| Flow::Last)?
-        } else {
-            self.document.reparse(data).map_err(|error| malformed_event(error.reason))?;
-            let data = self.document.root();
-            if let Some(error) = error_within(data, name == "error") {
-                return Err(error);
-            }
-            if data.kind() != Kind::Object {
-                return Err(malformed_event("not an object"));
-            }
-            self.reader.event(name, data, sink)?
-        };
-        self.complete = flow == Flow::Last;
-        if flow != Flow::Withhold {
+        if let Some(text) = self.pattern.text_in(name, data, self.document.source()) {
+            sink.delta(Delta::Text(text));
             sink.frame(frame);
+            return Ok(());
         }
+        self.pattern.forget();
+        match self.parse(name, data, sink)? {
+            Flow::Withhold => return Ok(()),
+            Flow::Text(text) => self.pattern.learn(name, self.document.root(), text),
+            Flow::Last => self.complete = true,
+            Flow::Forward => {}
+        }
+        sink.frame(frame);
         Ok(())
+    }
+
+    fn parse(&mut self, name: &str, data: &str, sink: &mut dyn DeltaSink) -> Result<Flow, Error> {
+        if data == "[DONE]" {
+            return self.reader.end(true, sink).map(|()| Flow::Last);
+        }
+        self.document.reparse(data).map_err(|error| malformed_event(error.reason))?;
+        let data = self.document.root();
+        if let Some(error) = error_within(data, name == "error") {
+            return Err(error);
+        }
+        if data.kind() != Kind::Object {
+            return Err(malformed_event("not an object"));
+        }
+        self.reader.event(name, data, sink)
     }
 }
 
@@ -133,65 +167,4 @@ fn fields<'a>(frame: &'a str, joined: &'a mut String) -> (&'a str, &'a str) {
         }
     }
     (name, if joined.is_empty() { data.unwrap_or_default() } else { joined }.trim_ascii())
-}
-
-/// Cuts bytes into events, each with its blank line and with every line end as LF.
-#[derive(Default)]
-struct Framer {
-    /// The start of an event that has not ended.
-    pending: Vec<u8>,
-    after_cr: bool,
-}
-
-type OnFrame<'a> = &'a mut dyn FnMut(&[u8]) -> Result<(), Error>;
-
-impl Framer {
-    fn push(&mut self, mut bytes: &[u8], on_frame: OnFrame) -> Result<(), Error> {
-        while !bytes.is_empty() {
-            if std::mem::take(&mut self.after_cr) {
-                bytes = bytes.strip_prefix(b"\n").unwrap_or(bytes);
-            }
-            let Some((before, after)) =
-                memchr::memchr(b'\r', bytes).and_then(|at| bytes.split_at_checked(at))
-            else {
-                return self.push_lines(bytes, on_frame);
-            };
-            self.push_lines(before, on_frame)?;
-            self.push_lines(b"\n", on_frame)?;
-            (bytes, self.after_cr) = (after.get(1..).unwrap_or_default(), true);
-        }
-        Ok(())
-    }
-
-    /// Events that lie whole within `bytes` are read in place.
-    fn push_lines(&mut self, bytes: &[u8], on_frame: OnFrame) -> Result<(), Error> {
-        let mut start = 0;
-        for at in memchr::memchr_iter(b'\n', bytes) {
-            let before = bytes.get(start..at).and_then(<[u8]>::last).or(self.pending.last());
-            match before {
-                None => {}
-                Some(b'\n') => self.deliver(bytes.get(start..=at).unwrap_or_default(), on_frame)?,
-                Some(_) => continue,
-            }
-            start = at + 1;
-        }
-        self.hold(bytes.get(start..).unwrap_or_default())
-    }
-
-    fn deliver(&mut self, end: &[u8], on_frame: OnFrame) -> Result<(), Error> {
-        if self.pending.is_empty() && end.len() <= limits::EVENT_BYTES {
-            return on_frame(end);
-        }
-        let read = self.hold(end).and_then(|()| on_frame(&self.pending));
-        self.pending.clear();
-        read
-    }
-
-    fn hold(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        if self.pending.len().saturating_add(bytes.len()) > limits::EVENT_BYTES {
-            return Err(malformed(&format!("a stream event of more than {} MiB", limits::EVENT_BYTES >> 20)));
-        }
-        self.pending.extend_from_slice(bytes);
-        Ok(())
-    }
 }
