@@ -75,14 +75,11 @@ async function start<T>(
           read: (path: string) => folder.read(path),
           list: (path: string, depth: number) => folder.list(path, depth),
           sandbox: runner && inTurn(runner, stopped.signal),
-          planned(plan: string, mayRun: boolean) {
-            if (onlyPlans) resolve(JSON.parse(plan));
-            else if (mayRun) guarded(() => onStart?.(JSON.parse(plan)));
-            return !onlyPlans;
-          },
+          onlyPlans,
+          started: (plan: string) => guarded(() => onStart?.(JSON.parse(plan))),
           report: (cells: string, progress: string) =>
             guarded(() => onCells?.(JSON.parse(cells), JSON.parse(progress))),
-          finish: (result: string) => resolve(JSON.parse(result)),
+          finish: (answer: string) => resolve(JSON.parse(answer)),
           refuse: (code: SuiteError["code"], problems: string) =>
             reject(new SuiteError(code, JSON.parse(problems))),
         },

@@ -26,7 +26,7 @@ export interface EvaluateOptions extends EvalSettings {
   suite: string | Uint8Array | object;
   /** By path. A path that is not there matches the only file of its name, as dropped files have no folder. */
   files?: Record<string, string | Uint8Array> | SuiteFiles;
-  /** Runs `regex`, `javascript` and transforms. Node has one by default. */
+  /** Runs `regex`, `javascript` and transforms. Node has one by default, and planning needs none. */
   sandbox?: Sandbox;
   /** An earlier run, which fills in `comparison`. */
   baseline?: EvalResult;

@@ -150,7 +150,7 @@ tests:
     "prompts/say.txt": "Say {{word}}",
     "prompts/bare.txt": "{{word}}",
     "checks/short.js": "module.exports = (output, { vars }) => output.length < vars.word.length + 5;",
-    "data/cases.csv": Buffer.from("\ufeffword;__expected\r\n007;007\r\nÉté;icontains: éTÉ\r\n", "utf16le"),
+    "data/cases.csv": "\ufeffword;__expected\r\n007;007\r\nÉté;icontains: éTÉ\r\n",
   });
   const expected = await verdictsOnCommandLine(join(folder, "promptfooconfig.yaml"));
   assert.equal(expected.length, 42);

@@ -317,7 +317,7 @@ impl Loader<'_> {
 
     fn require_sandbox(&self, place: Node) -> Loaded<()> {
         let message = "JavaScript and `regex` need a `sandbox`, which only Node has by default";
-        if self.around.has_sandbox { Ok(()) } else { Err(Fault::at(place, message)) }
+        if self.around.allows_scripts { Ok(()) } else { Err(Fault::at(place, message)) }
     }
 }
 

@@ -6,6 +6,7 @@ mod assertions;
 mod cases;
 mod config;
 mod connection;
+mod glob;
 mod load;
 mod prompts;
 mod providers;
@@ -23,11 +24,12 @@ use serde::Deserialize;
 
 pub use self::assertions::{Assertion, Check, Script, Value};
 pub use self::cases::Case;
+use self::glob::{expand_glob, is_glob};
 pub use self::load::load;
 pub use self::prompts::{Prompt, PromptBody};
 pub use self::providers::Provider;
 pub use self::secrets::Secrets;
-use self::source::{Fault, Loaded, Source, decode_text, expand_glob, is_glob};
+use self::source::{Fault, Loaded, Source, decode_text};
 pub use self::source::{Files, SuiteProblem};
 pub use self::template::{Template, template_data};
 use super::result::{MissingKey, Plan};
@@ -82,7 +84,8 @@ pub struct Gateway {
 pub struct Surroundings<'a> {
     pub files: &'a dyn Files,
     pub environment: &'a dyn Environment,
-    pub has_sandbox: bool,
+    /// There is a sandbox, or the suite is only to be planned.
+    pub allows_scripts: bool,
     /// A hook may supply keys, so none is known to be missing.
     pub has_resolver: bool,
 }
@@ -131,7 +134,12 @@ struct Loader<'a> {
 impl Loader<'_> {
     /// Notes a fault, so that reading goes on and the user sees the others too.
     fn keep<T>(&mut self, source: &Source, outcome: Loaded<T>) -> Option<T> {
-        outcome.map_err(|fault| (!self.has_given_up()).then(|| self.problems.push(source.place(fault)))).ok()
+        match outcome {
+            Ok(value) => return Some(value),
+            Err(_) if self.has_given_up() => {}
+            Err(fault) => self.problems.push(source.place(fault)),
+        }
+        None
     }
 
     fn has_given_up(&self) -> bool {

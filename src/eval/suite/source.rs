@@ -141,7 +141,7 @@ impl Source {
     }
 }
 
-/// A file's text, with `\n` between its lines.
+/// A UTF-8 file's text, with `\n` between its lines.
 pub fn decode_text(name: &str, bytes: &[u8]) -> Loaded<String> {
     let refusal = |line, message: &str| Err(Fault::in_file(name, line, message));
     if bytes.len() > limits::REQUEST_BYTES {
@@ -150,60 +150,19 @@ pub fn decode_text(name: &str, bytes: &[u8]) -> Loaded<String> {
             &format!("the file is larger than {} MB; split it", limits::REQUEST_BYTES >> 20),
         );
     }
-    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    match text
-        .split('\n')
-        .zip(1..)
-        .find(|(line, _)| line.contains('\0') || (is_damaged && line.contains('\u{fffd}')))
-    {
-        Some((_, line)) => {
-            refusal(Some(line), "this is not UTF-8 text; save it as UTF-8 (in Excel, as \"CSV UTF-8\")")
-        }
-        None => Ok(text),
+    let (text, is_whole) =
+        bytes.utf8_chunks().next().map_or(("", true), |it| (it.valid(), it.invalid().is_empty()));
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    // UTF-16 of plain letters is valid UTF-8, with a NUL beside each.
+    if is_whole && !text.contains('\0') {
+        return Ok(text);
     }
+    let line = text.split('\0').next().unwrap_or_default().split('\n').count() as u32;
+    refusal(Some(line), "this is not UTF-8 text; save it as UTF-8 (in Excel, as \"CSV UTF-8\")")
 }
 
 /// In lower case, without the dot and without a `:function` after it.
 pub fn extension_of(path: &str) -> String {
     let after_dot = path.rsplit_once('.').map_or("", |(_, extension)| extension);
     after_dot.split([':', '#']).next().unwrap_or_default().to_ascii_lowercase()
-}
-
-pub fn is_glob(path: &str) -> bool {
-    path.contains(['*', '?', '{', '['])
-}
-
-/// The files that match, in order of name.
-pub fn expand_glob(files: &dyn Files, glob: &str) -> Result<Vec<String>, String> {
-    let fixed: Vec<_> = glob.split('/').take_while(|part| !is_glob(part)).collect();
-    let depth = match glob.contains("**") {
-        true => limits::EVAL_FOLDER_DEPTH,
-        false => glob.matches('/').count().saturating_sub(fixed.len()),
-    };
-    let mut pattern = String::from("^");
-    let (mut letters, mut in_braces, mut in_brackets) = (glob.chars(), false, false);
-    while let Some(letter) = letters.next() {
-        in_braces = (in_braces || letter == '{') && letter != '}';
-        in_brackets = (in_brackets || letter == '[') && letter != ']';
-        match letter {
-            '*' if letters.as_str().starts_with("*/") => {
-                letters.nth(1);
-                pattern.push_str("(?:.*/)?");
-            }
-            '*' => pattern.push_str("[^/]*"),
-            '?' => pattern.push_str("[^/]"),
-            '{' => pattern.push_str("(?:"),
-            '}' => pattern.push(')'),
-            ',' if in_braces => pattern.push('|'),
-            '!' if pattern.ends_with('[') => pattern.push('^'),
-            _ if in_brackets || letter == ']' => pattern.push(letter),
-            _ => pattern.push_str(&regex_lite::escape(&letter.to_string())),
-        }
-    }
-    let pattern = regex_lite::Regex::new(&(pattern + "$")).map_err(|_| "a bracket in it is not closed")?;
-    let mut paths = files.list(&fixed.join("/"), depth)?;
-    paths.retain(|path| pattern.is_match(path));
-    paths.sort();
-    Ok(paths)
 }

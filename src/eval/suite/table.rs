@@ -7,7 +7,7 @@ use super::sheet::{OpenQuote, Row, rows};
 use super::source::{Fault, Loaded, Source};
 use crate::json::{Writer, suggestion};
 
-const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
+const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How far down the header is looked for.
 const TITLE_ROWS: usize = 20;
 const SPECIAL: [&str; 7] =
@@ -69,9 +69,9 @@ pub fn read(
 }
 
 /// The separator and row at which most names are known: above it is a title, or Excel's `sep=` line.
-fn find_header(text: &str, used: &IndexMap<String, &str>) -> (char, usize) {
+fn find_header(text: &str, used: &IndexMap<String, &str>) -> (u8, usize) {
     let is_known = |cell: &&String| cell.starts_with("__") || used.contains_key(&folded(cell));
-    let mut best = ((0, 0), (',', 0));
+    let mut best = ((0, 0), (b',', 0));
     for separator in SEPARATORS {
         for (index, row) in rows(text, separator).map_while(Result::ok).take(TITLE_ROWS).enumerate() {
             let known = row.cells.iter().filter(is_known).count();
@@ -98,9 +98,6 @@ fn headings(header: &Row, used: &IndexMap<String, &str>) -> Result<Vec<Heading>,
         let lower = name.to_ascii_lowercase();
         let after = |prefix: &str| name.get(prefix.len()..).filter(|_| lower.starts_with(prefix));
         let special = SPECIAL.iter().find(|special| special.eq_ignore_ascii_case(name));
-        let number = |digits: &str| {
-            if digits.is_empty() { Some(0) } else { digits.parse::<usize>().ok()?.checked_sub(1) }
-        };
         Ok(if name.is_empty() {
             Heading::Blank
         } else if lower.starts_with("__expected") {
@@ -111,10 +108,11 @@ fn headings(header: &Row, used: &IndexMap<String, &str>) -> Result<Vec<Heading>,
             Heading::Metadata(key.trim_end_matches("[]").into())
         } else if let Some(key) = after("__answer:") {
             Heading::Answer(key.into())
-        } else if let Some(number) =
-            lower.strip_prefix("__config:__expected").and_then(|it| number(it.strip_suffix(":threshold")?))
+        } else if let Some(column) =
+            lower.strip_prefix("__config:").and_then(|it| it.strip_suffix(":threshold"))
         {
-            Heading::Threshold(number)
+            let unmatched = || format!("the column `{name}` is for `{column}`, and there is none");
+            Heading::Threshold(expectation_named(column, header).ok_or_else(unmatched)?)
         } else if name.starts_with("__") || lower.starts_with("_expected") {
             return Err(format!("the column `{name}` is not supported{}", suggestion(name, SPECIAL)));
         } else {
@@ -130,11 +128,22 @@ fn headings(header: &Row, used: &IndexMap<String, &str>) -> Result<Vec<Heading>,
     header.cells.iter().map(|name| heading(name.trim())).collect()
 }
 
-fn test(headings: &[Heading], cells: &[String], separator: char) -> Result<String, String> {
+/// The number of the `__expected` column of this name or, as promptfoo counts, in this place.
+fn expectation_named(column: &str, header: &Row) -> Option<usize> {
+    let names = header.cells.iter().map(|name| name.trim().to_ascii_lowercase());
+    let names: Vec<_> = names.filter(|name| name.starts_with("__expected")).collect();
+    names.iter().position(|name| name == column).or_else(|| {
+        let digits = column.strip_prefix("__expected")?;
+        let place = if digits.is_empty() { 0 } else { digits.parse::<usize>().ok()?.checked_sub(1)? };
+        (place < names.len()).then_some(place)
+    })
+}
+
+fn test(headings: &[Heading], cells: &[String], separator: u8) -> Result<String, String> {
     let width =
         headings.iter().rposition(|heading| !matches!(heading, Heading::Blank)).map_or(0, |last| last + 1);
     if cells.len() < width || cells.iter().skip(width).any(|cell| !cell.is_empty()) {
-        let (count, separator) = (cells.len(), separator.escape_default());
+        let (count, separator) = (cells.len(), separator.escape_ascii());
         let advice = if count < width {
             "fill it up, or remove it".into()
         } else {

@@ -34,15 +34,18 @@ extern "C" {
     #[wasm_bindgen(method, getter)]
     fn sandbox(this: &Evaluator) -> Option<Function>;
 
-    /// Takes the plan, and says whether to run it.
+    /// The plan is then the answer, and nothing runs.
+    #[wasm_bindgen(method, getter, js_name = onlyPlans)]
+    fn only_plans(this: &Evaluator) -> bool;
+
     #[wasm_bindgen(method, catch)]
-    fn planned(this: &Evaluator, plan: &str, may_run: bool) -> Result<bool, JsValue>;
+    fn started(this: &Evaluator, plan: &str) -> Result<(), JsValue>;
 
     #[wasm_bindgen(method, catch)]
     fn report(this: &Evaluator, cells: &str, progress: &str) -> Result<(), JsValue>;
 
     #[wasm_bindgen(method, catch)]
-    fn finish(this: &Evaluator, results: &str) -> Result<(), JsValue>;
+    fn finish(this: &Evaluator, answer: &str) -> Result<(), JsValue>;
 
     #[wasm_bindgen(method, catch)]
     fn refuse(this: &Evaluator, code: &str, problems: &str) -> Result<(), JsValue>;
@@ -87,7 +90,7 @@ impl Core {
         let around = Surroundings {
             files: &evaluator,
             environment: &*host.environment,
-            has_sandbox: sandbox.is_some(),
+            allows_scripts: sandbox.is_some() || evaluator.only_plans(),
             has_resolver: services.credentials.is_some(),
         };
         let prepared = prepare(catalog, suite, options, around);
@@ -120,8 +123,11 @@ fn prepare(
 }
 
 async fn run(evaluation: &Evaluation, runtime: Runtime, evaluator: &Evaluator) -> Result<(), JsValue> {
-    if !evaluator.planned(&encode(evaluation.plan()), evaluation.objections().is_empty())? {
-        return Ok(());
+    if evaluator.only_plans() {
+        return evaluator.finish(&encode(evaluation.plan()));
+    }
+    if evaluation.objections().is_empty() {
+        evaluator.started(&encode(evaluation.plan()))?;
     }
     let observer =
         |cells: &[Cell], progress: &Progress| drop(evaluator.report(&encode(&cells), &encode(progress)));

@@ -63,7 +63,7 @@ impl Bench {
         let around = Surroundings {
             files: self,
             environment: &*host.environment,
-            has_sandbox: false,
+            allows_scripts: false,
             has_resolver: false,
         };
         Evaluation::prepare(catalog, text.as_bytes(), &decode_str(&self.options.to_string()).unwrap(), around)

@@ -73,7 +73,7 @@ fn a_suite_that_never_ends_or_explodes_is_refused() {
 
 #[test]
 fn globs_match_by_folder_alternative_and_class() {
-    let files = ["p/a.txt", "p/b.md", "p/deep/c.txt", "p/a.txt.bak"];
+    let files = ["p/a.txt", "p/b.md", "p/deep/c.txt", "p/a.txt.bak", "q/é.md", "q/deep/d.md"];
     let bench = files.iter().fold(Bench::new(), |bench, path| bench.file(path, "text"));
     let matched = |glob: &str| {
         let plan = bench.plan(json!({ "prompts": [format!("file://{glob}")] }));
@@ -89,6 +89,9 @@ fn globs_match_by_folder_alternative_and_class() {
     assert_eq!(matched("./p/**/*.txt"), "p/a.txt p/deep/c.txt");
     assert_eq!(matched("p\\?.{txt,md}"), "p/a.txt p/b.md");
     assert_eq!(matched("p/[!a].*"), "p/b.md");
+    assert_eq!(matched("q/?.md"), "q/é.md");
+    assert_eq!(matched("q/**"), "q/deep/d.md q/é.md");
+    assert_eq!(matched("p/{a.{txt,j2},b.md}"), "p/a.txt p/b.md");
 }
 
 #[test]

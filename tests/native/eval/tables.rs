@@ -19,11 +19,11 @@ fn a_file_as_spreadsheets_and_windows_save_it_reads_as_a_clean_one() {
     assert_eq!(statuses(&clean), ["pass", "fail"]);
 
     let separated = |by: &str| CLEAN.replace(',', by).replace(&format!("é{by} "), "é, ");
-    let utf16: Vec<u8> =
-        format!("\u{feff}{}", separated("\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
     let texts = [
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
         CLEAN.replace('\n', "\r"),
+        separated("\t"),
+        CLEAN.trim_end().into(),
         separated(";").replace("0.5", "0,5"),
         format!("sep=;\n{}", separated(";")),
         format!("Cases for March,,,\nMade by the team, twice; see notes\n,,,\n{CLEAN}"),
@@ -35,21 +35,29 @@ fn a_file_as_spreadsheets_and_windows_save_it_reads_as_a_clean_one() {
             .replace("other,", "other,,,"),
         CLEAN.replace(",007,", " , 007 , ").replace("0.5", "0.5  "),
     ];
-    for bytes in texts.into_iter().map(String::into_bytes).chain([utf16]) {
-        let results = Bench::new().file("cases.csv", &bytes).run(suite());
-        assert_eq!(
-            (&results.cases, &results.cells),
-            (&clean.cases, &clean.cells),
-            "{}",
-            String::from_utf8_lossy(&bytes)
-        );
+    for text in texts {
+        let results = Bench::new().file("cases.csv", &text).run(suite());
+        assert_eq!((&results.cases, &results.cells), (&clean.cases, &clean.cells), "{text}");
     }
+}
+
+#[test]
+fn spaces_stay_only_inside_quotes_and_quotes_typed_by_hand_are_text() {
+    let table = "text,code\n a , \" b, c \" \n\"Hello\" she said,5\" nail\n\"\",\"\"\"x,\"";
+    let plan = Bench::new().file("cases.csv", table).plan(suite());
+    let vars: Vec<_> = plan["cases"].as_array().unwrap().iter().map(|case| case["vars"].clone()).collect();
+    let expected = [("a", " b, c "), ("\"Hello\" she said", "5\" nail"), ("", "\"x,")];
+    assert_eq!(vars, expected.map(|(text, code)| json!({ "text": text, "code": code })));
 }
 
 #[test]
 fn a_file_that_could_be_misread_gets_its_cause_and_line() {
     for (bytes, message) in [
         (&b"text\nok\ncaf\xe9\n"[..], "cases.csv:3: this is not UTF-8"),
+        (b"\xff\xfet\0e\0x\0t\0", "cases.csv:1: this is not UTF-8"),
+        (b"t\0e\0x\0t\0\n\0a\0", "cases.csv:1: this is not UTF-8"),
+        (b"text,code\n\n \na,\"open\"\"", "cases.csv:4: a quote opens here"),
+        (b"text,__expected,__config:__expected2:threshold\na,b,1", "is for `__expected2`, and there is none"),
         (b"text,code\n\"open,1\nnext,2\n", "cases.csv:2: a quote opens here"),
         (b"text,code\n\"open,1\n\"next\",2\n", "cases.csv:2: a quote opens here"),
         (
@@ -78,7 +86,13 @@ fn a_column_that_lost_its_underscores_is_pointed_out() {
 
 #[test]
 fn a_threshold_column_belongs_to_its_own_expectation() {
-    let table = "text,__expected1,__expected2,__config:__expected2:threshold\nkitten,,levenshtein: sitting,3\nkitten,,levenshtein: sitting,2";
-    let results = Bench::new().file("t.csv", table).run(json!({ "tests": "t.csv" }));
-    assert_eq!(statuses(&results), ["pass", "fail"]);
+    for (columns, named) in [(["1", "2"], "2"), (["1", "3"], "3"), (["2", "1"], "1"), (["", ""], "2")] {
+        let [first, second] = columns;
+        let table = format!(
+            "text,__expected{first},__expected{second},__config:__expected{named}:threshold\n\
+             kitten,,levenshtein: sitting,3\nkitten,,levenshtein: sitting,2"
+        );
+        let results = Bench::new().file("t.csv", &table).run(json!({ "tests": "t.csv" }));
+        assert_eq!(statuses(&results), ["pass", "fail"], "{table}");
+    }
 }

@@ -24,8 +24,6 @@ import {
 } from "./workspace.ts";
 import { isSavedWhole } from "./written-keys.ts";
 
-const MOST_PROBLEMS = 20;
-
 function languageOf(path: string): Language {
   if (/\.ya?ml$/i.test(path)) return "yaml";
   if (/\.jsonl?$/i.test(path)) return "json";
@@ -47,7 +45,7 @@ function Readiness({ check }: { check?: Check }) {
   const keyless = [...new Set(plan?.missingKeys.map(({ vendor }) => vendor))];
   return (
     <Scroller className="stack readiness">
-      {problems.slice(0, MOST_PROBLEMS).map((problem, index) => (
+      {problems.map((problem, index) => (
         <Notice key={index} tone="bad">
           <code>{placeOf(problem)}</code>
           <p>
@@ -55,9 +53,6 @@ function Readiness({ check }: { check?: Check }) {
           </p>
         </Notice>
       ))}
-      {problems.length > MOST_PROBLEMS && (
-        <p className="muted">And {problems.length - MOST_PROBLEMS} more.</p>
-      )}
       {keyless.length > 0 && (
         <Notice tone="warn" action={<Button onPress={openConnections}>Set a key</Button>}>
           No key for {keyless.join(", ")}. Those cells will be errors.
@@ -184,7 +179,7 @@ export function SuitePane({ check, onFiles }: { check?: Check; onFiles(files: [s
             />
           ) : (
             <Empty icon={FileQuestion} title="Not UTF-8 text">
-              <p>The engine reads it as it is, but it cannot be edited here.</p>
+              <p>A suite can use it only as an image or as audio, and it cannot be edited here.</p>
             </Empty>
           )}
         </TabPanel>

@@ -34,9 +34,7 @@ const engineFor = (options: Job["engine"]) => createEngine({ ...options, logger(
 
 async function check({ engine, options }: Job): Promise<Check> {
   try {
-    // Planning runs no script, but refuses a suite with scripts unless there is a sandbox.
-    const sandbox = () => Promise.reject(new Error("scripts do not run while a suite is being read"));
-    const plan = await (await engineFor(engine)).planEvaluation({ ...options, sandbox });
+    const plan = await (await engineFor(engine)).planEvaluation(options);
     return { plan: { ...plan, cases: plan.cases.length }, problems: [] };
   } catch (error) {
     if (error instanceof SuiteError) return { problems: error.problems };

@@ -5,7 +5,7 @@ import { remembered } from "../storage.ts";
 import { exampleFiles } from "./example.ts";
 import { withoutKeys } from "./written-keys.ts";
 
-/** By path. A file that is not UTF-8 stays bytes, for the engine to read. */
+/** By path. A file that is not UTF-8 stays bytes. */
 export type Files = Record<string, string | Uint8Array>;
 
 export interface Workspace {
