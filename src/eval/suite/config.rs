@@ -3,11 +3,11 @@
 use super::Loader;
 use super::source::{Fault, Loaded};
 use super::template::has_tags;
-use crate::eval::values::{Members, members, stringify, text_of};
+use crate::eval::values::{Members, members, parse, stringify, text_of};
 use crate::json::{Json, Kind, Node, Problem, Writer, suggestion};
 
-/// Sent under these names.
-const FIELDS: [&str; 25] = [
+/// Sent under these names, and as numbers even where a template gave them as text.
+const NUMBERS: [&str; 9] = [
     "temperature",
     "max_tokens",
     "max_completion_tokens",
@@ -17,6 +17,9 @@ const FIELDS: [&str; 25] = [
     "frequency_penalty",
     "presence_penalty",
     "seed",
+];
+/// Sent under these names.
+const FIELDS: [&str; 16] = [
     "stop",
     "stop_sequences",
     "response_format",
@@ -56,7 +59,9 @@ impl Loader<'_> {
             let respelled = OTHER_SPELLINGS.iter().find(|(other, _)| *other == written);
             match respelled.map_or(written.as_str(), |(_, name)| name) {
                 name if elsewhere.contains(&name) => {}
-                name if FIELDS.contains(&name) => drop(fields.insert(name.into(), self.field_value(value)?)),
+                name if NUMBERS.contains(&name) || FIELDS.contains(&name) => {
+                    fields.insert(name.into(), self.field_value(name, value)?);
+                }
                 "generationConfig" => fields.extend(self.request_fields(value, &[])?),
                 "passthrough" | "extra_body" => {
                     super::refuse_keys(value, &["model", "models", "messages", "stream", "fallbacks"])?;
@@ -69,7 +74,7 @@ impl Loader<'_> {
                 }
                 "showThinking" if value.as_bool() == Some(false) => {}
                 name => {
-                    let hint = suggestion(name, FIELDS.iter().chain(elsewhere).copied());
+                    let hint = suggestion(name, NUMBERS.iter().chain(&FIELDS).chain(elsewhere).copied());
                     let hint =
                         if hint.is_empty() { "; `passthrough` sends any field as it is" } else { &hint };
                     return Err(Fault::at(key, format!("the setting `{name}` is not supported{hint}")));
@@ -80,7 +85,7 @@ impl Loader<'_> {
     }
 
     /// With files read in, at any depth that promptfoo allows, and `env` filled.
-    fn field_value(&mut self, value: Node) -> Loaded<Json> {
+    fn field_value(&mut self, name: &str, value: Node) -> Loaded<Json> {
         if let Some(path) = self.file_named(value)? {
             return self.source(&path, value)?.read(|root| Ok(root.as_json().unwrap_or_default()));
         }
@@ -89,24 +94,25 @@ impl Loader<'_> {
             Kind::Array => {
                 out.array();
                 for item in value.items() {
-                    out.value(self.field_value(item)?);
+                    out.value(self.field_value(name, item)?);
                 }
                 out.end_array()
             }
             Kind::Object => {
                 out.object();
                 for (key, member) in value.members() {
-                    out.field(&text_of(key), self.field_value(member)?);
+                    let key = text_of(key);
+                    out.field(&key, self.field_value(&key, member)?);
                 }
                 out.end_object()
             }
             Kind::String if has_tags(value.raw()) => {
                 let (text, names) = self.setting(&text_of(value)).map_err(|why| Fault::at(value, why))?;
                 self.in_content.extend(names);
-                // A template gives text, and providers want `max_tokens` as a number.
-                match text.parse::<f64>() {
-                    Ok(number) if number.is_finite() => out.raw(&number.to_string()),
-                    _ => out.value(text),
+                let takes_number = NUMBERS.contains(&name) || name == "budget_tokens";
+                match parse(&text).filter(|json| takes_number && json.root().kind() == Kind::Number) {
+                    Some(number) => out.value(number.root()),
+                    None => out.value(text),
                 }
             }
             _ => out.raw(&stringify(value, false, &mut |text| text)),

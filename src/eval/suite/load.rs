@@ -178,7 +178,7 @@ impl Loader<'_> {
                 repeat: repeat.optional()?.or(pace.repeat),
                 delay_ms: delay.optional()?.or(pace.delay_ms),
                 timeout_ms: timeout.optional()?.or(pace.timeout_ms),
-                grader: grader.optional()?,
+                grader: grader.optional()?.or(pace.grader),
             };
         }
         Ok((pace, description.if_set().map(text_of)))

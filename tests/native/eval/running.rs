@@ -63,6 +63,29 @@ fn the_cap_counts_grading_and_refuses_a_model_without_a_price() {
 }
 
 #[test]
+fn a_setting_from_the_environment_is_a_number_only_where_one_is_wanted() {
+    let bench = Bench::new();
+    bench.world.set_variable("N", "12");
+    bench.world.serve("a", [Served::text("yes")]);
+    let config = json!({ "max_tokens": "{{ env.N }}", "user": "00{{ env.N }}", "stop": ["{{ env.N }}"] });
+    bench.run(json!({ "providers": [{ "id": "a:m", "config": config }] }));
+    let body = bench.world.sent().remove(0).body;
+    assert_eq!(json!([body["max_tokens"], body["user"], body["stop"]]), json!([12, "0012", ["12"]]));
+}
+
+#[test]
+fn a_grader_under_evaluate_options_outlasts_command_line_options() {
+    let bench = Bench::new();
+    bench.world.serve("b", [Served::text(r#"{"pass": true}"#)]);
+    let results = bench.run(json!({
+        "evaluateOptions": { "grader": "mb" },
+        "commandLineOptions": { "repeat": 1 },
+        "tests": [{ "assert": [{ "type": "llm-rubric", "value": "x" }] }],
+    }));
+    assert_eq!(statuses(&results), ["pass"]);
+}
+
+#[test]
 fn cancelling_skips_what_had_not_finished() {
     let bench = Bench::new().options(json!({ "concurrency": 2 }));
     bench.world.serve_with("a", |_| Served::text("yes").after(1000));
