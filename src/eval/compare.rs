@@ -7,10 +7,12 @@ use super::result::{Results, outcome};
 use super::summary::{Mean, by_column, pass_rates};
 
 outcome! {
-    /// A case whose pass rate changed. The indexes are the later run's.
+    /// A case whose pass rate changed. `case` and `column` are its indexes in the later run.
     pub struct Change as "Change" {
         pub case: usize,
         pub column: usize,
+        pub earlier_case: usize,
+        pub earlier_column: usize,
         pub before: f64,
         pub after: f64,
     }
@@ -58,8 +60,9 @@ pub fn compare(before: &Results, after: &Results, only: Option<(usize, usize)>) 
             pass_rates(earlier.and_then(|at| earlier_cells.get(at)).map_or(&[], Vec::as_slice));
         let rates = pass_rates(&cells);
         let pair = |(&case, &rate)| {
-            let earlier_case = earlier_cases.get(&after.cases.get::<usize>(case)?.id)?;
-            Some(Change { case, column, before: *earlier_rates.get(earlier_case)?, after: rate })
+            let earlier_case = *earlier_cases.get(&after.cases.get::<usize>(case)?.id)?;
+            let before = *earlier_rates.get(&earlier_case)?;
+            Some(Change { case, column, earlier_case, earlier_column: earlier?, before, after: rate })
         };
         let pairs: Vec<_> = rates.iter().filter_map(pair).collect();
         comparison.unmatched += rates.len() - pairs.len();

@@ -101,8 +101,9 @@ test("a run survives export, and shows its regressions against another", async (
   const baseline = await readResult(await exportResult(before, "json"));
   assert.deepEqual(baseline, before);
   const later = await run("{{ word }}", { baseline });
-  assert.deepEqual(later.comparison.regressions, [{ case: 1, column: 0, before: 1, after: 0 }]);
-  assert.deepEqual((await compareRuns(later, before)).fixes, [{ case: 1, column: 0, before: 0, after: 1 }]);
+  const place = { case: 1, column: 0, earlierCase: 1, earlierColumn: 0 };
+  assert.deepEqual(later.comparison.regressions, [{ ...place, before: 1, after: 0 }]);
+  assert.deepEqual((await compareRuns(later, before)).fixes, [{ ...place, before: 0, after: 1 }]);
 });
 
 test("in a browser, the HTML and XML show markup as text, and the report filters", async (t) => {

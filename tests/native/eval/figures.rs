@@ -1,4 +1,4 @@
-use fairlead::eval::{Cell, CellStatus, compare, summarize};
+use fairlead::eval::{Cell, CellStatus, Change, compare, summarize};
 use serde_json::json;
 
 use super::harness::{Bench, cases};
@@ -46,7 +46,8 @@ fn runs_are_compared_by_case_whatever_its_place() {
     tests.as_array_mut().unwrap().insert(0, json!({ "description": "new" }));
     let after = Bench::new().run(json!({ "prompts": ["{{ text if n == 0 }}"], "tests": tests }));
     let comparison = compare(&before, &after, None);
-    assert_eq!(comparison.regressions.iter().map(|it| it.case).collect::<Vec<_>>(), [1, 2, 3, 4, 5]);
+    let regressed: Vec<_> = comparison.regressions.iter().map(|it| (it.case, it.earlier_case)).collect();
+    assert_eq!(regressed, [(1, 5), (2, 4), (3, 3), (4, 2), (5, 1)]);
     assert_eq!((comparison.unmatched, comparison.fixes.len(), comparison.columns[0].compared), (1, 0, 6));
     assert!((comparison.columns[0].p_value - 0.0625).abs() < 1e-12);
 }
@@ -56,6 +57,7 @@ fn two_columns_of_one_run_can_be_compared() {
     let results =
         Bench::new().run(json!({ "prompts": ["{{ text }}", "yes"], "tests": cases(&["yes", "no"]) }));
     let comparison = compare(&results, &results, Some((0, 1)));
-    assert_eq!(json!(comparison.fixes), json!([{ "case": 1, "column": 1, "before": 0.0, "after": 1.0 }]));
+    let fix = Change { case: 1, column: 1, earlier_case: 1, earlier_column: 0, before: 0.0, after: 1.0 };
+    assert_eq!(comparison.fixes, [fix]);
     assert!(compare(&results, &results, None).fixes.is_empty());
 }

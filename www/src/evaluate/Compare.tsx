@@ -25,19 +25,13 @@ async function compare(result: EvalResult, board: Board, against: Against) {
   const earlier = "run" in against ? await loadRun(against.run) : result;
   const earlierBoard = columns ? board : new Board(earlier, earlier.cells);
   const comparison = await ask((service) => service.compareRuns(earlier, result, { columns }));
-  const earlierCases = new Map(earlier.cases.map(({ id }, index) => [id, index]));
-  function sidesOf({ case: caseIndex, column }: Change) {
-    const { label, provider, prompt } = result.columns[column] ?? {};
-    const earlierCase = earlierCases.get(result.cases[caseIndex]?.id ?? "") ?? -1;
-    const twin = earlier.columns.findIndex((other) => other.provider === provider && other.prompt === prompt);
-    // Runs of one column each are compared whatever their names.
-    const earlierColumn = columns?.[0] ?? Math.max(twin, 0);
+  function sidesOf({ case: caseIndex, column, earlierCase, earlierColumn }: Change) {
     return [
       {
         label: columns ? earlier.columns[earlierColumn]?.label : "Baseline run",
         cell: worstOf(earlierBoard.at(earlierCase, earlierColumn)),
       },
-      { label, cell: worstOf(board.at(caseIndex, column)) },
+      { label: result.columns[column]?.label, cell: worstOf(board.at(caseIndex, column)) },
     ];
   }
   return { ...comparison, sidesOf };
