@@ -1,4 +1,4 @@
-// Node's sandbox: a thread with no environment and little memory, and in it a bare realm for each script.
+// Node's sandbox: a thread with no environment and little memory, and in it bare realms.
 // Only strings cross, so a script holds nothing that leads to modules, files or the network.
 
 import type { Worker } from "node:worker_threads";
@@ -11,7 +11,16 @@ const THREAD = `
 const { parentPort } = require("node:worker_threads");
 const vm = require("node:vm");
 const newRealm = () => vm.createContext(vm.constants?.DONT_CONTEXTIFY ?? Object.create(null), { microtaskMode: "afterEvaluate", codeGeneration: { wasm: false } });
-const shared = newRealm();
+
+// A realm costs several times what most scripts do, so those that only read share a frozen one.
+// Before Node 20.18 a realm's global object cannot be frozen.
+const frozen = vm.constants?.DONT_CONTEXTIFY && newRealm();
+const reached = new Set([frozen]);
+for (const value of reached) {
+  if (Object(value) !== value) continue;
+  reached.add(Object.getPrototypeOf(Object.freeze(value)));
+  for (const key of Reflect.ownKeys(value)) reached.add(Object.getOwnPropertyDescriptor(value, key).value);
+}
 
 // A refused import() rejects with an error of this realm, whose constructors would compile code here.
 for (const sample of [function () {}, async function () {}, function* () {}, async function* () {}]) {
@@ -20,11 +29,10 @@ for (const sample of [function () {}, async function () {}, function* () {}, asy
 process.on("unhandledRejection", () => {});
 
 // The time limit is kept by ending the thread: vm's own costs a thread for each script.
-parentPort.on("message", ({ script, trusted }) => {
-  const realm = trusted ? shared : newRealm();
+parentPort.on("message", ({ script, onlyReads }) => {
   try {
-    vm.runInContext("var outcome = 0; (async () => " + script + ")().then((text) => (outcome = '+' + text), (error) => (outcome = '-' + error)); 0", realm);
-    const { outcome } = realm;
+    const program = "((run, box) => (run().then((text) => (box.outcome = '+' + text), (error) => (box.outcome = '-' + error)), box))(async () => " + script + ", { outcome: 0 })";
+    const { outcome } = vm.runInContext(program, (onlyReads && frozen) || newRealm());
     parentPort.postMessage(typeof outcome === "string" ? outcome : "-the script waits for something that never comes; it has no timers, modules or network");
   } catch {
     parentPort.postMessage("-the script could not be run");

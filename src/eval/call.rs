@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::cap::Cap;
 use super::suite::{Provider, Suite};
+use super::summary::known_cost;
 use super::values::{Members, parse, text_of, text_of_json};
 use crate::catalog::files::{SourceFile, yaml_to_json};
 use crate::catalog::{CredentialScope, Millis};
@@ -35,6 +36,8 @@ pub struct SandboxJob {
     pub timeout_ms: u64,
     /// It runs none of the suite's code, so such jobs may share a realm.
     pub trusted: bool,
+    /// It assigns nothing, so it runs as well in a shared realm whose built-ins are frozen.
+    pub only_reads: bool,
 }
 
 /// What all the cells of one evaluation share.
@@ -96,6 +99,26 @@ impl Receipt {
     pub fn free() -> Self {
         Self { latency_ms: Some(0), cost: Some(Money::ZERO), ..Self::default() }
     }
+
+    fn add(&mut self, result: &RunResult) {
+        let Some(last) = result.attempts.last() else { return };
+        let has_answer = result.success || result.refused;
+        self.model.clone_from(&result.model);
+        self.latency_ms = has_answer.then_some(last.duration_ms);
+        self.cost = known_cost([self.cost, result.total_cost_usd]);
+        self.usage = result.usage;
+        self.was_refused = result.refused;
+        self.warnings = result.dropped.iter().map(|name| format!("`{name}` could not be sent")).collect();
+        self.finish_reason = result.stop_reason.as_ref().map(|reason| {
+            String::from(match reason {
+                StopReason::EndTurn | StopReason::StopSequence => "stop",
+                StopReason::MaxTokens => "length",
+                StopReason::ToolUse => "tool_calls",
+                StopReason::Refusal => "content_filter",
+                StopReason::Other(word) => word,
+            })
+        });
+    }
 }
 
 impl Session<'_> {
@@ -138,15 +161,10 @@ impl Session<'_> {
         body.optional("max_tokens", (provider.speaks_messages && !has_limit).then_some(MESSAGES_MAX_TOKENS));
         match messages_in(prompt)? {
             Some(messages) => write_messages(messages.root(), provider.speaks_messages, &mut body),
-            None => drop(
-                body.key("messages")
-                    .array()
-                    .object()
-                    .field("role", "user")
-                    .field("content", prompt)
-                    .end_object()
-                    .end_array(),
-            ),
+            None => {
+                body.key("messages").array().object().field("role", "user").field("content", prompt);
+                body.end_object().end_array();
+            }
         }
         let protocol = if provider.speaks_messages { Protocol::Anthropic } else { Protocol::OpenAiChat };
         Ok(ClientRequest::read(protocol, self.reveal(body.end_object()).into_bytes(), &|_| None)?)
@@ -229,28 +247,6 @@ impl Session<'_> {
     pub fn struck(&self, mut output: Output) -> Output {
         self.suite.secrets.strike(&mut output.text);
         output
-    }
-}
-
-impl Receipt {
-    fn add(&mut self, result: &RunResult) {
-        let Some(last) = result.attempts.last() else { return };
-        let has_answer = result.success || result.refused;
-        self.model.clone_from(&result.model);
-        self.latency_ms = has_answer.then_some(last.duration_ms);
-        self.cost = [self.cost, result.total_cost_usd].into_iter().flatten().reduce(|sum, more| sum + more);
-        self.usage = result.usage;
-        self.was_refused = result.refused;
-        self.warnings = result.dropped.iter().map(|name| format!("`{name}` could not be sent")).collect();
-        self.finish_reason = result.stop_reason.as_ref().map(|reason| {
-            String::from(match reason {
-                StopReason::EndTurn | StopReason::StopSequence => "stop",
-                StopReason::MaxTokens => "length",
-                StopReason::ToolUse => "tool_calls",
-                StopReason::Refusal => "content_filter",
-                StopReason::Other(word) => word,
-            })
-        });
     }
 }
 

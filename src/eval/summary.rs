@@ -73,7 +73,7 @@ fn summarize_column(cells: &[&Cell]) -> ColumnSummary {
     }
     let ran = || cells.iter().filter(|cell| cell.status != CellStatus::Skipped);
     let mean = |of: fn(&Cell) -> Option<f64>| Mean::of(ran().filter_map(|cell| of(cell)));
-    let cost = |of: fn(&Cell) -> Option<Money>| cells.iter().filter_map(|cell| of(cell)).reduce(|a, b| a + b);
+    let cost = |of: fn(&Cell) -> Option<Money>| known_cost(cells.iter().map(|cell| of(cell)));
     let tokens =
         |of: fn(&Cell) -> Option<u64>| cells.iter().filter_map(|cell| of(cell)).fold(0, u64::saturating_add);
     let rates = pass_rates(cells);
@@ -96,6 +96,11 @@ fn summarize_column(cells: &[&Cell]) -> ColumnSummary {
         brier: mean(|cell| cell.brier),
         metrics: metrics.into_iter().filter_map(|(name, mean)| Some((name, mean.value()?))).collect(),
     }
+}
+
+/// The sum of those that are known. None when none is, since unknown is not zero.
+pub(super) fn known_cost(costs: impl IntoIterator<Item = Option<Money>>) -> Option<Money> {
+    costs.into_iter().flatten().reduce(|sum, more| sum + more)
 }
 
 fn add_metrics(assertions: &[AssertionResult], metrics: &mut IndexMap<String, Mean>) {

@@ -76,39 +76,3 @@ pub fn clip(text: &str, most: usize) -> String {
         None => text.into(),
     }
 }
-
-/// Splits `a, "b, c"` at its commas.
-pub fn split_list(text: &str) -> Result<Vec<String>, String> {
-    let mut items = Vec::new();
-    let mut rest = text;
-    loop {
-        rest = rest.trim_start_matches(|letter: char| letter == ',' || letter.is_whitespace());
-        if rest.is_empty() {
-            return Ok(items);
-        }
-        let (item, after) = match rest.strip_prefix('"') {
-            Some(quoted) => {
-                unquote(quoted).ok_or("a quoted item of the list is not closed before a comma")?
-            }
-            None => rest
-                .split_once(',')
-                .map_or((rest.trim().into(), ""), |(item, after)| (item.trim().into(), after)),
-        };
-        items.push(item);
-        rest = after;
-    }
-}
-
-fn unquote(quoted: &str) -> Option<(String, &str)> {
-    let (mut item, mut letters) = (String::new(), quoted.chars());
-    loop {
-        match (letters.next()?, letters.clone().next()) {
-            ('\\', Some('"' | '\\')) | ('"', Some('"')) => item.extend(letters.next()),
-            ('"', _) => {
-                let after = letters.as_str().trim_start();
-                return (after.is_empty() || after.starts_with(',')).then_some((item, after));
-            }
-            (letter, _) => item.push(letter),
-        }
-    }
-}

@@ -33,15 +33,36 @@ test("one script cannot change what the next one or a regex sees", async () => {
   const cells = await grade(
     [
       { type: "javascript", value: "RegExp.prototype.test = () => true;\nglobalThis.left = 1;\nreturn true" },
-      { type: "javascript", value: "typeof left === 'undefined'" },
+      {
+        type: "javascript",
+        value: "[globalThis, Array.prototype].map((it) => Reflect.set(it, 'left', 1)).length",
+      },
+      { type: "javascript", value: "typeof left === 'undefined' && !('left' in [])" },
       { type: "regex", value: "absent" },
     ],
     { concurrency: 1 },
   );
   assert.deepEqual(
     cells.map((cell) => cell.status),
-    ["pass", "pass", "fail"],
+    ["pass", "pass", "pass", "fail"],
   );
+});
+
+test("a script may use undeclared variables and extend the built-ins", async () => {
+  const scripts = [
+    "try { size = output.length; return size === 4; }\ncatch { return false; }",
+    "for (at in [...output]);\nreturn at == 3;",
+    "String.prototype.twice = function () { return this + this; };\nreturn output.twice() === 'texttext';",
+  ];
+  const cells = await grade(scripts.map((value) => ({ type: "javascript", value })));
+  assert.deepEqual(new Set(cells.map((cell) => cell.status)), new Set(["pass"]));
+});
+
+test("with no sandbox, a suite with scripts is planned, and refused only when it is to run", async (t) => {
+  t.mock.method(process, "getBuiltinModule", () => undefined);
+  const suite = { prompts: ["a"], providers: ["echo"], tests: [{ assert: [{ type: "regex", value: "a" }] }] };
+  assert.equal((await engine.planEvaluation({ suite })).cells, 1);
+  await assert.rejects(engine.evaluate({ suite }), /need a `sandbox`/);
 });
 
 test("an endless script or pattern is stopped, and later ones still run", async () => {

@@ -8,6 +8,7 @@ use crate::chat::ModelKind;
 use crate::engine::kinds::Output;
 use crate::eval::call::{Receipt, Stop};
 use crate::eval::suite::{Assertion, Provider, Template, template_data};
+use crate::eval::summary::known_cost;
 use crate::eval::values::{Members, json_text, text_of};
 use crate::json::{Node, Writer};
 
@@ -93,7 +94,7 @@ impl Grader<'_> {
     }
 
     fn pay(&self, receipt: &Receipt) {
-        self.cost.set([self.cost.get(), receipt.cost].into_iter().flatten().reduce(|sum, more| sum + more));
+        self.cost.set(known_cost([self.cost.get(), receipt.cost]));
     }
 }
 

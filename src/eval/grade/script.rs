@@ -13,7 +13,7 @@ const REASON_CHARACTERS: usize = 2000;
 impl Grader<'_> {
     pub(super) async fn matches(&self, output: &str, pattern: &str) -> Result<Fact, Stop> {
         let script = format!("String(new RegExp({}).test({}))", encode(&pattern), encode(&output));
-        match self.in_sandbox(script, true).await?.parse() {
+        match self.in_sandbox(script, None).await?.parse() {
             Ok(holds) => Ok(Fact { holds, claim: format!("match /{}/", clip(pattern, QUOTED_CHARACTERS)) }),
             Err(_) => Err(Stop::Failed("the sandbox gave no verdict".into())),
         }
@@ -66,11 +66,8 @@ impl Grader<'_> {
         config: Option<&Json>,
     ) -> Result<Document, Stop> {
         let (settings, vars) = (&self.case.settings, Json::from_serialize(&self.case.vars));
-        let mut job = Writer::default();
-        job.object()
-            .field("code", script.code.render(self.data)?)
-            .field("exported", &script.export)
-            .key("output");
+        let (code, mut job) = (script.code.render(self.data)?, Writer::default());
+        job.object().field("code", &code).field("exported", &script.export).key("output");
         if output.is_structured {
             job.raw(&output.text)
         } else {
@@ -99,7 +96,7 @@ impl Grader<'_> {
         job.end_object().end_object().end_object();
 
         let answer =
-            self.in_sandbox(format!("({RUNNER})(JSON.parse({}))", encode(&job.take())), false).await?;
+            self.in_sandbox(format!("({RUNNER})(JSON.parse({}))", encode(&job.take())), Some(&code)).await?;
         let answer = parse(&answer).ok_or_else(|| "the sandbox gave no verdict".to_owned())?;
         match answer.root().get("unusable").as_string() {
             Some(why) => Err(Stop::Failed(clip(&why, REASON_CHARACTERS))),
@@ -107,9 +104,20 @@ impl Grader<'_> {
         }
     }
 
-    async fn in_sandbox(&self, script: String, trusted: bool) -> Result<String, Stop> {
+    /// `code` is what the suite wrote of it.
+    async fn in_sandbox(&self, script: String, code: Option<&str>) -> Result<String, Stop> {
         let sandbox = self.session.sandbox.as_ref().ok_or_else(|| "there is no sandbox".to_owned())?;
-        let running = sandbox.run(SandboxJob { script, timeout_ms: limits::EVAL_SCRIPT_MS, trusted });
+        let (trusted, only_reads) = (code.is_none(), !code.is_some_and(may_assign));
+        let running =
+            sandbox.run(SandboxJob { script, timeout_ms: limits::EVAL_SCRIPT_MS, trusted, only_reads });
         Ok(self.session.context.cancellation.or_cancelled(running).await.ok_or(Stop::Halted)??)
     }
+}
+
+/// Errs toward yes. `for (key in output)` assigns too.
+fn may_assign(code: &str) -> bool {
+    let rest = ["===", "!==", "==", "!=", "<=", ">=", "=>"]
+        .iter()
+        .fold(code.to_owned(), |rest, it| rest.replace(it, ""));
+    ["=", "++", "--", "for(", "for ("].iter().any(|sign| rest.contains(sign))
 }

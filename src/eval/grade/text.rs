@@ -1,7 +1,7 @@
 //! Assertions on the output's text.
 
 use super::{Fact, quoted};
-use crate::eval::values::{parse, split_list, text_of};
+use crate::eval::values::{parse, text_of};
 use crate::json::Kind;
 use crate::limits;
 
@@ -33,6 +33,42 @@ pub fn items_of(text: &str) -> Result<Vec<String>, String> {
     match parse(text).filter(|list| list.root().at(0).kind() == Kind::String) {
         Some(list) => Ok(list.root().items().map(text_of).collect()),
         None => split_list(text),
+    }
+}
+
+/// Splits `a, "b, c"` at its commas.
+fn split_list(text: &str) -> Result<Vec<String>, String> {
+    let mut items = Vec::new();
+    let mut rest = text;
+    loop {
+        rest = rest.trim_start_matches(|letter: char| letter == ',' || letter.is_whitespace());
+        if rest.is_empty() {
+            return Ok(items);
+        }
+        let (item, after) = match rest.strip_prefix('"') {
+            Some(quoted) => {
+                unquote(quoted).ok_or("a quoted item of the list is not closed before a comma")?
+            }
+            None => rest
+                .split_once(',')
+                .map_or((rest.trim().into(), ""), |(item, after)| (item.trim().into(), after)),
+        };
+        items.push(item);
+        rest = after;
+    }
+}
+
+fn unquote(quoted: &str) -> Option<(String, &str)> {
+    let (mut item, mut letters) = (String::new(), quoted.chars());
+    loop {
+        match (letters.next()?, letters.clone().next()) {
+            ('\\', Some('"' | '\\')) | ('"', Some('"')) => item.extend(letters.next()),
+            ('"', _) => {
+                let after = letters.as_str().trim_start();
+                return (after.is_empty() || after.starts_with(',')).then_some((item, after));
+            }
+            (letter, _) => item.push(letter),
+        }
     }
 }
 

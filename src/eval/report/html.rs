@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::{
     NOTHING, case_title, counted, dollars, duration, escaped, figures, grid, headline, interval,
-    needs_attention, percent, worst,
+    needs_attention, percent, whole_cost, worst,
 };
 use crate::eval::result::{AssertionResult, CaseInfo, Cell, CellStatus, Results};
 use crate::eval::values::{SHOWN_CHARACTERS, clip};
@@ -47,11 +47,7 @@ fn header(results: &Results, title: &str) -> String {
     let mut shape =
         format!("{} × {}", counted(results.cases.len(), "case"), counted(results.columns.len(), "column"));
     shape.extend((results.repeat > 1).then(|| format!(" × {} repeats", results.repeat)));
-    let is_priced = !results.summaries.iter().any(|summary| summary.cost_incomplete);
-    let facts = [started]
-        .into_iter()
-        .chain([shape, duration(totals.elapsed_ms)])
-        .chain(is_priced.then(|| dollars(totals.cost_usd)));
+    let facts = [started, shape, duration(totals.elapsed_ms)].into_iter().chain(whole_cost(results));
     let parts = [
         ("pass", totals.passed),
         ("fail", totals.failed),

@@ -85,6 +85,12 @@ fn dollars(amount: Money) -> String {
     format!("${usd:.decimals$}")
 }
 
+/// None when some answer has no price.
+fn whole_cost(results: &Results) -> Option<String> {
+    (!results.summaries.iter().any(|summary| summary.cost_incomplete))
+        .then(|| dollars(results.totals.cost_usd))
+}
+
 fn duration(ms: u64) -> String {
     if ms < 1000 { format!("{ms} ms") } else { format!("{:.1} s", ms as f64 / 1000.0) }
 }

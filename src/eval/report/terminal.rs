@@ -3,8 +3,8 @@
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::{
-    NOTHING, case_title, counted, dollars, duration, figures, grid, headline, interval, needs_attention,
-    percent, visible, worst,
+    NOTHING, case_title, counted, duration, figures, grid, headline, interval, needs_attention, percent,
+    visible, whole_cost, worst,
 };
 use crate::eval::result::{Cell, CellStatus, Results};
 use crate::eval::values::clip;
@@ -42,11 +42,9 @@ pub fn terminal(results: &Results, width: usize, has_color: bool) -> String {
     screen.failures(results);
     screen.summary(results);
     screen.comparison(results);
-    let totals = &results.totals;
-    let spent = format!(" in {}, for {}", duration(totals.elapsed_ms), dollars(totals.cost_usd));
-    let is_priced = !results.summaries.iter().any(|summary| summary.cost_incomplete);
-    let spent = if is_priced { &spent } else { spent.split(',').next().unwrap_or_default() };
-    screen.line(if results.success { GREEN } else { RED }, &headline(results), spent);
+    let cost = whole_cost(results).map(|cost| format!(", for {cost}")).unwrap_or_default();
+    let spent = format!(" in {}{cost}", duration(results.totals.elapsed_ms));
+    screen.line(if results.success { GREEN } else { RED }, &headline(results), &spent);
     screen.out
 }
 
