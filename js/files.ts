@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { CatalogError, messageOf } from "./errors.ts";
 
+export const CATALOG_NAMES = ["fairlead.yaml", "fairlead.yml", "fairlead.json"];
+
 const CAUSES: Record<string, string> = {
   ENOENT: "no such file",
   ERR_ENCODING_INVALID_ENCODED_DATA: "it is not UTF-8; save it as UTF-8",

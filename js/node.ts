@@ -2,11 +2,9 @@ import { readdir, stat } from "node:fs/promises";
 import { dirname, join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CatalogError } from "./errors.ts";
-import { cannotRead, readText } from "./files.ts";
+import { CATALOG_NAMES, cannotRead, readText } from "./files.ts";
 import { parseCatalog, type SourceFile } from "./tools.ts";
 import type { Catalog } from "./types/requests.ts";
-
-const CATALOG_NAMES = ["fairlead.yaml", "fairlead.yml", "fairlead.json"];
 
 /**
  * Reads a catalog file, in YAML or JSON, and the `prompts/` folder beside it. Given a folder, it reads the

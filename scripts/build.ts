@@ -1,6 +1,5 @@
 // Builds the package into dist/. With no parts named, it builds them all.
 
-import { existsSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { bundle } from "./build/bundle.ts";
 import { emitDeclarations, generateTypes } from "./build/declarations.ts";
@@ -27,7 +26,7 @@ if (parts.includes("types")) {
 }
 // Whatever the parts, since it takes no time.
 await bundle();
-if (parts.includes("www") && existsSync("www/package.json")) {
+if (parts.includes("www")) {
   run("scripts/install-packages", "www");
   run("npm", "run", "--silent", "--prefix", "www", "build");
 }

@@ -1,6 +1,6 @@
 import { createEngine } from "../engine/create.ts";
 import type { CandidateInspection, Inspection } from "../generated/types.ts";
-import { columns, defineCommand } from "./command.ts";
+import { columns, defineCommand, FAILED } from "./command.ts";
 import { loadProject, projectOptions } from "./project.ts";
 
 export default defineCommand({
@@ -22,7 +22,7 @@ export default defineCommand({
       const names = keyless.map(({ name }) => name).join(", ");
       console.log(`The catalog is valid.${names && ` No candidate has a key for: ${names}.`}`);
     }
-    return options["require-keys"] && keyless.length > 0 ? 1 : 0;
+    return options["require-keys"] && keyless.length > 0 ? FAILED : 0;
   },
 });
 

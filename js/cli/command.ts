@@ -3,6 +3,9 @@
 import { parseArgs } from "node:util";
 import { messageOf } from "../errors.ts";
 
+/** Exit codes. The last is what a shell reports for a command that SIGINT ended. */
+export const [FAILED, UNUSABLE, INTERRUPTED] = [1, 2, 130];
+
 export interface Option {
   help: string;
   /** What the value is called in the help, such as `FILE`. An option without one is a flag. */
@@ -57,6 +60,24 @@ export function readArguments(command: Command, args: string[]): Parameters<Comm
     // What follows the first sentence is advice on positionals that begin with a dash.
     throw new UsageError(messageOf(error).replace(/\. To specify .*/s, ""));
   }
+}
+
+const NUMBERS = {
+  "a whole number": /^\d+$/,
+  "a whole number from 1": /^[1-9]\d{0,8}$/,
+  "a plain number": /^\d*\.?\d+$/,
+  "a number from 0 to 100": /^(100(\.0+)?|\d?\d|\d{0,2}\.\d+)$/,
+};
+
+export function readNumber<Name extends string>(
+  given: { [Key in Name]?: string },
+  name: Name,
+  kind: keyof typeof NUMBERS,
+): number | undefined {
+  const text = given[name];
+  if (text === undefined) return undefined;
+  if (!NUMBERS[kind].test(text)) throw new UsageError(`--${name} takes ${kind}, not \`${text}\``);
+  return Number(text);
 }
 
 export function describeOptions({ options }: Command): string {

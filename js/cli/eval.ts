@@ -1,13 +1,23 @@
-import { accessSync, constants, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import {
+  accessSync,
+  closeSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, extname, relative, resolve } from "node:path";
 import { createEngine } from "../engine/create.ts";
 import { messageOf } from "../errors.ts";
 import { exportResult, printResult, readResult, SuiteError } from "../eval/index.ts";
 import type { EvaluateOptions } from "../eval/types.ts";
+import { CATALOG_NAMES } from "../files.ts";
 import type { EvalPlan, EvalResult, ExportFormat } from "../generated/types.ts";
 import { loadCatalog } from "../node.ts";
 import type { Engine } from "../types/engine.ts";
-import { defineCommand, UsageError } from "./command.ts";
+import { defineCommand, FAILED, INTERRUPTED, readNumber, UNUSABLE, UsageError } from "./command.ts";
 import { filesBeside } from "./eval/files.ts";
 import { askToApprove, progressBar, say } from "./eval/screen.ts";
 import { loadEnv, projectOptions } from "./project.ts";
@@ -18,14 +28,12 @@ const USUAL_SUITES = [
   "promptfooconfig.yml",
   "promptfooconfig.json",
 ];
-const USUAL_CATALOGS = ["fairlead.yaml", "fairlead.yml", "fairlead.json"];
 const FORMATS: Record<string, ExportFormat> = {
   ".json": "json",
   ".csv": "csv",
   ".xml": "junit",
   ".html": "html",
 };
-const [FAILED, UNUSABLE, INTERRUPTED] = [1, 2, 130];
 
 export default defineCommand({
   options: {
@@ -79,9 +87,9 @@ export default defineCommand({
     if (/\.[cm]?[jt]s$/.test(name))
       throw new UsageError("a suite in JavaScript is not supported; use YAML or JSON");
     const outputs = (given.output ?? []).map(prepareOutput);
-    const leastRate = number(given, "min-pass-rate", 100);
+    const leastRate = readNumber(given, "min-pass-rate", "a number from 0 to 100");
     // Only the user's own folder is searched: a catalog is trusted with keys, and a suite's folder is not.
-    const hasCatalog = given.catalog !== undefined || USUAL_CATALOGS.some(existsSync);
+    const hasCatalog = given.catalog !== undefined || CATALOG_NAMES.some(existsSync);
     const env = loadEnv(given);
     const engine = await createEngine({
       catalog: hasCatalog ? await loadCatalog(given.catalog) : {},
@@ -101,10 +109,10 @@ export default defineCommand({
       providers: given.providers,
       grader: given.grader,
       filter: given.filter,
-      limit: number(given, "limit"),
-      repeat: number(given, "repeat"),
-      concurrency: number(given, "max-concurrency"),
-      maxCostUsd: number(given, "max-cost"),
+      limit: readNumber(given, "limit", "a whole number from 1"),
+      repeat: readNumber(given, "repeat", "a whole number from 1"),
+      concurrency: readNumber(given, "max-concurrency", "a whole number from 1"),
+      maxCostUsd: readNumber(given, "max-cost", "a plain number"),
       approvedHosts: given["allow-host"] ?? [],
       gateway: given.gateway ? { url: given.gateway, key: env.FAIRLEAD_API_KEY as string } : undefined,
       baseline: given.baseline ? await readBaseline(given.baseline) : undefined,
@@ -133,22 +141,6 @@ export default defineCommand({
   },
 });
 
-function number<Name extends string>(
-  given: { [Key in Name]?: string },
-  name: Name,
-  most = Infinity,
-): number | undefined {
-  const text = given[name];
-  if (text === undefined) return undefined;
-  const isCount = name !== "max-cost" && name !== "min-pass-rate";
-  if (!(isCount ? /^[1-9]\d{0,8}$/ : /^\d*\.?\d+$/).test(text) || Number(text) > most) {
-    throw new UsageError(
-      `--${name} takes ${isCount ? "a whole number from 1" : "a plain number"}, not \`${text}\``,
-    );
-  }
-  return Number(text);
-}
-
 /** Fails now, not after the run has been paid for. */
 function prepareOutput(path: string): { path: string; format: ExportFormat } {
   const format = FORMATS[extname(path).toLowerCase()];
@@ -156,7 +148,8 @@ function prepareOutput(path: string): { path: string; format: ExportFormat } {
     throw new UsageError(`-o writes ${Object.keys(FORMATS).join(", ")}, and ${path} is none of them`);
   try {
     mkdirSync(dirname(resolve(path)), { recursive: true });
-    accessSync(existsSync(path) ? path : dirname(resolve(path)), constants.W_OK);
+    if (existsSync(path)) closeSync(openSync(path, "a"));
+    else accessSync(dirname(resolve(path)), constants.W_OK);
   } catch (error) {
     throw new UsageError(`cannot write ${path}: ${messageOf(error)}`);
   }

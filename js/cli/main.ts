@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { CatalogError, messageOf } from "../errors.ts";
-import { columns, describeOptions, readArguments, UsageError } from "./command.ts";
+import { columns, describeOptions, FAILED, readArguments, UNUSABLE, UsageError } from "./command.ts";
 import { commands } from "./commands.ts";
 
 const HELP = ["--help", "-h", "help"];
@@ -48,5 +48,5 @@ try {
   process.exitCode = await main(process.argv.slice(2));
 } catch (error) {
   console.error(`fairlead: ${messageOf(error)}`);
-  process.exitCode = error instanceof UsageError || error instanceof CatalogError ? 2 : 1;
+  process.exitCode = error instanceof UsageError || error instanceof CatalogError ? UNUSABLE : FAILED;
 }

@@ -3,11 +3,8 @@ import { messageOf } from "../errors.ts";
 import { readText } from "../files.ts";
 import type { RunRequest } from "../types/requests.ts";
 import type { RunResult } from "../types/results.ts";
-import { defineCommand, UsageError } from "./command.ts";
+import { defineCommand, FAILED, INTERRUPTED, readNumber, UsageError } from "./command.ts";
 import { loadEnv, loadProject, projectOptions } from "./project.ts";
-
-/** What a shell reports for a command that SIGINT ended. */
-const INTERRUPTED = 130;
 
 export default defineCommand({
   positionals: ["PROMPT"],
@@ -24,12 +21,12 @@ export default defineCommand({
   async run(options, [prompt]) {
     if (options.stream && options.json) throw new UsageError("give --stream or --json, not both");
     const interrupt = new AbortController();
-    const { model: models = [], "timeout-ms": timeout } = options;
+    const { model: models = [] } = options;
     const request: RunRequest = {
       ...(options.template ? { template: prompt } : { prompt }),
       ...(models.length > 1 ? { models } : { model: models[0] }),
       data: options.data === undefined ? undefined : readData(options.data),
-      timeoutMs: timeout === undefined ? undefined : readMilliseconds(timeout),
+      timeoutMs: readNumber(options, "timeout-ms", "a whole number"),
       signal: interrupt.signal,
     };
     const needsCatalog = !options.template || options.catalog !== undefined;
@@ -42,7 +39,7 @@ export default defineCommand({
       if (options.json) console.log(JSON.stringify(rendered, null, 2));
       else if (rendered.success) console.log(rendered.text);
       if (rendered.error) console.error(`fairlead: ${rendered.error.message}`);
-      return rendered.success ? 0 : 1;
+      return rendered.success ? 0 : FAILED;
     }
 
     let result: RunResult;
@@ -62,7 +59,7 @@ export default defineCommand({
     for (const warning of result.warnings) console.error(`fairlead: ${warning}`);
     if (result.success) return 0;
     console.error(`fairlead: ${result.error.class}: ${result.error.message}`);
-    return result.status === "cancelled" ? INTERRUPTED : 1;
+    return result.status === "cancelled" ? INTERRUPTED : FAILED;
   },
 });
 
@@ -82,11 +79,6 @@ function readData(argument: string): object {
   } catch (error) {
     throw new UsageError(`--data takes a JSON object, such as '{"name":"Ada"}': ${messageOf(error)}`);
   }
-}
-
-function readMilliseconds(text: string): number {
-  if (!/^\d+$/.test(text)) throw new UsageError(`--timeout-ms takes a whole number, not \`${text}\``);
-  return Number(text);
 }
 
 function printable({ value, text }: RunResult): string {

@@ -26,18 +26,20 @@ test("the example runs with no key, and finds the hasty model's failures", async
 });
 
 test("the exit code says whether every case passed, or enough of them", async () => {
-  const folder = project({ tests: "cases.csv" }, { "cases.csv": HALF });
+  const folder = project({ tests: "cases.csv" }, { "cases.csv": HALF, "folder.json/file": "" });
   const codes = [
     [],
     ["-n", "1"],
     ["--min-pass-rate", "50"],
     ["--min-pass-rate", "51"],
     ["-j", "many"],
+    ["--min-pass-rate", "100.5"],
     ["-o", "a.pdf"],
+    ["-o", "folder.json"],
   ];
   assert.deepEqual(
     await Promise.all(codes.map(async (args) => (await fairlead(folder, args)).code)),
-    [1, 0, 0, 1, 2, 2],
+    [1, 0, 0, 1, 2, 2, 2, 2],
   );
 });
 
