@@ -177,7 +177,7 @@ test("a key written in a suite needs no approval, and is not saved", async (t) =
   const page = await openWithKey(t);
   const suite = suiteWith({ apiKey: "sk-written-1", headers: { "X-Api-Key": "sk-written-2" } });
   await addFiles(page, {
-    "own.yaml": `${suite}\nenv:\n  GROQ_API_KEY: >-\n    sk-written-3\ndescription: kept`,
+    "own.yaml": `${suite}\nenv:\n  GROQ_API_KEY: >-\n    sk-written-3\n  SPARE_KEY_2: sk-written-4\n  LAB_PASS: sk-written-5\ndescription: kept`,
   });
   await sees(page, "Keys written in this file are not kept");
   await runSuite(page);

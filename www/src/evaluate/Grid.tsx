@@ -13,7 +13,7 @@ import {
   useRef,
   useState,
 } from "react";
-import { count, duration, percent, spend } from "../ui/format.ts";
+import { count, duration, percent, plural, spend } from "../ui/format.ts";
 import { Meter } from "../ui/layout.tsx";
 import { type Board, worstOf } from "./board.ts";
 import { CaseTitle } from "./CaseTitle.tsx";
@@ -223,7 +223,7 @@ export function Grid({ board, rows, summaries, isRunning, onOpen }: GridProps) {
         <div role="row" aria-rowindex={1} className="grid-head" style={{ height: HEAD_HEIGHT }}>
           <div role="columnheader" aria-colindex={1} className="grid-case" style={{ width: caseWidth }}>
             {rows.length < board.cases.length && `${count(rows.length)} of `}
-            {count(board.cases.length)} {board.cases.length === 1 ? "case" : "cases"}
+            {plural(board.cases.length, "case")}
           </div>
           {columns.map(({ index, start, size }) => (
             <div

@@ -3,9 +3,9 @@
 import { isAlias, isScalar, parseDocument, visit } from "yaml";
 import type { Files } from "./workspace.ts";
 
-const KEY_NAME = /(api|[-_])key$|auth(orization)?$|secret|password|credential|token$/i;
+const KEY_NAME = /(api|[-_])key([-_].*)?$|auth(orization)?$|secret|[-_]pass$|password|credential|token$/i;
 const KEY_IN_URL = /^https?:.*[?&][\w-]*(key|token|secret)=(?!\{\{)/i;
-const MENTION = /key|auth|secret|password|credential|token/i;
+const MENTION = /key|auth|secret|pass|credential|token/i;
 const FROM_ENVIRONMENT = /^(Bearer )?\{\{\s*env\.\w+\s*\}\}$/;
 /** Where a suite holds cases and schemas, whose members may have any name. */
 const CASE_DATA = new Set(["vars", "value", "metadata"]);

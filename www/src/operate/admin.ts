@@ -21,10 +21,7 @@ export function signOut() {
   queries.clear();
 }
 
-export async function admin<Reply>(
-  path: string,
-  request?: Parameters<typeof callGateway>[2],
-): Promise<Reply> {
+async function admin<Reply>(path: string, request?: Parameters<typeof callGateway>[2]): Promise<Reply> {
   const { access } = useAdmin.getState();
   if (!access) throw new Error("Sign in again.");
   return callGateway(access, `/admin${path}`, request);
