@@ -38,6 +38,17 @@ test("a template of any depth is rendered or refused, and never traps", async ()
   }
 });
 
+test("a template at its limits renders, and a runaway or unfinished one fails without a trap", async () => {
+  const engine = await quietEngine();
+  const render = (template) => engine.render({ model: "scripted/echo", template });
+  assert.equal((await render(TEMPLATES.sums(200))).text, "201");
+  assert.equal((await render(TEMPLATES.branches(200))).text, "x");
+  const runaway = ["{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "{% if a %}".repeat(FAR)];
+  for (const piece of ["(", "[", "-", "a.", "a|", "1 if a else "])
+    runaway.push(`{{ ${piece.repeat(FAR)}a }}`);
+  for (const template of runaway) assert.equal((await render(template)).error.code, "template");
+});
+
 test("a rendering stops at its steps and at its size", async () => {
   const engine = await quietEngine();
   const loop = (body) => `{% for a in list %}{% for b in list %}${body}{% endfor %}{% endfor %}`;
@@ -73,7 +84,8 @@ test("an endless or oversized schema is refused, and one that doubles at each le
 
 test("a model's JSON may nest 128 deep, and no deeper", async () => {
   for (const [depth, expected] of [
-    [120, undefined],
+    [128, undefined],
+    [129, "invalid_output"],
     [FAR, "invalid_output"],
   ]) {
     const engine = await quietEngine({

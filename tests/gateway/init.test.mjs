@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
-import { appendFileSync, cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { parseEnv } from "node:util";
-import { root, scratch } from "../support/process.mjs";
+import { tarball } from "../package/install.mjs";
+import { output, root, scratch } from "../support/process.mjs";
 import { cli, launch } from "./commands.mjs";
 import { CHAT, hello } from "./support.mjs";
 
@@ -17,25 +18,20 @@ const offline = {
   NO_COLOR: "1",
 };
 
-/** Stands in for `npm install`: the files that the package ships, and nothing else of the checkout. */
-function install(folder) {
-  const installed = join(folder, "node_modules/fairlead");
-  for (const path of ["dist", "package.json"])
-    cpSync(join(root, path), join(installed, path), { recursive: true });
-  mkdirSync(join(folder, "node_modules/.bin"));
-  writeFileSync(
-    join(folder, "node_modules/.bin/fairlead"),
-    `#!/bin/sh\nexec node "${installed}/dist/cli.js" "$@"\n`,
-    { mode: 0o755 },
-  );
-  symlinkSync(join(root, "node_modules/wrangler"), join(folder, "node_modules/wrangler"));
+/** Installs the tarball. The checkout's wrangler stands in for a download of it. */
+async function install(cwd) {
+  const npm = (...args) => output("npm", args, { cwd });
+  assert.match(await npm("pkg", "get", "devDependencies.wrangler"), /\^\d/);
+  await npm("pkg", "delete", "devDependencies.wrangler");
+  await npm("install", "--no-audit", "--no-fund", tarball);
+  symlinkSync(join(root, "node_modules/wrangler"), join(cwd, "node_modules/wrangler"));
 }
 
 test("a project that fairlead init wrote", async (t) => {
   const parent = scratch();
   assert.equal(await launch(t, [cli, "init", "My Gateway"], { cwd: parent }).exited, 0);
   const cwd = join(parent, "My Gateway");
-  install(cwd);
+  await install(cwd);
   writeFileSync(
     join(cwd, "prompts/long.md"),
     `---\nmodels: [echo]\ntemplateRole: user\n---\n${"word ".repeat(4000)}{{ last }}`,

@@ -112,14 +112,3 @@ test("a trap fails what is pending, releases it, and the next call works", async
   assert.equal((await other.chat({ model: "scripted/echo", messages })).success, true);
   assert.equal(earlier.record.messages[0].content[0].text, "hi");
 });
-
-test("templates that nest as deep as they may, or deeper, never trap", async () => {
-  const engine = await createEngine({ logger() {} });
-  const render = (template) => engine.render({ model: "scripted/echo", template, data: { a: 0 } });
-  assert.equal((await render(`{{ ${"1+".repeat(200)}1 }}`)).text, "201");
-  assert.equal((await render(`{% if a %}${"{% elif a %}".repeat(200)}{% else %}z{% endif %}`)).text, "z");
-  const runaway = ["{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "{% if a %}".repeat(10_000)];
-  for (const piece of ["(", "[", "-", "not ", "1+", "a.", "a|", "1 if a else "])
-    runaway.push(`{{ ${piece.repeat(10_000)}a }}`);
-  for (const template of runaway) assert.equal((await render(template)).success, false);
-});
