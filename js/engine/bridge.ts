@@ -1,9 +1,11 @@
 // The engine's options, as src/web/library calls them: every hook takes and gives JSON text.
 
 import { messageOf } from "../errors.ts";
+import { Call, type Transport, throughOwnFetch } from "../host/call.ts";
+import { usualTransport } from "../host/node.ts";
 import type { EngineOptions } from "../types/options.ts";
 import { DriverSession } from "./driver.ts";
-import type { Abortable } from "./instance.ts";
+import type { Instance } from "./instance.ts";
 import { toJson } from "./json.ts";
 
 export type Hook = (argumentList: string) => unknown;
@@ -39,18 +41,18 @@ const SERVICES = ["store", "ledger"];
 
 export class Bridge {
   readonly env: object;
-  readonly fetch: ((url: string, init: RequestInit) => Promise<Response>) | undefined;
   readonly hookNames: string[];
   readonly driverNames: string[];
-  /** Where a driver's calls wait to be aborted if the instance traps. */
-  open = new Set<Abortable>();
+  /** The one that has the engine's catalog loaded. */
+  instance!: Instance<unknown>;
+  readonly #transport: Transport;
   readonly #hooks = new Map<string, Hook>();
   readonly #drivers: NonNullable<EngineOptions["drivers"]>;
 
   constructor(options: EngineOptions) {
     refuseUnknown(options, "");
     this.env = options.env ?? globalThis.process?.env ?? {};
-    this.fetch = options.fetch && adaptFetch(callable(options.fetch, "fetch"));
+    this.#transport = options.fetch ? throughOwnFetch(callable(options.fetch, "fetch")) : usualTransport;
     this.#drivers = { ...options.drivers };
     this.driverNames = Object.keys(this.#drivers);
     for (const name of this.driverNames) callable(this.#drivers[name], `drivers.${name}`);
@@ -68,11 +70,16 @@ export class Bridge {
     return this.#hooks.get(name);
   }
 
+  send(head: string, body: Uint8Array<ArrayBuffer>, port: number): Call {
+    const { exports, open } = this.instance;
+    return new Call(exports, port, this.#transport(JSON.parse(head), body), open);
+  }
+
   drive(name: string, call: string): DriverSession {
     return new DriverSession(
       this.#drivers[name] as NonNullable<EngineOptions["drivers"]>[string],
       call,
-      this.open,
+      this.instance.open,
     );
   }
 
@@ -121,14 +128,4 @@ function refuseUnknown(group: object, prefix: string): void {
     if (isGroup && typeof value === "function") throw new TypeError(`${prefix}${key}: expected an object`);
     if (isGroup && value) refuseUnknown(value, `${prefix}${key}.`);
   }
-}
-
-/** Wrappers and test doubles expect a JSON body as a string, as every SDK sends it. */
-function adaptFetch(fetch: NonNullable<EngineOptions["fetch"]>) {
-  const decoder = new TextDecoder();
-  return async (url: string, init: RequestInit) => {
-    const isJson = (init.headers as Record<string, string>)["content-type"] === "application/json";
-    if (isJson && init.body instanceof Uint8Array) init.body = decoder.decode(init.body);
-    return fetch(url, init);
-  };
 }

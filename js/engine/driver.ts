@@ -2,8 +2,8 @@
 
 import { messageOf } from "../errors.ts";
 import type { DriverEvent, DriverFailure } from "../generated/types.ts";
+import type { Abortable } from "../host/inbox.ts";
 import type { Driver } from "../types/options.ts";
-import type { Abortable } from "./instance.ts";
 import { toJson } from "./json.ts";
 
 export class DriverSession {

@@ -4,20 +4,17 @@
 // then never entered again: its calls fail, its connections and timers are released, and the next call
 // gets a new instance.
 
+import type { Abortable, Inbox } from "../host/inbox.ts";
+
 /** A loader in dist/wasm. */
 export interface Build<Exports> {
   compile(): Promise<WebAssembly.Module>;
   glue(supervision: object): Exports & Starter;
 }
 
-interface Starter {
+interface Starter extends Inbox {
   (options: { module_or_path: WebAssembly.Module }): Promise<unknown>;
   initSync(options: { module: WebAssembly.Module }): unknown;
-}
-
-/** Work that must not outlive the instance. */
-export interface Abortable {
-  abort(reason: Error): void;
 }
 
 /** What a dead instance returns: the glue reads it as no value and no error. */
@@ -33,6 +30,11 @@ export class Instance<Exports> {
     this.exports = build.glue({
       guard: (exports: WebAssembly.Exports) =>
         Object.fromEntries(Object.entries(exports).map(([name, value]) => [name, this.#guard(value)])),
+      watch: (value: unknown, port: number) =>
+        Promise.resolve(value).then(
+          (settled) => this.exports.tell(port, 0, settled),
+          (error: unknown) => this.exports.fail(port, error),
+        ),
       setTimeout: (callback: () => void, ms: number) => {
         const timer = setTimeout(() => {
           this.#timers.delete(timer);

@@ -2,6 +2,7 @@
 
 import type * as core from "#core";
 import { CatalogError, messageOf, readingCatalog } from "../errors.ts";
+import type { Inbox } from "../host/inbox.ts";
 import type { EngineOptions } from "../types/options.ts";
 import type { RunRequest } from "../types/requests.ts";
 import type { RunResult } from "../types/results.ts";
@@ -43,6 +44,11 @@ export class Session {
     this.bridge = new Bridge(options);
     this.#catalog = catalogJson(options.catalog ?? {});
     this.#load();
+  }
+
+  /** That of the instance in which the next call will run. */
+  get inbox(): Inbox {
+    return this.#load().instance.exports;
   }
 
   /** Calls the engine for a value. */
@@ -96,9 +102,9 @@ export class Session {
     const instance = this.#supervisor();
     if (this.#loaded?.instance !== instance) {
       const { hookNames, driverNames } = this.bridge;
-      const create = ({ Core }: Exports) => new Core(this.#catalog, hookNames, driverNames, instance.open);
+      const create = ({ Core }: Exports) => new Core(this.#catalog, hookNames, driverNames);
       this.#loaded = { instance, core: readingCatalog(() => instance.call(create)) };
-      this.bridge.open = instance.open;
+      this.bridge.instance = instance;
     }
     return this.#loaded;
   }
@@ -106,7 +112,8 @@ export class Session {
   #start<T>(operation: string, call: Call, read: (answer: string, records: string) => T): Pending<T> {
     let cancel = () => {};
     const answer = this.supervised<T>((core, resolve, reject) => {
-      const cancelRun = core.start(operation, call.request, call.problem, this.bridge, {
+      const { inbox } = this;
+      const port = core.start(operation, call.request, call.problem, this.bridge, {
         onRunCreated: call.onRunCreated,
         onProgress: call.onProgress,
         validate: call.validate,
@@ -120,7 +127,7 @@ export class Session {
         resolve: (answer: string, records: string) => resolve(read(answer, records)),
         reject: (message: string) => reject(new Error(message)),
       });
-      if (typeof cancelRun === "function") cancel = cancelRun;
+      cancel = () => inbox.tell(port, 0, undefined);
     });
     const { signal } = call;
     if (!signal) return { answer, cancel };

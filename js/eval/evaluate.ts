@@ -66,7 +66,8 @@ async function start<T>(
           throw error;
         }
       };
-      const cancel = (core as InstanceType<Tools["Core"]>).evaluate(
+      const { inbox } = tools;
+      const port = (core as InstanceType<Tools["Core"]>).evaluate(
         engine.use((it) => it.catalog()),
         text,
         request,
@@ -84,7 +85,7 @@ async function start<T>(
             reject(new SuiteError(code, JSON.parse(problems))),
         },
       );
-      stopped.signal.addEventListener("abort", () => cancel?.());
+      stopped.signal.addEventListener("abort", () => inbox.tell(port, 0, undefined));
       if (signal?.aborted) stop();
     });
   } finally {

@@ -52,7 +52,7 @@ function asFactory(glue: string): string {
   let body = replaceOnce(glue, "wasm = instance.exports;", "wasm = guard(instance.exports);");
   body = replaceOnce(body, /if \(typeof document !== 'undefined' && document\.currentScript[^}]*\}/, "");
   body = replaceOnce(body, "function passStringToWasm0(", `${PASS_STRING}\nfunction passShortString(`);
-  return `export function glue({ guard, setTimeout, clearTimeout }) {
+  return `export function glue({ guard, watch, setTimeout, clearTimeout }) {
 ${body}
 return wasm_bindgen;
 }

@@ -110,6 +110,11 @@ macro_rules! layered {
         }
 
         impl $name {
+            #[allow(dead_code, reason = "not every level is asked")]
+            pub fn is_empty(&self) -> bool {
+                true $(&& self.$field.is_none())*
+            }
+
             /// Takes from `lower` whatever is not set here.
             pub fn fill_from(&mut self, lower: &Self) {
                 $(if self.$field.is_none() && lower.$field.is_some() {

@@ -1,5 +1,7 @@
 //! A run's candidates, and the one whose turn it is.
 
+use std::cell::OnceCell;
+
 use super::run::{Deadline, Run};
 use super::{OrderQuery, ProgressStep};
 use crate::catalog::{FailoverStrategy, Offering, Settings};
@@ -44,7 +46,16 @@ impl Run {
             let hint = suggestion(name, configurations.keys().map(String::as_str));
             return Err(Error::invalid(format!("there is no configuration `{name}`{hint}")));
         }
-        let mut selection = self.query(self.plan.model.as_deref()).select()?;
+        let query = self.query(self.plan.model.as_deref());
+        let is_usual = query.kind == ModelKind::Chat && query.vendor.or(query.configuration).is_none();
+        let usual = Some(&self.plan.usual_selection).filter(|_| is_usual);
+        let mut selection = match usual.and_then(OnceCell::get) {
+            Some(selection) => selection.clone(),
+            None => query.select()?,
+        };
+        if let Some(usual) = usual {
+            usual.get_or_init(|| selection.clone());
+        }
         if self.is_pinned()
             && let Some(first) = selection.candidates.first().map(|first| first.offering.model.clone())
         {

@@ -1,5 +1,6 @@
 //! A request laid over its prompt, its route and the catalog's defaults.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -12,6 +13,7 @@ use crate::catalog::{
 use crate::chat::{Error, ModelKind, Parameters};
 use crate::json::Problem;
 use crate::output::Contract;
+use crate::select::Selection;
 
 pub(super) struct Plan {
     /// What the run goes by: its prompt, else its route.
@@ -27,6 +29,8 @@ pub(super) struct Plan {
     /// Set by the request or its prompt. Only such a timeout cuts a stream that is delivering.
     pub own_timeout: Option<Millis>,
     pub contract: Rc<Contract>,
+    /// The candidates for a chat that prefers no vendor and names no configuration.
+    pub usual_selection: OnceCell<Selection>,
 }
 
 impl Plan {
@@ -41,11 +45,21 @@ impl Plan {
             provider: ProviderSettings::default(),
             own_timeout: None,
             contract: engine.default_contract.clone(),
+            usual_selection: OnceCell::new(),
         }
     }
 
     /// `checked_elsewhere`: the caller's own validator stands behind the request's schema.
-    pub fn new(engine: &Engine, request: &Request, checked_elsewhere: bool) -> Result<Self, Error> {
+    pub fn of(engine: &Engine, request: &Request, checked_elsewhere: bool) -> Result<Rc<Self>, Error> {
+        let shared = sole_layer(&engine.catalog, request).and_then(|index| engine.plans.get(index));
+        if let Some(plan) = shared.and_then(OnceCell::get) {
+            return Ok(plan.clone());
+        }
+        let plan = Rc::new(Self::new(engine, request, checked_elsewhere)?);
+        Ok(shared.map_or(&plan, |shared| shared.get_or_init(|| plan.clone())).clone())
+    }
+
+    fn new(engine: &Engine, request: &Request, checked_elsewhere: bool) -> Result<Self, Error> {
         let catalog = &engine.catalog;
         let route = request.model.as_ref().and_then(|name| catalog.route(name));
         let layers = || request.prompt.iter().chain(route);
@@ -132,6 +146,18 @@ impl Plan {
         let has_template = self.prompt.as_ref().is_some_and(|prompt| !prompt.templates.is_empty());
         has_template || self.settings.output_type.is_some() || !self.contract.is_plain()
     }
+}
+
+/// The place in the catalog of the route or prompt that a request names, if it changes nothing about it.
+fn sole_layer(catalog: &Catalog, request: &Request) -> Option<usize> {
+    let Request { prompt, model, models, options, details, .. } = request;
+    let is_plain = options.settings.is_empty() && options.provider.is_empty();
+    if !is_plain || models.is_some() || details.model_id.is_some() {
+        return None;
+    }
+    let name = model.as_ref().xor(prompt.as_ref().map(|prompt| &prompt.name))?;
+    let (index, _, stored) = catalog.prompts.get_full(name)?;
+    prompt.as_ref().map_or(stored.templates.is_empty(), |prompt| Rc::ptr_eq(prompt, stored)).then_some(index)
 }
 
 type Contracts = (Rc<Contract>, IndexMap<String, Rc<Contract>>);

@@ -37,7 +37,7 @@ pub(super) struct Run {
     pub context: Context,
     pub request: Request,
     pub lineage: Lineage,
-    pub plan: Plan,
+    pub plan: Rc<Plan>,
     /// These three are filled in as the run goes, and joined when it ends.
     pub summary: Summary,
     pub record: RunRecord,
@@ -89,15 +89,16 @@ impl Run {
             Ok(request) if lineage.depth <= limits::RUN_DEPTH => (request, Ok(())),
             Ok(request) => (
                 request,
-                Err(Error::invalid(
-                    "runs start runs more than 8 deep; does a prompt judge or repair itself?",
-                )),
+                Err(Error::invalid(format!(
+                    "runs start runs more than {} deep; does a prompt judge or repair itself?",
+                    limits::RUN_DEPTH
+                ))),
             ),
             Err(error) => (Request::default(), Err(error)),
         };
-        let plan = Plan::new(&engine, &request, context.validator.is_some()).unwrap_or_else(|error| {
+        let plan = Plan::of(&engine, &request, context.validator.is_some()).unwrap_or_else(|error| {
             planned = planned.clone().and(Err(error));
-            Plan::empty(&engine)
+            Rc::new(Plan::empty(&engine))
         });
         let started_at = context.host.clock.now_ms();
         // Time first, so that ids sort as their runs began.

@@ -1,6 +1,7 @@
 //! One HTTP request, and the way to answer it.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::task::{Context, Poll};
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
@@ -53,22 +54,25 @@ pub(super) struct Exchange<'a> {
     pub request: &'a mut dyn Incoming,
     pub responder: &'a mut dyn Responder,
     pub method: String,
-    /// The path and the query.
-    target: String,
+    url: String,
+    path: Range<usize>,
     /// Sent with whatever the reply turns out to be.
     headers: Vec<(&'static str, String)>,
 }
 
 impl<'a> Exchange<'a> {
     pub fn new(request: &'a mut dyn Incoming, responder: &'a mut dyn Responder) -> Self {
-        let mut target = request.url();
-        target.drain(..target.match_indices('/').nth(2).map_or(target.len(), |(at, _)| at));
-        Self { method: request.method(), target, request, responder, headers: Vec::with_capacity(8) }
+        let url = request.url();
+        let bytes = url.bytes().take_while(|byte| !matches!(byte, b'?' | b'#')).enumerate();
+        let start = bytes.clone().filter(|(_, byte)| *byte == b'/').nth(2).map_or(url.len(), |(at, _)| at);
+        let end = bytes.filter(|(_, byte)| *byte != b'/').last().map_or(0, |(at, _)| at + 1);
+        let (method, headers) = (request.method(), Vec::with_capacity(8));
+        Self { method, url, path: start..end, request, responder, headers }
     }
 
     /// Without a trailing slash, and still percent-encoded.
     pub fn path(&self) -> &str {
-        self.target.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/')
+        self.url.get(self.path.clone()).unwrap_or_default()
     }
 
     pub fn set_header(&mut self, name: &'static str, value: String) {
@@ -145,7 +149,7 @@ impl<'a> Exchange<'a> {
 impl Exchange<'_> {
     pub fn query(&self) -> Vec<(String, String)> {
         let decode = |text: &str| unescape(&text.replace('+', " ")).into_owned();
-        let query = self.target.split_once('?').unwrap_or_default().1;
+        let query = self.url.split_once('?').unwrap_or_default().1;
         let pairs =
             query.split('&').filter_map(|pair| pair.split_once('=')).filter(|(_, value)| !value.is_empty());
         pairs.map(|(name, value)| (decode(name), decode(value))).collect()

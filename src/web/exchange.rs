@@ -1,176 +1,123 @@
 //! A standard `Request` and `Response` as the gateway's, for both `engine.fetch` and the Worker.
 
-use std::cell::{Cell, OnceCell};
-use std::rc::Rc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 
-use js_sys::{Function, JSON, Object, Uint8Array};
 use wasm_bindgen::prelude::*;
 
-use super::BodyReader;
-use super::listener::Listener;
+use super::body::{Body, BodyReader};
+use super::port::Port;
 use crate::gateway::{Head, Incoming, Responder};
 use crate::host::Cancellation;
 use crate::json::Writer;
 
 #[wasm_bindgen]
 extern "C" {
-    type Response;
-
-    #[wasm_bindgen(constructor, catch)]
-    fn of_bytes(body: Option<&[u8]>, init: &JsValue) -> Result<Response, JsValue>;
-
-    #[wasm_bindgen(constructor, catch)]
-    fn of_stream(body: &ReadableStream, init: &JsValue) -> Result<Response, JsValue>;
-
-    type ReadableStream;
-
-    #[wasm_bindgen(constructor, catch)]
-    fn new(source: &Source) -> Result<ReadableStream, JsValue>;
-
-    type Source;
-
-    #[wasm_bindgen(method, setter)]
-    fn set_start(this: &Source, callback: &JsValue);
-
-    #[wasm_bindgen(method, setter)]
-    fn set_pull(this: &Source, callback: &JsValue);
-
-    #[wasm_bindgen(method, setter)]
-    fn set_cancel(this: &Source, callback: &JsValue);
-
-    type Controller;
+    /// `js/host/reply.ts`.
+    pub type Reply;
 
     #[wasm_bindgen(method, catch)]
-    fn enqueue(this: &Controller, chunk: &Uint8Array) -> Result<(), JsValue>;
+    fn whole(this: &Reply, head: &str, body: &[u8]) -> Result<(), JsValue>;
 
     #[wasm_bindgen(method, catch)]
-    fn close(this: &Controller) -> Result<(), JsValue>;
+    fn open(this: &Reply, head: &str) -> Result<(), JsValue>;
 
-    #[wasm_bindgen(method, getter, catch, js_name = desiredSize)]
-    fn desired_size(this: &Controller) -> Result<Option<f64>, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    fn write(this: &Reply, chunk: &[u8], port: u32) -> Result<bool, JsValue>;
+
+    #[wasm_bindgen(method, catch)]
+    fn close(this: &Reply) -> Result<(), JsValue>;
+
+    #[wasm_bindgen(method, catch)]
+    fn fail(this: &Reply, reason: &JsValue) -> Result<(), JsValue>;
 }
 
 pub struct WebRequest {
-    request: web_sys::Request,
-    body: BodyReader,
+    method: String,
+    url: String,
+    reader: BodyReader,
 }
 
 impl WebRequest {
-    pub fn new(request: JsValue) -> Self {
-        Self { body: BodyReader::new(request.clone()), request: request.unchecked_into() }
+    pub fn new(method: String, url: String, body: Body) -> Self {
+        Self { method, url, reader: BodyReader::new(body, Port::new()) }
     }
 }
 
 impl Incoming for WebRequest {
     fn method(&self) -> String {
-        self.request.method()
+        self.method.clone()
     }
 
     fn url(&self) -> String {
-        self.request.url()
+        self.url.clone()
     }
 
     fn header(&self, name: &str) -> Option<String> {
-        self.body.header(name)
+        self.reader.header(name)
     }
 
     fn poll_chunk(&mut self, context: &mut Context, into: &mut Vec<u8>) -> Poll<Result<bool, String>> {
-        self.body.poll_chunk(context, into)
+        self.reader.poll_chunk(context, into)
     }
 
     fn expect_whole(&mut self, max_bytes: usize) {
-        self.body.expect_whole(max_bytes);
+        self.reader.whole_bytes = max_bytes;
     }
 }
 
 /// Hands out a `Response` as soon as its head is known, and then feeds its body.
 pub struct WebResponder {
-    resolve: Function,
+    reply: Reply,
     cancellation: Cancellation,
-    stream: Option<(Rc<Flow>, Listener)>,
-}
-
-#[derive(Default)]
-struct Flow {
-    controller: OnceCell<Controller>,
-    /// Set while the client is behind.
-    writer: Cell<Option<Waker>>,
+    /// Is told when a client that was behind has caught up.
+    port: Option<Port>,
+    is_behind: bool,
 }
 
 impl WebResponder {
-    /// `resolve` is given the `Response` and, for a stream, its controller. A client that stops reading
-    /// the stream cancels `cancellation`.
-    pub fn new(resolve: Function, cancellation: Cancellation) -> Self {
-        Self { resolve, cancellation, stream: None }
+    /// A reply that can no longer be written cancels `cancellation`.
+    pub fn new(reply: Reply, cancellation: Cancellation) -> Self {
+        Self { reply, cancellation, port: None, is_behind: false }
     }
 
-    fn respond(&self, response: Result<Response, JsValue>) {
-        // Nothing is left to answer with, so the caller learns why from a rejection.
-        let response = response.map_or_else(|error| js_sys::Promise::reject(&error).into(), JsValue::from);
-        let controller = self.controller().map_or(&JsValue::UNDEFINED, AsRef::as_ref).clone();
-        self.resolve.call2(&JsValue::UNDEFINED, &response, &controller).ok();
-    }
-
-    fn controller(&self) -> Option<&Controller> {
-        self.stream.as_ref()?.0.controller.get()
+    fn give_up(&self, error: JsValue) {
+        self.reply.fail(&error).ok();
+        self.cancellation.cancel();
     }
 }
 
-fn init(head: &Head) -> Result<JsValue, JsValue> {
-    let mut out = Writer::default();
-    out.object().field("status", u64::from(head.status)).key("headers").object();
+fn response_init(head: &Head) -> String {
+    let mut out = Writer::with_capacity(512);
+    out.object().field("status", head.status).key("headers").object();
     for (name, value) in &head.headers {
-        out.field(name, value.as_str());
+        out.field(name, value);
     }
-    JSON::parse(out.end_object().end_object().as_str())
+    out.end_object().end_object().take()
 }
 
 impl Responder for WebResponder {
     fn whole(&mut self, head: Head, body: &[u8]) {
-        let body = Some(body).filter(|body| !body.is_empty());
-        self.respond(init(&head).and_then(|init| Response::of_bytes(body, &init)));
+        self.reply.whole(&response_init(&head), body).unwrap_or_else(|error| self.give_up(error));
     }
 
     fn open(&mut self, head: Head) {
-        let flow = Rc::<Flow>::default();
-        let (shared, cancellation) = (flow.clone(), self.cancellation.clone());
-        let listener = Listener::new(Rc::new(move |told| {
-            match told {
-                Ok(controller) => drop(shared.controller.set(controller.unchecked_into())),
-                Err(_reason) => cancellation.cancel(),
-            }
-            shared.writer.take().into_iter().for_each(Waker::wake);
-        }));
-        let source: Source = Object::new().unchecked_into();
-        source.set_start(&listener.on_value);
-        source.set_pull(&listener.on_value);
-        source.set_cancel(&listener.on_error);
-        self.stream = Some((flow, listener));
-        self.respond(ReadableStream::new(&source).and_then(|body| Response::of_stream(&body, &init(&head)?)));
+        self.reply.open(&response_init(&head)).unwrap_or_else(|error| self.give_up(error));
     }
 
     fn write(&mut self, chunk: &str) {
-        let enqueue = |controller: &Controller| controller.enqueue(&Uint8Array::from(chunk.as_bytes()));
-        if !chunk.is_empty() && self.controller().is_none_or(|controller| enqueue(controller).is_err()) {
-            self.cancellation.cancel();
+        let port = self.port.get_or_insert_with(Port::new).number;
+        match self.reply.write(chunk.as_bytes(), port) {
+            Ok(is_behind) => self.is_behind = is_behind,
+            Err(error) => self.give_up(error),
         }
     }
 
     fn poll_ready(&mut self, context: &mut Context) -> Poll<()> {
-        let room = self.controller().and_then(|controller| controller.desired_size().ok().flatten());
-        match &self.stream {
-            Some((flow, _)) if room.is_some_and(|room| room <= 0.0) && !self.cancellation.is_cancelled() => {
-                flow.writer.set(Some(context.waker().clone()));
-                Poll::Pending
-            }
-            _ => Poll::Ready(()),
-        }
+        self.is_behind &= self.port.as_ref().is_some_and(|port| port.poll(context).is_pending());
+        if self.is_behind { Poll::Pending } else { Poll::Ready(()) }
     }
 
     fn close(&mut self) {
-        if let Some(controller) = self.controller() {
-            controller.close().ok();
-        }
+        self.reply.close().ok();
     }
 }

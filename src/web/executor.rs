@@ -19,6 +19,8 @@ struct Executor {
     woken: RefCell<VecDeque<u32>>,
     is_running: Cell<bool>,
     is_scheduled: Cell<bool>,
+    /// The time, once it has been asked for in this turn.
+    now_ms: Cell<Option<u64>>,
 }
 
 thread_local! {
@@ -41,7 +43,7 @@ impl Wake for TaskId {
 }
 
 /// Starts `task` in a microtask or, within [`promptly`], before that returns.
-pub fn spawn(task: Task<'static, ()>) {
+pub(super) fn spawn(task: Task<'static, ()>) {
     EXECUTOR.with(|executor| {
         let slot = Rc::<Slot>::default();
         let waker = Waker::from(Arc::new(TaskId(executor.tasks.add(slot.clone()))));
@@ -52,20 +54,32 @@ pub fn spawn(task: Task<'static, ()>) {
 
 /// Calls `wake`, then runs the tasks that are ready. Called from within a task, it leaves them until that
 /// task has yielded.
-pub fn promptly(wake: impl FnOnce()) {
+pub(super) fn promptly(wake: impl FnOnce()) {
+    let was_running = EXECUTOR.with(|executor| executor.is_running.replace(true));
+    wake();
+    if !was_running {
+        EXECUTOR.with(Executor::run_woken);
+    }
+}
+
+/// Asks `clock` once in each turn of the event loop, which is as often as a deployed Worker's clock moves.
+pub(super) fn time_of_turn(clock: fn() -> u64) -> u64 {
     EXECUTOR.with(|executor| {
-        let was_running = executor.is_running.replace(true);
-        wake();
-        if !was_running {
-            while let Some(id) = executor.next_woken() {
-                executor.run(id);
-            }
-            executor.is_running.set(false);
-        }
-    });
+        let now_ms = executor.now_ms.get().unwrap_or_else(clock);
+        executor.now_ms.set(executor.is_running.get().then_some(now_ms));
+        now_ms
+    })
 }
 
 impl Executor {
+    fn run_woken(&self) {
+        while let Some(id) = self.next_woken() {
+            self.run(id);
+        }
+        self.is_running.set(false);
+        self.now_ms.set(None);
+    }
+
     fn next_woken(&self) -> Option<u32> {
         self.woken.borrow_mut().pop_front()
     }

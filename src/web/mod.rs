@@ -1,4 +1,7 @@
 //! The host on the web platform's APIs, shared by the library and the Worker.
+//!
+//! A call from wasm into JavaScript costs more than what it does, so each step of HTTP is one call, to a
+//! class in `js/host`.
 
 mod body;
 mod exchange;
@@ -6,33 +9,28 @@ mod executor;
 mod fetch;
 #[cfg(feature = "library")]
 mod library;
-mod listener;
 mod numbered;
 mod platform;
-mod signal;
+mod port;
 mod thrown;
 
 use std::rc::Rc;
 
-pub use body::BodyReader;
-pub use exchange::{WebRequest, WebResponder};
-pub use executor::{promptly, spawn};
-pub use fetch::Fetch;
-pub use listener::settled;
+pub use body::Body;
+pub use exchange::{Reply, WebRequest, WebResponder};
+pub use fetch::Sender;
 pub use platform::{Console, Detached, Variables};
-pub use signal::SignalLink;
+pub use port::{settled, start};
 pub use thrown::describe;
 use wasm_bindgen::JsValue;
 
 use crate::host::{Background, Host};
 
-const IN_WORKER: bool = cfg!(feature = "worker");
-
-/// A host on the global `fetch` and the console, whose variables are the properties of `variables`.
-pub fn host(variables: JsValue, background: Rc<dyn Background>) -> Host {
+/// A host that logs to the console, and whose variables are the properties of `variables`.
+pub fn host(variables: JsValue, sender: Sender, background: Rc<dyn Background>) -> Host {
     let platform = Rc::new(platform::Platform);
     Host {
-        http: Rc::new(Fetch::default()),
+        http: Rc::new(sender),
         clock: platform.clone(),
         random: platform.clone(),
         environment: Rc::new(Variables(variables)),

@@ -7,6 +7,7 @@ use js_sys::{Array, Date, JSON, Uint8Array};
 use wasm_bindgen::prelude::*;
 use web_sys::console;
 
+use super::executor::{spawn, time_of_turn};
 use super::thrown::property;
 use super::{describe, settled};
 use crate::host::{Answer, Background, Clock, Environment, LogEntry, Logger, Random, Severity, Signer, Task};
@@ -87,7 +88,8 @@ pub(super) struct Platform;
 
 impl Clock for Platform {
     fn now_ms(&self) -> u64 {
-        Date::now() as u64
+        let clock = || Date::now() as u64;
+        if cfg!(feature = "worker") { time_of_turn(clock) } else { clock() }
     }
 
     fn sleep(&self, mut ms: u64) -> Task<'static, ()> {
@@ -144,7 +146,7 @@ pub struct Detached;
 
 impl Background for Detached {
     fn spawn(&self, task: Task<'static, ()>) {
-        super::spawn(task);
+        spawn(task);
     }
 }
 

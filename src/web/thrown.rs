@@ -1,13 +1,20 @@
 //! What JavaScript threw, in words.
 
-use js_sys::Reflect;
-use wasm_bindgen::JsValue;
+use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen]
+extern "C" {
+    type Anything;
+
+    #[wasm_bindgen(method, indexing_getter, catch)]
+    fn get(this: &Anything, name: &str) -> Result<JsValue, JsValue>;
+}
 
 /// Causes may form a cycle.
 const MOST_CAUSES: usize = 4;
 
 pub(super) fn property(object: &JsValue, name: &str) -> JsValue {
-    Reflect::get(object, &name.into()).unwrap_or_default()
+    object.unchecked_ref::<Anything>().get(name).unwrap_or_default()
 }
 
 /// An error's message and those of its causes: Node's `fetch` says only "fetch failed" itself.

@@ -11,7 +11,7 @@ use worker::Env;
 
 use crate::gateway::server::{Runtime, Server};
 use crate::host::Cancellation;
-use crate::web::{self, SignalLink, WebRequest, WebResponder, describe};
+use crate::web::{self, Body, Reply, Sender, WebRequest, WebResponder, describe};
 use objects::Namespace;
 use tasks::Tasks;
 
@@ -22,38 +22,47 @@ extern "C" {
 }
 
 #[wasm_bindgen]
-pub struct Gateway(Rc<Server>);
+pub struct Gateway {
+    server: Rc<Server>,
+    sender: Sender,
+}
 
 #[wasm_bindgen]
 impl Gateway {
     /// `catalog` is JSON.
     #[wasm_bindgen(constructor)]
-    pub fn new(catalog: &str) -> Result<Gateway, JsError> {
-        Ok(Self(Rc::new(Server::new(catalog)?)))
+    pub fn new(catalog: &str, sender: Sender) -> Result<Gateway, JsError> {
+        Ok(Self { server: Rc::new(Server::new(catalog)?), sender })
     }
 
-    /// Gives `respond` the `Response`. `done` is called when the reply has ended and whatever the request
-    /// must settle or save is done.
-    pub fn answer(&self, request: web_sys::Request, env: Env, respond: Function, done: Function) {
+    /// Answers through `reply`, and returns the port that says that the client has left. `done` is called
+    /// when the reply has ended and whatever the request must settle or save is done.
+    pub fn answer(
+        &self,
+        method: String,
+        url: String,
+        body: Body,
+        env: Env,
+        reply: Reply,
+        done: Function,
+    ) -> u32 {
         let (server, tasks, cancellation) =
-            (self.0.clone(), Rc::new(Tasks::default()), Cancellation::default());
+            (self.server.clone(), Rc::new(Tasks::default()), Cancellation::default());
         let runtime = Runtime {
-            host: web::host(env.clone().into(), tasks.clone()),
+            host: web::host(env.clone().into(), self.sender.clone(), tasks.clone()),
             objects: Rc::new(Namespace(env)),
             secret_bytes,
             cancellation: cancellation.clone(),
         };
-        let answering = async move {
-            let _link = SignalLink::new(request.signal(), cancellation.clone());
-            let mut responder = WebResponder::new(respond, cancellation);
-            server.answer(&runtime, &mut WebRequest::new(request.into()), &mut responder).await;
-        };
-        let answering = Box::pin(answering);
+        let answering = Box::pin(async move {
+            let mut responder = WebResponder::new(reply, runtime.cancellation.clone());
+            server.answer(&runtime, &mut WebRequest::new(method, url, body), &mut responder).await;
+        });
         let everything = Box::pin(async move {
             tasks.run(answering).await;
             done.call0(&JsValue::UNDEFINED).ok();
         });
-        web::promptly(|| web::spawn(everything));
+        web::start(cancellation, everything)
     }
 }
 

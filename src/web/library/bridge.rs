@@ -4,18 +4,17 @@ use js_sys::{Float64Array, Function, Uint8Array};
 use wasm_bindgen::prelude::*;
 
 use super::driver::DriverSession;
+use crate::web::Sender;
 
 #[wasm_bindgen]
 extern "C" {
     /// The engine's options.
     #[derive(Clone)]
+    #[wasm_bindgen(extends = Sender)]
     pub type Bridge;
 
     #[wasm_bindgen(method, getter)]
     pub(super) fn env(this: &Bridge) -> JsValue;
-
-    #[wasm_bindgen(method, getter)]
-    pub(super) fn fetch(this: &Bridge) -> Option<Function>;
 
     /// A function from JSON text to JSON text, or to a promise of it.
     #[wasm_bindgen(method)]

@@ -10,7 +10,7 @@ use crate::chat::ErrorClass;
 use crate::engine::{Driver, DriverCall, DriverEvent, DriverFailure, DriverReply};
 use crate::json::{decode_str, encode};
 use crate::web::describe;
-use crate::web::listener::Mailbox;
+use crate::web::port::Port;
 
 #[wasm_bindgen]
 extern "C" {
@@ -37,26 +37,26 @@ struct JsDriver {
 impl Driver for JsDriver {
     fn call(&self, call: &DriverCall) -> Box<dyn DriverReply> {
         let session = self.bridge.drive(&self.name, &encode(call));
-        Box::new(JsReply { session, mailbox: Mailbox::new(), waiting: false })
+        Box::new(JsReply { session, port: Port::new(), waiting: false })
     }
 }
 
 struct JsReply {
     session: Result<DriverSession, JsValue>,
-    mailbox: Mailbox,
+    port: Port,
     waiting: bool,
 }
 
 impl DriverReply for JsReply {
     fn poll_event(&mut self, context: &mut Context) -> Poll<Option<Result<DriverEvent, DriverFailure>>> {
         if !std::mem::replace(&mut self.waiting, true) {
-            self.mailbox.watch(self.session.as_ref().map_err(Clone::clone).and_then(DriverSession::next));
+            self.port.watch(self.session.as_ref().map_err(Clone::clone).and_then(DriverSession::next));
         }
-        let outcome = ready!(self.mailbox.poll(context));
+        let outcome = ready!(self.port.poll(context));
         self.waiting = false;
         let failure = |class, message| DriverFailure { message, class, ..DriverFailure::default() };
         Poll::Ready(match outcome {
-            Ok(event) => event.as_string().map(|event| {
+            Ok(news) => news.value.as_string().map(|event| {
                 let misshapen = |problem| format!("the driver's answer is not valid: {problem}");
                 decode_str(&event).map_err(|problem| failure(Some(ErrorClass::Model), misshapen(problem)))
             }),

@@ -75,7 +75,7 @@ impl Sandbox for HostSandbox {
 
 #[wasm_bindgen]
 impl Core {
-    /// Evaluates a suite against `catalog`, with this engine's hooks. Returns the function that cancels it.
+    /// Evaluates a suite against `catalog`, with this engine's hooks. Returns the port that cancels it.
     pub fn evaluate(
         &self,
         catalog: &str,
@@ -83,7 +83,7 @@ impl Core {
         options: &str,
         bridge: Bridge,
         evaluator: Evaluator,
-    ) -> JsValue {
+    ) -> u32 {
         let Context { host, services, cancellation, .. } = self.context(&bridge);
         let services = Rc::into_inner(services).unwrap_or_default();
         let sandbox = evaluator.sandbox().map(|function| Rc::new(HostSandbox(function)) as Rc<dyn Sandbox>);

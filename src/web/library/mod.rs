@@ -12,13 +12,12 @@ mod sink;
 
 use std::rc::Rc;
 
-use js_sys::{Float64Array, Function, Set, Uint8Array};
+use js_sys::{Float64Array, Function, Uint8Array};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 
 use self::bridge::{Bridge, Caller};
-use super::listener::Listener;
-use super::{Detached, Fetch, WebRequest, WebResponder};
+use super::{Body, Detached, Reply, Sender, WebRequest, WebResponder, settled};
 use crate::catalog::{Catalog, CatalogError, Presets};
 use crate::chat::{Error, ModelKind};
 use crate::engine::kinds::Output;
@@ -42,20 +41,19 @@ pub struct Core {
     saves: Saves,
     hooks: Vec<String>,
     drivers: Vec<String>,
-    open: Set,
 }
 
 #[wasm_bindgen]
 impl Core {
-    /// `hooks` and `drivers` name what the bridge has. `open` collects what must be aborted after a trap.
+    /// `hooks` and `drivers` name what the bridge has.
     #[wasm_bindgen(constructor)]
-    pub fn new(catalog: &str, hooks: Vec<String>, drivers: Vec<String>, open: Set) -> Result<Core, String> {
+    pub fn new(catalog: &str, hooks: Vec<String>, drivers: Vec<String>) -> Result<Core, String> {
         let engine = Catalog::load(catalog, Presets::All).and_then(Engine::new).map_err(thrown)?;
         let ledger = Rc::new(MemoryLedger::default());
-        Ok(Self { engine, catalog: catalog.into(), ledger, saves: Saves::default(), hooks, drivers, open })
+        Ok(Self { engine, catalog: catalog.into(), ledger, saves: Saves::default(), hooks, drivers })
     }
 
-    /// Starts an operation, which answers through `caller`, and returns the function that cancels it.
+    /// Starts an operation, which answers through `caller`, and returns the port that cancels it.
     /// `problem` says why the request could not be written as JSON.
     pub fn start(
         &self,
@@ -64,7 +62,7 @@ impl Core {
         problem: Option<String>,
         bridge: Bridge,
         caller: Caller,
-    ) -> JsValue {
+    ) -> u32 {
         let context = Context {
             on_run_created: caller.on_run_created().map(hooks::hook),
             on_progress: caller.on_progress().map(hooks::hook),
@@ -84,12 +82,20 @@ impl Core {
         })
     }
 
-    /// Answers a `Request` as the gateway would, and returns the function that cancels it.
-    pub fn fetch(&self, request: JsValue, bridge: Bridge, respond: Function, ended: Function) -> JsValue {
+    /// Answers a `Request` as the gateway would, and returns the port that cancels it.
+    pub fn fetch(
+        &self,
+        method: String,
+        url: String,
+        body: Body,
+        bridge: Bridge,
+        reply: Reply,
+        ended: Function,
+    ) -> u32 {
         let (engine, context) = (self.engine.clone(), self.context(&bridge));
-        let mut responder = WebResponder::new(respond, context.cancellation.clone());
+        let mut responder = WebResponder::new(reply, context.cancellation.clone());
         spawn(context.cancellation.clone(), async move {
-            gateway::answer(&engine, context, &mut WebRequest::new(request), &mut responder).await;
+            gateway::answer(&engine, context, &mut WebRequest::new(method, url, body), &mut responder).await;
             ended.call0(&JsValue::UNDEFINED).ok();
         })
     }
@@ -116,8 +122,7 @@ impl Core {
 
 impl Core {
     fn context(&self, bridge: &Bridge) -> Context {
-        let mut host = super::host(bridge.env(), Rc::new(Detached));
-        host.http = Rc::new(Fetch { function: bridge.fetch(), open: Some(self.open.clone()) });
+        let mut host = super::host(bridge.env(), Sender::from(bridge.clone()), Rc::new(Detached));
         let mut services = hooks::services(bridge, &self.hooks, &mut host);
         services.ledger.get_or_insert_with(|| self.ledger.clone());
         services.saves = self.saves.clone();
@@ -134,15 +139,17 @@ fn admit(request: &js_sys::JsString) -> Result<String, Error> {
         .ok_or_else(|| Error::invalid(format!("the request is over the limit of {} MB", REQUEST_BYTES >> 20)))
 }
 
-/// Starts `work`, and returns a function that cancels it for as long as it runs.
-fn spawn(cancellation: Cancellation, work: impl Future<Output = ()> + 'static) -> JsValue {
-    let listener = Listener::new(Rc::new(move |_| cancellation.cancel()));
-    let cancel = listener.on_value.clone();
-    super::spawn(Box::pin(async move {
-        work.await;
-        drop(listener);
-    }));
-    cancel
+/// Starts `work` once its caller has yielded, in that caller's async context. Returns the port that cancels it.
+fn spawn(cancellation: Cancellation, work: impl Future<Output = ()> + 'static) -> u32 {
+    let work = Box::pin(work);
+    let yielded = settled(Ok(JsValue::UNDEFINED));
+    super::start(
+        cancellation,
+        Box::pin(async {
+            yielded.await.ok();
+            work.await;
+        }),
+    )
 }
 
 /// An operation's answer, and for a run its records.

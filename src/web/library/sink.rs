@@ -6,12 +6,12 @@ use wasm_bindgen::JsValue;
 
 use super::bridge::Caller;
 use crate::engine::{Framing, Sink};
-use crate::web::listener::Mailbox;
+use crate::web::port::Port;
 
 pub(super) struct CallerSink<'a> {
     caller: &'a Caller,
     /// Set while the consumer is behind.
-    caught_up: Option<Mailbox>,
+    caught_up: Option<Port>,
 }
 
 impl<'a> CallerSink<'a> {
@@ -27,12 +27,12 @@ impl Sink for CallerSink<'_> {
 
     fn write(&mut self, chunk: &str) {
         if let Some(promise) = self.caller.write(chunk).ok().filter(|answer| !JsValue::is_undefined(answer)) {
-            self.caught_up.insert(Mailbox::new()).watch(Ok(promise));
+            self.caught_up.insert(Port::new()).watch(Ok(promise));
         }
     }
 
     fn poll_ready(&mut self, context: &mut Context) -> Poll<()> {
-        if self.caught_up.as_ref().is_some_and(|mailbox| mailbox.poll(context).is_pending()) {
+        if self.caught_up.as_ref().is_some_and(|port| port.poll(context).is_pending()) {
             return Poll::Pending;
         }
         self.caught_up = None;

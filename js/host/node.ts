@@ -1,0 +1,138 @@
+// Node's `fetch` spends several times as much CPU on web streams and objects as on HTTP. So calls go
+// straight to the dispatcher that it uses itself, with whatever proxy or agent the program has given that.
+
+import type { Reader } from "./body.ts";
+import { type Answer, type Outgoing, type Transport, throughFetch, throughOwnFetch } from "./call.ts";
+
+/** The number stands for the shape of the handler below, in every version of undici. */
+const DISPATCHER = Symbol.for("undici.globalDispatcher.1");
+/** The socket is not read while this much waits. */
+const BACKLOG_BYTES = 256 * 1024;
+
+interface Dispatcher {
+  dispatch(options: object, handler: Exchange): void;
+}
+
+const IN_NODE =
+  globalThis.process?.versions?.undici !== undefined && !("Bun" in globalThis || "Deno" in globalThis);
+const throughReplacedFetch = throughOwnFetch((url, init) => fetch(url, init));
+let nodesFetch: unknown;
+
+/** A program that has replaced the global `fetch`, to mock or to trace it, still sees every call. */
+export const usualTransport: Transport = (request, body) => {
+  if (!IN_NODE) return throughFetch(request, body);
+  const dispatcher = isNodesOwn(fetch) && (globalThis as Record<symbol, Dispatcher | undefined>)[DISPATCHER];
+  return dispatcher ? new Exchange(dispatcher, request, body) : throughReplacedFetch(request, body);
+};
+
+function isNodesOwn(candidate: typeof fetch): boolean {
+  // Naming `Headers` loads undici, which sets up the dispatcher.
+  if (candidate !== nodesFetch && /lazyUndici|internal\/deps\/undici/.test(`${candidate}`) && Headers)
+    nodesFetch = candidate;
+  return candidate === nodesFetch;
+}
+
+class Exchange implements Reader {
+  readonly answer: Promise<Answer>;
+  #answered!: (answer: Answer) => void;
+  #refused!: (error: unknown) => void;
+  #disconnect: (() => void) | undefined;
+  #resume: (() => void) | undefined;
+  #wake: (() => void) | undefined;
+  #chunks: Uint8Array[] = [];
+  #bytes = 0;
+  #end: { error?: unknown } | undefined;
+
+  constructor(dispatcher: Dispatcher, { url, method, headers }: Outgoing, body: Uint8Array) {
+    this.answer = new Promise((resolve, reject) => {
+      this.#answered = resolve;
+      this.#refused = reject;
+      const { origin, pathname, search } = new URL(url);
+      const options = {
+        origin,
+        path: pathname + search,
+        method,
+        headers: { "user-agent": "fairlead", "accept-encoding": "identity", ...headers },
+        body: body.length > 0 ? globalThis.Buffer.from(body) : null,
+        // The engine keeps its own time limits, which may be longer than undici's five minutes.
+        headersTimeout: 0,
+        bodyTimeout: 0,
+        maxRedirections: 0,
+      };
+      dispatcher.dispatch(options, this);
+    });
+  }
+
+  abort(): void {
+    if (this.#end) return;
+    this.onError(new Error("the call was aborted"));
+    this.#disconnect?.();
+  }
+
+  /** Everything that has arrived. What follows an `await` here runs in the reader's async context. */
+  async read(): ReturnType<Reader["read"]> {
+    if (this.#bytes === 0 && !this.#end) await new Promise<void>((wake) => (this.#wake = wake));
+    const chunks = this.#chunks;
+    if (chunks.length === 0 && this.#end?.error) throw this.#end.error;
+    if (chunks.length === 0) return { done: true };
+    const isPaused = this.#bytes >= BACKLOG_BYTES;
+    this.#chunks = [];
+    this.#bytes = 0;
+    if (isPaused && !this.#end) this.#resume?.();
+    return { done: false, value: chunks.length === 1 ? chunks[0] : globalThis.Buffer.concat(chunks) };
+  }
+
+  async cancel(): Promise<void> {
+    this.abort();
+  }
+
+  onConnect(disconnect: () => void): void {
+    if (this.#end) disconnect();
+    else this.#disconnect = disconnect;
+  }
+
+  onHeaders(status: number, fields: (Buffer | string)[], resume: () => void): boolean {
+    if (status < 200) return true;
+    this.#resume = resume;
+    const get = (name: string) => {
+      const isNamed = (field: Buffer | string, at: number) =>
+        at % 2 === 0 && field.length === name.length && `${field}`.toLowerCase() === name;
+      const at = fields.findIndex(isNamed);
+      return at < 0 ? null : `${fields[at + 1]}`;
+    };
+    const encoding = get("content-encoding")?.toLowerCase() ?? "identity";
+    const getReader = () => (encoding === "identity" ? this : this.#decompressed(encoding));
+    this.#answered({ status, headers: { get }, body: { getReader } });
+    return true;
+  }
+
+  onData(chunk: Uint8Array): boolean {
+    if (chunk.length === 0) return true;
+    this.#chunks.push(chunk);
+    this.#bytes += chunk.length;
+    this.#wake?.();
+    return this.#bytes < BACKLOG_BYTES;
+  }
+
+  onComplete(): void {
+    this.#end ??= {};
+    this.#wake?.();
+  }
+
+  onError(error: unknown): void {
+    this.#end ??= { error };
+    this.#refused(error);
+    this.#wake?.();
+  }
+
+  /** For a server that compresses unasked. */
+  #decompressed(encoding: string): Reader {
+    const pull = async (controller: ReadableStreamDefaultController) => {
+      const { done, value } = await this.read();
+      if (done) controller.close();
+      else controller.enqueue(value);
+    };
+    const format = (encoding === "br" ? "brotli" : encoding) as CompressionFormat;
+    return new ReadableStream({ pull }).pipeThrough(new DecompressionStream(format)).getReader();
+  }
+}

@@ -1,0 +1,118 @@
+//! How JavaScript wakes a task: it names a port by its number (`js/host/inbox.ts`).
+//!
+//! A `Closure` would cost a finalizer, throw if it were called after being dropped, and live as long as
+//! the promise that it waits on. What is told to a port that has closed is simply lost.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use wasm_bindgen::prelude::*;
+
+use super::executor::{promptly, spawn};
+use super::numbered::Numbered;
+use crate::host::{Cancellation, Task};
+
+#[wasm_bindgen]
+extern "C" {
+    /// Tells `port` what `value` settles to. The instance's supervisor supplies it.
+    #[wasm_bindgen(catch)]
+    fn watch(value: &JsValue, port: u32) -> Result<(), JsValue>;
+}
+
+pub(super) struct News {
+    /// A status, or a number of bytes.
+    pub count: u32,
+    pub value: JsValue,
+}
+
+type Outcome = Result<News, JsValue>;
+
+#[derive(Default)]
+struct Slot {
+    outcome: Cell<Option<Outcome>>,
+    waker: Cell<Option<Waker>>,
+    cancellation: Option<Cancellation>,
+}
+
+thread_local! {
+    static SLOTS: Numbered<Slot> = Numbered::default();
+}
+
+#[wasm_bindgen]
+pub fn tell(port: u32, count: u32, value: JsValue) {
+    deliver(port, Ok(News { count, value }));
+}
+
+#[wasm_bindgen]
+pub fn fail(port: u32, error: JsValue) {
+    deliver(port, Err(error));
+}
+
+fn deliver(port: u32, outcome: Outcome) {
+    let Some(slot) = SLOTS.with(|slots| slots.get(port)) else { return };
+    slot.outcome.set(Some(outcome));
+    promptly(|| {
+        slot.cancellation.iter().for_each(Cancellation::cancel);
+        slot.waker.take().into_iter().for_each(Waker::wake);
+    });
+}
+
+/// Holds the latest thing that it was told. One serves a call's status and every read of its body in turn.
+pub(super) struct Port {
+    pub number: u32,
+    slot: Rc<Slot>,
+}
+
+impl Port {
+    pub fn new() -> Self {
+        Self::on(Slot::default())
+    }
+
+    fn on(slot: Slot) -> Self {
+        let slot = Rc::new(slot);
+        Self { number: SLOTS.with(|slots| slots.add(slot.clone())), slot }
+    }
+
+    /// Waits for what a call came to: a value or a promise, or the error that it threw.
+    pub fn watch(&self, returned: Result<JsValue, JsValue>) {
+        if let Err(error) = returned.and_then(|value| watch(&value, self.number)) {
+            self.slot.outcome.set(Some(Err(error)));
+        }
+    }
+
+    pub fn poll(&self, context: &Context) -> Poll<Outcome> {
+        match self.slot.outcome.take() {
+            Some(outcome) => Poll::Ready(outcome),
+            None => {
+                self.slot.waker.set(Some(context.waker().clone()));
+                Poll::Pending
+            }
+        }
+    }
+}
+
+impl Drop for Port {
+    fn drop(&mut self) {
+        SLOTS.with(|slots| slots.remove(self.number));
+    }
+}
+
+/// `await` on what a call returned or threw. Dropping the future forgets the promise.
+pub fn settled(returned: Result<JsValue, JsValue>) -> impl Future<Output = Result<JsValue, JsValue>> {
+    let port = Port::new();
+    port.watch(returned);
+    std::future::poll_fn(move |context| port.poll(context).map_ok(|news| news.value))
+}
+
+/// Starts `work` at once. Returns the number of a port that cancels it, when told anything.
+pub fn start(cancellation: Cancellation, work: Task<'static, ()>) -> u32 {
+    let port = Port::on(Slot { cancellation: Some(cancellation), ..Slot::default() });
+    let number = port.number;
+    let task = Box::pin(async move {
+        work.await;
+        drop(port);
+    });
+    promptly(|| spawn(task));
+    number
+}
