@@ -4,7 +4,7 @@ import { copyFileSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs"
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { COMPATIBILITY_DATE, writeConfig } from "../../js/cli/serve/config.ts";
+import { COMPATIBILITY_DATE, COMPATIBILITY_FLAGS, writeConfig } from "../../js/cli/serve/config.ts";
 import { KEY } from "../harness/cases.mjs";
 import { start, stop } from "../harness/processes.mjs";
 import { catalogFor } from "./catalog.mjs";
@@ -34,6 +34,7 @@ const config :Workerd.Config = (
   services = [
     (name = "floor", worker = (
       compatibilityDate = "${COMPATIBILITY_DATE}",
+      compatibilityFlags = ${COMPATIBILITY_FLAGS},
       modules = [(name = "floor.js", esModule = embed "floor.js")],
       bindings = [(name = "PROVIDER", text = "${bench.provider.url}")],
     )),

@@ -26,7 +26,7 @@ export class Instance<Exports> {
   trap: Error | undefined;
   readonly #timers = new Set<ReturnType<typeof setTimeout>>();
 
-  constructor(build: Build<Exports>) {
+  constructor(build: Pick<Build<Exports>, "glue">) {
     this.exports = build.glue({
       guard: (exports: WebAssembly.Exports) =>
         Object.fromEntries(Object.entries(exports).map(([name, value]) => [name, this.#guard(value)])),

@@ -64,10 +64,15 @@ export class Body {
     if (!this.hasEnded) this.#reader?.cancel().catch(() => {});
   }
 
-  /** Leaves what is left of the body to another reader. */
-  release(): void {
+  /** Leaves the rest of the body to another reader. workerd refuses while a read is waiting. */
+  release(): boolean {
     this.#returnBuffer();
-    this.#reader?.releaseLock?.();
+    try {
+      this.#reader?.releaseLock?.();
+      return true;
+    } catch {
+      return false;
+    }
   }
 
   /** Elsewhere than in workerd, `arrayBuffer` costs more than a reader. */

@@ -1,10 +1,11 @@
 // `fairlead/worker`: the gateway, prebuilt for Cloudflare Workers and workerd.
 
 import type { Catalog } from "../types/requests.ts";
+import { answer, loadGateway } from "./answer.ts";
 import { State } from "./state.ts";
-import { Upload } from "./upload.ts";
-import { Gateway } from "./wasm.ts";
 import { type Assets, workbenchFile } from "./workbench.ts";
+
+export { isIdle } from "./answer.ts";
 
 export interface GatewayWorker {
   /** `env` holds the keys, the `FAIRLEAD_STATE` namespace and, for the workbench, `ASSETS`. */
@@ -20,19 +21,15 @@ export const FairleadState: new (state: object, env: object) => object = State;
 
 /** The Worker's default export. Takes a catalog or its JSON text, and throws if the catalog is wrong. */
 export function createGateway(catalog: Catalog | string): GatewayWorker {
-  const gateway = new Gateway(typeof catalog === "string" ? catalog : JSON.stringify(catalog));
-  const answer: GatewayWorker["fetch"] = (request, env, context) =>
-    new Promise((resolve) => {
-      const upload = new Upload(request);
-      const respond = (response: Response) =>
-        resolve(response.ok ? response : upload.discardRest().then(() => response));
-      context.waitUntil(new Promise((done) => gateway.answer(upload.request, env, respond, done)));
-    });
+  const gateway = loadGateway(typeof catalog === "string" ? catalog : JSON.stringify(catalog));
   return {
     fetch(request, env: { ASSETS?: Assets }, context) {
-      if (!env.ASSETS || (request.method !== "GET" && request.method !== "HEAD"))
-        return answer(request, env, context);
-      return workbenchFile(env.ASSETS, request.url).then((file) => file ?? answer(request, env, context));
+      const { method } = request;
+      if (!env.ASSETS || (method !== "GET" && method !== "HEAD"))
+        return answer(gateway, request, env, context);
+      return workbenchFile(env.ASSETS, request.url).then(
+        (file) => file ?? answer(gateway, request, env, context),
+      );
     },
   };
 }

@@ -1,10 +1,10 @@
 import { DurableObject } from "cloudflare:workers";
-import { StoredObject } from "./wasm.ts";
+import { perInstance } from "./wasm.ts";
 
 type Call = [method: string, input: string];
 
 export class State extends DurableObject {
-  #stored = new StoredObject(this.ctx);
+  readonly #stored = perInstance((exports) => new exports.StoredObject(this.ctx));
   #group?: { calls: Call[]; outcomes: Promise<(string | Error)[]> };
   #willTidy = false;
 
@@ -37,7 +37,7 @@ export class State extends DurableObject {
       return this.ctx.storage.transactionSync(() => calls.map((call) => this.#attempt(call)));
     } catch (error) {
       // What the object remembers is ahead of its database.
-      this.#stored = new StoredObject(this.ctx);
+      this.#stored.discard();
       throw error;
     }
   }
@@ -45,7 +45,8 @@ export class State extends DurableObject {
   /** A call that fails undoes its own writes, and no other's. */
   #attempt(call: Call): string | Error {
     try {
-      return this.#stored.call(...call);
+      const { instance, value } = this.#stored.get();
+      return instance.call(() => value.call(...call));
     } catch (error) {
       return error as Error;
     }

@@ -1,6 +1,32 @@
-import { initSync } from "../generated/worker/worker.js";
-import module from "../generated/worker/worker_bg.wasm";
+// The isolate's wasm instance. After a trap, its next use starts another.
 
-initSync({ module });
+import { Instance } from "../engine/instance.ts";
+import { type Exports, glue } from "../generated/worker/glue.js";
+import module from "../generated/worker/worker.wasm";
 
-export { Gateway, StoredObject } from "../generated/worker/worker.js";
+let current: Instance<Exports> | undefined;
+
+function healthy(): Instance<Exports> {
+  if (current && !current.trap) return current;
+  const instance = new Instance<Exports>({ glue });
+  instance.exports.initSync({ module });
+  instance.open.add({ abort: (trap) => console.error(`fairlead: ${trap.message}`, trap.cause) });
+  current = instance;
+  return instance;
+}
+
+/** An object in wasm's memory, made again for each new instance. */
+export function perInstance<T extends { free(): void }>(make: (exports: Exports) => T) {
+  let made: { instance: Instance<Exports>; value: T } | undefined;
+  return {
+    get() {
+      const instance = healthy();
+      if (made?.instance !== instance) made = { instance, value: instance.call(make) };
+      return made;
+    },
+    discard() {
+      made?.value.free();
+      made = undefined;
+    },
+  };
+}

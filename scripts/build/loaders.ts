@@ -1,5 +1,5 @@
 // Writes dist/wasm: a library build, its glue, and one small loader for each kind of host.
-// `imports` in package.json picks the loader.
+// `imports` in package.json picks the loader. The Worker's glue is bundled, so it goes to js/generated.
 
 import { copyFileSync, readFileSync } from "node:fs";
 import { write } from "./steps.ts";
@@ -48,15 +48,41 @@ const PASS_STRING = `function passStringToWasm0(text, malloc, realloc) {
  * wasm-bindgen's glue serves one instance for ever. As the body of a function it serves a new one after
  * a trap, and `js/engine/instance.ts` sees every way into the instance and every timer that it sets.
  */
+function supervised(glue: string): string {
+  const body = replaceOnce(glue, "wasm = instance.exports;", "wasm = guard(instance.exports);");
+  return replaceOnce(body, "function passStringToWasm0(", `${PASS_STRING}\nfunction passShortString(`);
+}
+
 function asFactory(glue: string): string {
-  let body = replaceOnce(glue, "wasm = instance.exports;", "wasm = guard(instance.exports);");
-  body = replaceOnce(body, /if \(typeof document !== 'undefined' && document\.currentScript[^}]*\}/, "");
-  body = replaceOnce(body, "function passStringToWasm0(", `${PASS_STRING}\nfunction passShortString(`);
+  const findsItsScript = /if \(typeof document !== 'undefined' && document\.currentScript[^}]*\}/;
   return `export function glue({ guard, watch, setTimeout, clearTimeout }) {
-${body}
+${replaceOnce(supervised(glue), findsItsScript, "")}
 return wasm_bindgen;
 }
 `;
+}
+
+/**
+ * The `worker` crate answers a panic with `abortIsolate`, at which a local workerd exits. A Worker's timers
+ * end with their request, so they need no supervision.
+ */
+export function publishWorker(folder: string): void {
+  let body = supervised(readFileSync(`${folder}/worker.js`, "utf8"));
+  body = replaceOnce(body, /^import \{ abortIsolate \}.*/m, "const abortIsolate = () => {};");
+  body = replaceOnce(body, /^export \{.*/m, "").replaceAll(/^export (?=class|function)/gm, "");
+  const exports = "Object.assign(__wbg_init, { initSync, tell, fail, Gateway, StoredObject })";
+  write(
+    "js/generated/worker/glue.js",
+    `export function glue({ guard, watch }) {\n${body}\nreturn ${exports};\n}\n`,
+  );
+  write(
+    "js/generated/worker/glue.d.ts",
+    `${readFileSync(`${folder}/worker.d.ts`, "utf8")}
+export interface Exports { Gateway: typeof Gateway; StoredObject: typeof StoredObject; tell: typeof tell; fail: typeof fail }
+export declare function glue(supervision: object): Exports & typeof __wbg_init & { initSync: typeof initSync };
+`,
+  );
+  copyFileSync(`${folder}/worker_bg.wasm`, "js/generated/worker/worker.wasm");
 }
 
 export function publishLibrary(build: string, folder: string): void {

@@ -1,8 +1,8 @@
 // A wasm module cannot load in parts, so Cargo features give three builds.
 
-import { cpSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { publishLibrary } from "./loaders.ts";
+import { publishLibrary, publishWorker } from "./loaders.ts";
 import { cargoTarget, root, run, unlessFresh } from "./steps.ts";
 
 const features = { core: "library", tools: "library,tools", worker: "worker" };
@@ -20,7 +20,6 @@ const proposals = [
   "multivalue",
   "sign-ext",
   "nontrapping-float-to-int",
-  "exception-handling",
 ];
 
 export function buildWasm(build: Build, profile: Profile): void {
@@ -29,13 +28,13 @@ export function buildWasm(build: Build, profile: Profile): void {
     console.error(`Building ${build}.wasm (${profile})`);
     const artifact = `${cargoTarget}/${target}/${profile}/fairlead`;
     compile(build, profile);
-    const glue =
-      build === "worker" ? ["--target=web", "--force-enable-abort-handler"] : ["--target=no-modules"];
-    run("wasm-bindgen", `${artifact}.wasm`, ...glue, `--out-dir=${folder}`, `--out-name=${build}`);
+    // The `worker` crate brings JavaScript modules, which only the `web` target can import.
+    const glue = build === "worker" ? "--target=web" : "--target=no-modules";
+    run("wasm-bindgen", `${artifact}.wasm`, glue, `--out-dir=${folder}`, `--out-name=${build}`);
     if (profile === "release") optimise(`${folder}/${build}_bg.wasm`);
     return `${artifact}.d`;
   });
-  if (build === "worker") cpSync(folder, "js/generated/worker", { recursive: true });
+  if (build === "worker") publishWorker(folder);
   else publishLibrary(build, folder);
 }
 

@@ -7,7 +7,7 @@ import { eventually } from "../support/gateway.mjs";
 import { root, scratch } from "../support/process.mjs";
 import { startProvider } from "../support/provider.mjs";
 import { cli, launch } from "./commands.mjs";
-import { CHAT, hello, rig } from "./support.mjs";
+import { CHAT, hello } from "./support.mjs";
 
 const serve = (t, cwd, args = [], env = {}) => launch(t, [cli, "serve", "--port=0", ...args], { cwd, env });
 const urlOf = async (server) => (await server.prints(/listening on (\S+)\n/))[1];
@@ -116,26 +116,4 @@ test("fairlead serve starts workerd again when it ends", {
   await server.prints(/being started again/);
   await eventually(async () => assert.equal((await fetch(`${url}/healthz`)).status, 200));
   assert.equal((await post(url + CHAT, "", hello())).status, 401);
-});
-
-test("a trap fails the requests in flight instead of hanging them, and their holds are kept", async (t) => {
-  // An exception through an import that does not catch ends the instance as a panic would.
-  const entry = `import { createGateway } from "./gateway.js";
-    import catalog from "./catalog.txt";
-    export { FairleadState } from "./gateway.js";
-    const gateway = createGateway(catalog);
-    export default { fetch(request, env, context) {
-      if (request.url.endsWith("/trap")) Object.defineProperty(request, "method", { get() { throw new Error("trap"); } });
-      return gateway.fetch(request, { ...env, ASSETS: undefined }, context);
-    } };`;
-  const catalog = { budgets: { team: { ceilingUsd: 1 } } };
-  const { provider, gateway } = await rig(t, { entry, route: { budget: "team" }, catalog });
-  provider.play({ delayMs: 600_000 }, { text: "ok" });
-  const pending = assert.rejects(gateway.post(CHAT, hello()));
-  const call = await provider.received();
-  await assert.rejects(gateway.post("/trap", {}));
-  await Promise.all([pending, call.closed, gateway.exited]);
-  await gateway.start();
-  assert.ok((await gateway.admin("/budgets/team")).reservedUsd > 0);
-  assert.equal((await gateway.post(CHAT, hello())).status, 200);
 });

@@ -1,6 +1,6 @@
 // The files of a new gateway project.
 
-import { COMPATIBILITY_DATE, entryModule } from "../serve/config.ts";
+import { COMPATIBILITY_DATE, COMPATIBILITY_FLAGS, entryModule } from "../serve/config.ts";
 
 export const CLIENT_KEY = "FAIRLEAD_CLIENT_KEY";
 
@@ -41,6 +41,8 @@ Answer in JSON, like {{ _OUTPUT_EXAMPLE }}
 const wrangler = (name: string) => `name = "${name}"
 main = "worker.js"
 compatibility_date = "${COMPATIBILITY_DATE}"
+# The gateway is faster without Node's APIs. Remove this line if code that you add needs them.
+compatibility_flags = ${COMPATIBILITY_FLAGS}
 
 # Checks the catalog and the prompts, and joins them into .fairlead/catalog.txt.
 [build]

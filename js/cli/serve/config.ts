@@ -6,6 +6,8 @@ import { fileURLToPath } from "node:url";
 
 /** With a date before 2026-11-17, a Worker never learns that its client has left. */
 export const COMPATIBILITY_DATE = "2026-12-17";
+/** The gateway uses no Node API, and they slow its start and its timers. */
+export const COMPATIBILITY_FLAGS = '["no_nodejs_compat", "no_nodejs_compat_v2"]';
 
 /** A Worker's entry module. `source` is what it imports the gateway as. */
 export function entryModule(source: string, catalogFile: string): string {
@@ -21,21 +23,8 @@ export default createGateway(catalog);
  * On SIGTERM, workerd waits for replies and not for what they leave behind, such as saves. A reply from
  * `lingering` stays open until that is done too.
  */
-const MAIN_MODULE = `import gateway from "./entry.js";
-export { FairleadState } from "./entry.js";
-
-let unfinished = 0;
-const finish = () => unfinished--;
-
-export default {
-  fetch: (request, env, context) =>
-    gateway.fetch(request, env, {
-      waitUntil(work) {
-        unfinished++;
-        context.waitUntil(work.finally(finish));
-      },
-    }),
-};
+const MAIN_MODULE = `import { isIdle } from "./gateway.js";
+export { default, FairleadState } from "./entry.js";
 
 export const lingering = {
   fetch: () =>
@@ -43,7 +32,7 @@ export const lingering = {
       async pull(controller) {
         controller.enqueue(new Uint8Array(1));
         await scheduler.wait(200);
-        if (unfinished === 0) controller.close();
+        if (isIdle()) controller.close();
       },
     })),
 };
@@ -98,6 +87,7 @@ function configText({ addresses, state, env }: Setup): string {
     durableObjectNamespaces = [(className = "FairleadState", uniqueKey = "fairlead", enableSql = true)],`;
   const gateway = (_: string, index: number) => `(name = "gateway${index}", worker = (
     compatibilityDate = "${COMPATIBILITY_DATE}",
+    compatibilityFlags = ${COMPATIBILITY_FLAGS},
     modules = [
       (name = "main.js", esModule = embed "main.js"),
       (name = "entry.js", esModule = embed "entry.js"),
