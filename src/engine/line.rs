@@ -110,7 +110,7 @@ impl<'a> Line<'a> {
         }
         let mut request = wire::address(vendor, encoded, credential.as_ref(), self.provider, &host)?;
         request.body = bytes.unwrap_or(request.body);
-        if let Some(warning) = credential.and_then(|_| wire::insecure_warning(vendor)) {
+        if let Some(warning) = credential.and_then(|_| wire::insecure_warning(vendor, self.provider)) {
             self.run.warn(warning);
         }
         let was_billable = self.begin_call()?;

@@ -81,8 +81,8 @@ pub fn address(
 }
 
 /// What to warn of, once, when a key is sent to `vendor` under `allowInsecureHttp`.
-pub fn insecure_warning(vendor: &Vendor) -> Option<String> {
-    is_exposed(&vendor.base_url)
+pub fn insecure_warning(vendor: &Vendor, provider: &ProviderSettings) -> Option<String> {
+    (provider.allow_insecure_http == Some(true) && is_exposed(&vendor.base_url))
         .then(|| format!("the key of vendor `{}` crosses the network unencrypted", vendor.name))
 }
 

@@ -48,7 +48,7 @@ pub fn is_gemini_pro(offering: &Offering) -> bool {
 }
 
 /// Vertex embeds one text a call with these, and many with its older models.
-pub fn is_gemini(offering: &Offering) -> bool {
+pub fn is_gemini_model(offering: &Offering) -> bool {
     offering.api_name.starts_with("gemini-")
 }
 

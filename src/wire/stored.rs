@@ -45,7 +45,11 @@ fn in_part(part: &Part) -> Option<&'static str> {
 }
 
 fn in_value(value: Node) -> Option<String> {
-    value.items().find_map(in_value).or_else(|| in_object(value, false))
+    match value.kind() {
+        Kind::Array => value.items().find_map(in_value),
+        Kind::Object => in_object(value, false),
+        _ => None,
+    }
 }
 
 /// Every member is looked at, so a repeated key hides nothing.

@@ -10,7 +10,7 @@ use crate::catalog::Offering;
 use crate::chat::{Content, Error, ErrorClass, Media, Metering, ModelKind, Protocol, Source, Usage};
 use crate::json::{Document, Kind, Node, Writer};
 use crate::wire::errors::{malformed, uncarried};
-use crate::wire::families::is_gemini;
+use crate::wire::families::is_gemini_model;
 use crate::wire::gemini::{Gemini, is_vertex, resource};
 use crate::wire::{Dropped, Encoded, ProviderCodec};
 
@@ -19,7 +19,7 @@ const DEFAULT_SAMPLE_RATE: u32 = 24_000;
 
 pub fn texts_per_call(offering: &Offering) -> usize {
     match is_vertex(offering) {
-        true if is_gemini(offering) => 1,
+        true if is_gemini_model(offering) => 1,
         true => 250,
         false => 100,
     }

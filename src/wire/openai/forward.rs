@@ -96,7 +96,7 @@ fn edit_message(message: Node, dialect: &Dialect, trust: &Trust) -> Item {
         edits.set("role", "system");
     }
     // Most messages hold a role and content, and nothing that could need a change.
-    if message.members().nth(2).is_some() || !message.get("content").exists() {
+    if !message.members().all(|(key, _)| key.is("role") || key.is("content")) {
         remove_foreign_reasoning(message, dialect, trust, &mut edits);
         let has_calls = message.get("tool_calls").at(0).exists();
         let says_nothing =

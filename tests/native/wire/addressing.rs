@@ -1,5 +1,6 @@
 use std::rc::Rc;
 
+use fairlead::catalog::Vendor;
 use fairlead::chat::{Error, ErrorClass};
 use fairlead::host::{Credential, HttpRequest, Secret};
 use fairlead::wire::{Encoded, address, insecure_warning};
@@ -55,8 +56,9 @@ fn a_key_crosses_plain_http_only_when_allowed_and_then_with_a_warning() {
     assert!(error.message.contains("allowInsecureHttp"));
     let allowed = json!({"baseUrl": "http://lab.example/v1", "allowInsecureHttp": true});
     assert!(addressed("lab", allowed.clone(), "k", json!({})).is_ok());
-    assert!(insecure_warning(&vendor("lab", allowed).unwrap()).is_some());
-    assert!(insecure_warning(&vendor("ollama", json!({})).unwrap()).is_none());
+    let warns = |vendor: Vendor| insecure_warning(&vendor, &vendor.provider).is_some();
+    assert!(warns(vendor("lab", allowed).unwrap()));
+    assert!(!warns(vendor("ollama", json!({"allowInsecureHttp": true})).unwrap()));
 }
 
 #[test]
@@ -93,7 +95,7 @@ fn vertex_hosts_follow_the_location() {
 
 #[test]
 fn an_overridden_base_url_is_used_as_written_by_every_preset() {
-    for name in fairlead::catalog::Vendor::preset_names() {
+    for name in Vendor::preset_names() {
         let request =
             addressed(&name, json!({"baseUrl": "http://127.0.0.1:1/x?api-version=2"}), "k", json!({}))
                 .unwrap();
