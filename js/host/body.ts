@@ -24,7 +24,7 @@ export class Body {
   hasEnded = false;
   readonly #inbox: Inbox;
   readonly #message: Message;
-  readonly #headers: Message["headers"];
+  #headers: Message["headers"] | undefined;
   #reader: Reader | undefined;
   #buffer: Uint8Array | undefined;
   #hasLargeBuffer = false;
@@ -32,10 +32,10 @@ export class Body {
   constructor(inbox: Inbox, message: Message) {
     this.#inbox = inbox;
     this.#message = message;
-    this.#headers = message.headers;
   }
 
   header(name: string): string | null {
+    this.#headers ??= this.#message.headers;
     return this.#headers.get(name);
   }
 

@@ -18,7 +18,7 @@ mod services;
 mod spend;
 mod watch;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 pub use driver::{Driver, DriverCall, DriverEvent, DriverFailure, DriverReply, DriverToolCall};
@@ -50,8 +50,7 @@ pub struct Engine {
     /// By prompt name.
     contracts: IndexMap<String, Rc<Contract>>,
     default_contract: Rc<Contract>,
-    /// In the order of the catalog's prompts, for requests that only name one.
-    plans: Vec<OnceCell<Rc<plan::Plan>>>,
+    plans: plan::SharedPlans,
     circuits: Circuits,
     dialects: Rc<DialectMemory>,
     tokens: TokenCache,
@@ -67,7 +66,7 @@ impl Engine {
         let (default_contract, contracts) = plan::compile_contracts(&catalog)?;
         Ok(Rc::new(Self {
             templates: Templates::compile(&catalog)?,
-            plans: catalog.prompts.values().map(|_| OnceCell::new()).collect(),
+            plans: plan::SharedPlans::default(),
             catalog,
             contracts,
             default_contract,

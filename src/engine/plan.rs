@@ -1,6 +1,6 @@
 //! A request laid over its prompt, its route and the catalog's defaults.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -50,16 +50,7 @@ impl Plan {
     }
 
     /// `checked_elsewhere`: the caller's own validator stands behind the request's schema.
-    pub fn of(engine: &Engine, request: &Request, checked_elsewhere: bool) -> Result<Rc<Self>, Error> {
-        let shared = sole_layer(&engine.catalog, request).and_then(|index| engine.plans.get(index));
-        if let Some(plan) = shared.and_then(OnceCell::get) {
-            return Ok(plan.clone());
-        }
-        let plan = Rc::new(Self::new(engine, request, checked_elsewhere)?);
-        Ok(shared.map_or(&plan, |shared| shared.get_or_init(|| plan.clone())).clone())
-    }
-
-    fn new(engine: &Engine, request: &Request, checked_elsewhere: bool) -> Result<Self, Error> {
+    pub fn new(engine: &Engine, request: &Request, checked_elsewhere: bool) -> Result<Self, Error> {
         let catalog = &engine.catalog;
         let route = request.model.as_ref().and_then(|name| catalog.route(name));
         let layers = || request.prompt.iter().chain(route);
@@ -111,8 +102,7 @@ impl Plan {
         fill_settings(&mut plan.settings, &catalog.defaults.settings);
         plan.parameters.fill_from(&catalog.defaults.parameters);
 
-        let stored =
-            |prompt: &Rc<Prompt>| catalog.prompts.get(&prompt.name).is_some_and(|it| Rc::ptr_eq(it, prompt));
+        let stored = |prompt| is_stored(catalog, prompt);
         if shapes_output(&request.options.settings) || layers().count() > 1 || !layers().all(stored) {
             let compile =
                 if checked_elsewhere { Contract::compile_checked_elsewhere } else { Contract::compile };
@@ -148,16 +138,42 @@ impl Plan {
     }
 }
 
-/// The place in the catalog of the route or prompt that a request names, if it changes nothing about it.
-fn sole_layer(catalog: &Catalog, request: &Request) -> Option<usize> {
-    let Request { prompt, model, models, options, details, .. } = request;
-    let is_plain = options.settings.is_empty() && options.provider.is_empty();
-    if !is_plain || models.is_some() || details.model_id.is_some() {
-        return None;
+/// The plans of requests that only name a prompt, a route or a model, which is most of them.
+#[derive(Default)]
+pub(super) struct SharedPlans {
+    by_prompt: RefCell<IndexMap<String, Rc<Plan>>>,
+    by_model: RefCell<IndexMap<String, Rc<Plan>>>,
+}
+
+impl SharedPlans {
+    /// Callers invent model names.
+    const MOST: usize = 1000;
+    const LONGEST_NAME: usize = 256;
+
+    pub fn get(&self, engine: &Engine, request: &Request, checked_elsewhere: bool) -> Result<Rc<Plan>, Error> {
+        let plan = || Plan::new(engine, request, checked_elsewhere).map(Rc::new);
+        let Request { options, models, details, .. } = request;
+        let is_plain = options.settings.is_empty() && options.provider.is_empty();
+        let (plans, name) = match (&request.prompt, &request.model) {
+            _ if !is_plain || models.is_some() || details.model_id.is_some() => return plan(),
+            (Some(prompt), None) if is_stored(&engine.catalog, prompt) => (&self.by_prompt, &prompt.name),
+            (None, Some(model)) if model.len() <= Self::LONGEST_NAME => (&self.by_model, model),
+            _ => return plan(),
+        };
+        if let Some(shared) = plans.borrow().get(name) {
+            return Ok(shared.clone());
+        }
+        let (plan, mut plans) = (plan()?, plans.borrow_mut());
+        if plans.len() >= Self::MOST {
+            plans.clear();
+        }
+        plans.insert(name.clone(), plan.clone());
+        Ok(plan)
     }
-    let name = model.as_ref().xor(prompt.as_ref().map(|prompt| &prompt.name))?;
-    let (index, _, stored) = catalog.prompts.get_full(name)?;
-    prompt.as_ref().map_or(stored.templates.is_empty(), |prompt| Rc::ptr_eq(prompt, stored)).then_some(index)
+}
+
+fn is_stored(catalog: &Catalog, prompt: &Rc<Prompt>) -> bool {
+    catalog.prompts.get(&prompt.name).is_some_and(|stored| Rc::ptr_eq(stored, prompt))
 }
 
 type Contracts = (Rc<Contract>, IndexMap<String, Rc<Contract>>);

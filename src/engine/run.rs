@@ -96,7 +96,7 @@ impl Run {
             ),
             Err(error) => (Request::default(), Err(error)),
         };
-        let plan = Plan::of(&engine, &request, context.validator.is_some()).unwrap_or_else(|error| {
+        let plan = engine.plans.get(&engine, &request, context.validator.is_some()).unwrap_or_else(|error| {
             planned = planned.clone().and(Err(error));
             Rc::new(Plan::empty(&engine))
         });
