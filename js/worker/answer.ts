@@ -39,8 +39,10 @@ export function answer(
   const { instance, value } = gateway.get();
   const { exports, open } = instance;
   let port = 0;
-  const cancel = () => exports.tell(port, 0, undefined);
-  const [body, reply] = [new Body(exports, request), new Reply(exports, cancel)];
+  const [body, reply] = [
+    new Body(exports, request),
+    new Reply(exports, () => exports.tell(port, 0, undefined)),
+  ];
 
   // A trap comes in another request, which may touch nothing of this one but a promise.
   let work: Abortable;
@@ -57,7 +59,8 @@ export function answer(
   unfinished++;
   context.waitUntil(ended.then(finish));
 
-  const { signal } = request;
+  // The runtime keeps a listener until a full collection, so it must not close over the request.
+  const [{ signal }, cancel] = [request, exports.tell.bind(undefined, port, 0, undefined)];
   if (signal.aborted) cancel();
   else signal.addEventListener("abort", cancel);
   const refuse = (response: Response) => discardRest(request, body).then(() => response);

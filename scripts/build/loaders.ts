@@ -49,7 +49,13 @@ const PASS_STRING = `function passStringToWasm0(text, malloc, realloc) {
  * a trap, and `js/engine/instance.ts` sees every way into the instance and every timer that it sets.
  */
 function supervised(glue: string): string {
-  const body = replaceOnce(glue, "wasm = instance.exports;", "wasm = guard(instance.exports);");
+  let body = replaceOnce(glue, "wasm = instance.exports;", "wasm = guard(instance.exports);");
+  // Rust drops every closure itself, and a finalizer for each timer would only bring on full collections.
+  body = replaceOnce(
+    body,
+    /const CLOSURE_DTORS = [^;]*;/,
+    "const CLOSURE_DTORS = { register() {}, unregister() {} };",
+  );
   return replaceOnce(body, "function passStringToWasm0(", `${PASS_STRING}\nfunction passShortString(`);
 }
 

@@ -150,7 +150,12 @@ impl SharedPlans {
     const MOST: usize = 1000;
     const LONGEST_NAME: usize = 256;
 
-    pub fn get(&self, engine: &Engine, request: &Request, checked_elsewhere: bool) -> Result<Rc<Plan>, Error> {
+    pub fn get(
+        &self,
+        engine: &Engine,
+        request: &Request,
+        checked_elsewhere: bool,
+    ) -> Result<Rc<Plan>, Error> {
         let plan = || Plan::new(engine, request, checked_elsewhere).map(Rc::new);
         let Request { options, models, details, .. } = request;
         let is_plain = options.settings.is_empty() && options.provider.is_empty();

@@ -109,7 +109,11 @@ impl<'a> Exchange<'a> {
     }
 
     pub fn require_method(&self, allowed: &'static str) -> Result<(), Failure> {
-        if allowed.split(", ").any(|method| method == self.method) {
+        if allowed
+            .as_bytes()
+            .split(|byte| !byte.is_ascii_uppercase())
+            .any(|method| method == self.method.as_bytes())
+        {
             return Ok(());
         }
         Err(Failure::wrong_method(allowed))

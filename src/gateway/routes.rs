@@ -63,11 +63,12 @@ pub(super) struct Call<'a, 'e> {
 impl Call<'_, '_> {
     /// Replies, and returns the run if there was one. On failure, nothing has been sent.
     pub async fn answer(mut self, route: Route) -> Result<Option<RunResult>, Failure> {
+        // All but chat are boxed, so that a chat's future, which is copied as it starts, stays small.
         let body = match route {
             Route::Chat(protocol) => return self.chat(protocol).await.map(Some),
-            Route::CountTokens => return self.count_tokens().await.map(Some),
-            Route::Kind(path) => return self.other_kind(path).await.map(Some),
-            Route::Prompt(name) => return self.prompt(&name).await.map(Some),
+            Route::CountTokens => return Box::pin(self.count_tokens()).await.map(Some),
+            Route::Kind(path) => return Box::pin(self.other_kind(path)).await.map(Some),
+            Route::Prompt(name) => return Box::pin(self.prompt(&name)).await.map(Some),
             Route::Health => r#"{"status":"ok"}"#.into(),
             Route::Models(name) => {
                 let for_anthropic = self.exchange.protocol() == Some(Protocol::Anthropic);

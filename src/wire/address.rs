@@ -37,7 +37,8 @@ pub fn address(
             format!("vendor `{}` has no key; set {names}", vendor.name),
         ));
     }
-    if credential.is_some() && is_exposed(&url) && provider.allow_insecure_http != Some(true) {
+    let is_local = vendor.is_local && for_key.is_none();
+    if credential.is_some() && !is_local && is_exposed(&url) && provider.allow_insecure_http != Some(true) {
         let why = "its key would cross the network unencrypted; use https, or set `allowInsecureHttp`";
         return Err(unusable(why).with_code("insecure_http"));
     }

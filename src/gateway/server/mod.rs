@@ -10,7 +10,7 @@ mod recorder;
 mod traces;
 
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::task::Poll;
 
@@ -85,7 +85,9 @@ impl Server {
             return;
         }
         let outcome = match exchange.path() {
-            path if path.starts_with("/admin/") => admin::answer(self, runtime, &mut exchange).await,
+            path if path.starts_with("/admin/") => {
+                Box::pin(admin::answer(self, runtime, &mut exchange)).await
+            }
             "" => {
                 exchange.reply(200, "text/plain", b"This is a Fairlead gateway. Its base URL ends in /v1.\n");
                 Ok(())
@@ -111,7 +113,7 @@ impl Server {
         let recorder = Recorder::new(&engine.catalog.records, &self.outbox, runtime);
         let call =
             Call { engine, context: self.context(runtime, recorder.as_ref()), exchange, access: &caller };
-        let result = with_heartbeat(call.answer(route), runtime, &caller, recorder.as_deref()).await?;
+        let result = with_heartbeat(pin!(call.answer(route)), runtime, &caller, recorder.as_deref()).await?;
         if let Some(result) = result {
             self.trace(runtime, exchange, &result);
         }
@@ -145,12 +147,12 @@ impl Server {
 /// A request that is killed runs no destructor, so what it holds must lapse unless it is renewed.
 /// One that holds nothing worth renewing sets no timer.
 async fn with_heartbeat<T>(
-    work: impl Future<Output = T>,
+    mut work: Pin<&mut impl Future<Output = T>>,
     runtime: &Runtime,
     caller: &Caller<'_>,
     recorder: Option<&Recorder>,
 ) -> T {
-    let (mut work, mut timer, mut beats) = (pin!(work), None, 0);
+    let (mut timer, mut beats) = (None, 0);
     poll_fn(|context| {
         if let Poll::Ready(output) = work.as_mut().poll(context) {
             return Poll::Ready(output);
