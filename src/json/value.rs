@@ -77,9 +77,8 @@ impl fmt::Debug for Json {
 
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serde_json::from_str::<&RawValue>(self.raw())
-            .map_err(serde::ser::Error::custom)?
-            .serialize(serializer)
+        // SAFETY: this is one value without white space around it, as the scanner or a `Writer` gave it.
+        unsafe { RawValue::from_string_unchecked(self.raw().into()) }.serialize(serializer)
     }
 }
 

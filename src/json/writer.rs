@@ -166,8 +166,9 @@ impl ToJson for bool {
 impl ToJson for f64 {
     /// Whole numbers are written as JavaScript writes them, without `.0`.
     fn write(&self, writer: &mut Writer) {
-        let written = encode(self);
-        writer.raw(written.strip_suffix(".0").unwrap_or(&written));
+        let mut buffer = zmij::Buffer::new();
+        let written = if self.is_finite() { buffer.format_finite(*self) } else { "null" };
+        writer.raw(written.strip_suffix(".0").unwrap_or(written));
     }
 }
 

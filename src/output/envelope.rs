@@ -1,5 +1,6 @@
 //! Providers take only an object as a schema's root, so any other value is asked for inside one.
 
+use crate::digest::crc32;
 use crate::json::{Document, Json, Kind, Node, Writer};
 
 /// Where a schema that refers to its own root is kept, since OpenAI follows references only to there.
@@ -17,7 +18,7 @@ impl Envelope {
         let names: &[_] = if may_be_object { &["whole_answer"] } else { &["value", "result"] };
         let is_used = |key: &String| schema.raw().contains(&format!("\"{key}\""));
         let key = names.iter().map(|name| name.to_string()).find(|key| !is_used(key));
-        Self { key: key.unwrap_or_else(|| format!("value_{:x}", crc32fast::hash(schema.raw().as_bytes()))) }
+        Self { key: key.unwrap_or_else(|| format!("value_{:x}", crc32(schema.raw().as_bytes()))) }
     }
 
     pub fn schema(&self, schema: Node) -> Json {

@@ -47,7 +47,9 @@ impl<'a> Frame<'a> {
 /// What precedes the CRC-32 that ends `bytes`, if it matches.
 fn checked(bytes: &[u8]) -> Result<&[u8], &'static str> {
     match bytes.split_last_chunk::<CHECKSUM_BYTES>() {
-        Some((covered, checksum)) if crc32fast::hash(covered) == u32::from_be_bytes(*checksum) => Ok(covered),
+        Some((covered, checksum)) if crate::digest::crc32(covered) == u32::from_be_bytes(*checksum) => {
+            Ok(covered)
+        }
         _ => Err("its checksum does not match"),
     }
 }

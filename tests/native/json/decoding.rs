@@ -1,3 +1,4 @@
+use fairlead::catalog::{Client, ProviderSettings, ThinkingMode};
 use fairlead::chat::Role;
 use fairlead::json::{Document, Fields, Json, decode_str, suggestion};
 use serde::Deserialize;
@@ -41,6 +42,30 @@ fn a_problem_names_its_place_and_cause_and_never_a_text_value() {
     ] {
         assert_eq!(decode_str::<Outer>(text).unwrap_err().to_string(), expected);
     }
+}
+
+#[test]
+fn a_declared_struct_needs_its_required_keys_and_takes_each_once() {
+    let read = |text| decode_str::<Client>(text).map_err(|problem| problem.to_string());
+    let client = read(r#"{"requestsPerMinute": 5, "budget": null, "keyEnv": "K"}"#).unwrap();
+    assert_eq!((&*client.key_env, client.requests_per_minute, client.budget), ("K", Some(5), None));
+    for (text, expected) in [
+        (r#"{"budget": "b"}"#, "`keyEnv` is required"),
+        (r#"{"keyEnv": null}"#, "keyEnv: expected text, found null"),
+        (r#"{"keyEnv": "K", "budget": null, "budget": "b"}"#, "duplicate field `budget`"),
+        (r#"{"key_env": "K"}"#, "key_env: unknown key `key_env`; did you mean `keyEnv`?"),
+    ] {
+        assert_eq!(read(text).unwrap_err(), expected);
+    }
+}
+
+#[test]
+fn a_nullable_key_tells_null_from_absence() {
+    let mode = |text| decode_str::<ProviderSettings>(text).unwrap().thinking_mode;
+    assert_eq!(
+        ["{}", r#"{"thinkingMode": null}"#, r#"{"thinkingMode": "on"}"#].map(mode),
+        [None, Some(None), Some(Some(ThinkingMode::On))]
+    );
 }
 
 #[test]
