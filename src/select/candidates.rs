@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 
 use super::CandidateSource;
 use crate::catalog::{
@@ -43,8 +43,7 @@ pub struct Selection {
 type Tiered = (i64, Rc<Binding>, Rc<Model>);
 
 /// Candidates with the keys that order them, lowest first.
-#[derive(Default)]
-struct Ranking(Vec<([i64; 3], Candidate)>);
+type Ranking = Vec<([i64; 3], Candidate)>;
 
 impl Query<'_> {
     pub fn select(&self) -> Result<Selection, Error> {
@@ -52,26 +51,31 @@ impl Query<'_> {
         let fallback = if is_bound { SelectionStrategy::Specific } else { SelectionStrategy::Default };
         let strategy = self.settings.selection_strategy.unwrap_or(fallback);
         let is_closed = self.settings.require_specific_models.unwrap_or(true);
-        let mut ranking = Ranking::default();
+        let mut ranking = Ranking::new();
         match (self.model, strategy) {
             (Some(model), _) => self.rank_pinned(model, &mut ranking)?,
             (None, SelectionStrategy::Specific) => self.rank_specific(is_closed, &mut ranking)?,
             (None, _) if is_bound => self.rank_scored(&mut ranking)?,
             (None, _) => self.rank_unbound(strategy, &mut ranking),
         }
-        let mut reserves = Ranking::default();
+        order::sort_by_key(&mut ranking, |(key, _)| *key);
+        let selected = ranking.len();
         let by_power = self.settings.failover_strategy == Some(FailoverStrategy::PowerRank);
         if by_power && self.model.is_none() && !(is_bound && is_closed) {
             for model in self.pool() {
-                reserves.add(self.expand(model, None, CandidateSource::PowerRank), &|_| [0; 3]);
+                self.expand(model, None, CandidateSource::PowerRank, &|_| [0; 3], &mut ranking);
             }
         }
-        let mut seen = IndexMap::new();
-        Ok(Selection {
-            strategy,
-            candidates: ranking.finish(&mut seen),
-            reserves: reserves.finish(&mut seen),
-        })
+        let mut selection = Selection { strategy, candidates: Vec::new(), reserves: Vec::new() };
+        let (mut seen, is_alone) = (IndexSet::new(), ranking.len() == 1);
+        for (index, (_, candidate)) in ranking.into_iter().enumerate() {
+            let Offering { model, vendor, api_name, .. } = &*candidate.offering;
+            if is_alone || seen.insert([model, "\n", &vendor.name, "\n", api_name].concat()) {
+                let list = if index < selected { &mut selection.candidates } else { &mut selection.reserves };
+                list.push(candidate);
+            }
+        }
+        Ok(selection)
     }
 
     fn rank_pinned(&self, name: &str, ranking: &mut Ranking) -> Result<(), Error> {
@@ -80,8 +84,8 @@ impl Query<'_> {
             return Err(self.wrong_kind(&model));
         }
         let bound = self.usable_bindings()?;
-        let mut candidates = self.expand(&model, None, CandidateSource::Explicit);
-        for candidate in &mut candidates {
+        self.expand(&model, None, CandidateSource::Explicit, &|_| [0; 3], ranking);
+        for (_, candidate) in ranking {
             let vendor = &candidate.offering.vendor.name;
             let matching = bound.iter().filter(|(_, binding, _)| {
                 binding.model == name && binding.vendor.as_ref().is_none_or(|bound| bound == vendor)
@@ -89,7 +93,6 @@ impl Query<'_> {
             candidate.binding =
                 matching.min_by_key(|(tier, ..)| *tier).map(|(_, binding, _)| binding.clone());
         }
-        ranking.add(candidates, &|_| [0; 3]);
         Ok(())
     }
 
@@ -100,16 +103,15 @@ impl Query<'_> {
             weighted_ranks += weight * f64::from(model.power_rank);
             weights += weight;
             let key = [tier, -i64::from(binding.priority), 0];
-            ranking.add(self.expand(&model, Some(&binding), CandidateSource::Binding), &|_| key);
+            self.expand(&model, Some(&binding), CandidateSource::Binding, &|_| key, ranking);
         }
         if !is_closed {
             let target = if weights > 0.0 { (weighted_ranks / weights).round() as i64 } else { 0 };
-            let bound: IndexMap<_, _> =
-                self.bindings.iter().map(|binding| (binding.model.as_str(), ())).collect();
-            for model in self.pool().filter(|model| !bound.contains_key(model.name.as_str())) {
+            let bound: IndexSet<_> = self.bindings.iter().map(|binding| binding.model.clone()).collect();
+            for model in self.pool().filter(|model| !bound.contains(&model.name)) {
                 let rank = i64::from(model.power_rank);
                 let key = [i64::MAX, (rank - target).abs(), -rank];
-                ranking.add(self.expand(model, None, CandidateSource::PowerMatch), &|_| key);
+                self.expand(model, None, CandidateSource::PowerMatch, &|_| key, ranking);
             }
         }
         Ok(())
@@ -117,11 +119,12 @@ impl Query<'_> {
 
     fn rank_scored(&self, ranking: &mut Ranking) -> Result<(), Error> {
         for (tier, binding, model) in self.usable_bindings()? {
-            ranking.add(self.expand(&model, Some(&binding), CandidateSource::Binding), &|offering| {
+            let key = |offering: &Offering| {
                 let standing =
                     if self.prefers(offering) { PREFERRED_VENDOR_SCORE } else { offering.priority.into() };
                 [tier, -(10 * i64::from(binding.priority) + standing), 0]
-            });
+            };
+            self.expand(&model, Some(&binding), CandidateSource::Binding, &key, ranking);
         }
         Ok(())
     }
@@ -145,42 +148,50 @@ impl Query<'_> {
                 // The distance from the mean, times the pool's size to keep it whole.
                 PowerPreference::Balanced => (rank * pool.len() as i64 - total).abs(),
             };
-            ranking.add(self.expand(model, None, source), &|_| [key, 0, 0]);
+            self.expand(model, None, source, &|_| [key, 0, 0], ranking);
         }
     }
 
     fn usable_bindings(&self) -> Result<Vec<Tiered>, Error> {
         let parent = |name: &&str| self.catalog.configurations.get(*name)?.parent.as_deref();
-        let lineage = std::iter::successors(self.configuration, parent);
-        let tiers: Vec<_> = lineage.map(Some).chain([None]).collect();
-        let mut usable = Vec::new();
+        let tiers = || std::iter::successors(self.configuration, parent).map(Some).chain([None]);
+        let (mut usable, mut misfit) = (Vec::new(), None);
         for binding in self.bindings.iter().filter(|binding| !binding.disabled) {
-            if let Some(tier) = tiers.iter().position(|tier| *tier == binding.configuration.as_deref()) {
-                usable.push((tier as i64, binding.clone(), self.model_named(&binding.model)?));
+            let Some(tier) = tiers().position(|tier| tier == binding.configuration.as_deref()) else {
+                continue;
+            };
+            match self.model_named(&binding.model)? {
+                model if self.fits(&model) => usable.push((tier as i64, binding.clone(), model)),
+                model => misfit = misfit.or(Some(model)),
             }
         }
-        let misfit = usable.first().map(|(.., model)| model.clone());
-        usable.retain(|(.., model)| self.fits(model));
         match misfit {
             Some(model) if usable.is_empty() => Err(self.wrong_kind(&model)),
             _ => Ok(usable),
         }
     }
 
+    /// Adds the model's offerings to `ranking`, the preferred vendor's first.
     fn expand(
         &self,
         model: &Model,
         binding: Option<&Rc<Binding>>,
         source: CandidateSource,
-    ) -> Vec<Candidate> {
+        key: &dyn Fn(&Offering) -> [i64; 3],
+        ranking: &mut Ranking,
+    ) {
         let only = binding.and_then(|binding| binding.vendor.as_ref());
-        let offerings =
-            model.offerings.iter().filter(|offering| only.is_none_or(|only| *only == offering.vendor.name));
-        let preferred = offerings.clone().filter(|offering| self.prefers(offering));
-        preferred
-            .chain(offerings.filter(|offering| !self.prefers(offering)))
-            .map(|offering| Candidate { offering: offering.clone(), binding: binding.cloned(), source })
-            .collect()
+        for is_preferred in [true, false] {
+            for offering in &model.offerings {
+                if self.prefers(offering) == is_preferred
+                    && only.is_none_or(|only| *only == offering.vendor.name)
+                {
+                    let candidate =
+                        Candidate { offering: offering.clone(), binding: binding.cloned(), source };
+                    ranking.push((key(offering), candidate));
+                }
+            }
+        }
     }
 
     fn pool(&self) -> impl Iterator<Item = &Rc<Model>> {
@@ -204,23 +215,5 @@ impl Query<'_> {
             "model `{}` is of kind {}, but this call needs {}",
             model.name, model.kind, self.kind
         ))
-    }
-}
-
-impl Ranking {
-    fn add(&mut self, candidates: Vec<Candidate>, key: &dyn Fn(&Offering) -> [i64; 3]) {
-        self.0.extend(candidates.into_iter().map(|candidate| (key(&candidate.offering), candidate)));
-    }
-
-    /// Sorts, and keeps the first of each offering that is not yet in `seen`.
-    fn finish(mut self, seen: &mut IndexMap<String, ()>) -> Vec<Candidate> {
-        order::sort_by_key(&mut self.0, |(key, _)| *key);
-        let candidates = self.0.into_iter().map(|(_, candidate)| candidate);
-        candidates
-            .filter(|Candidate { offering, .. }| {
-                let identity = [&*offering.model, &offering.vendor.name, &offering.api_name].join("\n");
-                seen.insert(identity, ()).is_none()
-            })
-            .collect()
     }
 }

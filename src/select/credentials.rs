@@ -1,6 +1,6 @@
 //! Finds the key for a candidate. A key goes only to a vendor that it was given for.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::Candidate;
@@ -8,6 +8,7 @@ use crate::catalog::{Catalog, CredentialScope, StoredCredential, Vendor};
 use crate::chat::{Error, ErrorClass};
 use crate::host::{Credential, Environment, Secret, Task};
 use crate::json::suggestion;
+use crate::order;
 
 /// What a host's resolver is asked.
 #[derive(Clone, Debug, Serialize)]
@@ -93,17 +94,26 @@ impl Keyring<'_> {
     fn attached(&self, Candidate { offering, binding, .. }: &Candidate) -> Vec<(&str, &StoredCredential)> {
         let bound = binding.as_ref().map_or(&[][..], |binding| &binding.credentials);
         let levels = [bound, &offering.credentials, &offering.vendor.credentials];
-        let mut attached = Vec::new();
-        for (id, stored) in &self.catalog.credentials {
-            let level =
-                levels.iter().position(|ids| ids.contains(id)).or(stored.is_default.then_some(levels.len()));
-            if let Some(level) = level.filter(|_| stored.credential_type == offering.vendor.credential_type) {
-                let order = (level, stored.priority);
-                let at = attached.partition_point(|(earlier, _)| *earlier <= order);
-                attached.insert(at, (order, (id.as_str(), stored)));
+        let all = &self.catalog.credentials;
+        let mut places = Vec::new();
+        for (level, ids) in levels.into_iter().enumerate() {
+            places.extend(ids.iter().filter_map(|id| Some((level, all.get_index_of(id)?))));
+        }
+        let defaults = all.values().enumerate().filter(|(_, stored)| stored.is_default);
+        places.extend(defaults.map(|(index, _)| (levels.len(), index)));
+        order::sort_by_key(&mut places, |&(level, index)| {
+            (level, all.get_index(index).map(|(_, stored)| stored.priority), index)
+        });
+        let (mut attached, mut seen) = (Vec::new(), IndexSet::new());
+        for (_, index) in places {
+            if let Some((id, stored)) = all.get_index(index)
+                && stored.credential_type == offering.vendor.credential_type
+                && seen.insert(index)
+            {
+                attached.push((id.as_str(), stored));
             }
         }
-        attached.into_iter().map(|(_, credential)| credential).collect()
+        attached
     }
 
     async fn stored(
