@@ -9,6 +9,7 @@ use super::{Context, Engine, Input, Request, chat};
 use crate::catalog::Prompt;
 use crate::chat::{Error, Message, ModelKind};
 use crate::govern::reasoning_requests;
+use crate::json::Json;
 use crate::prompt::compose;
 use crate::select::{Access, Roster};
 
@@ -20,6 +21,8 @@ pub struct RenderResult {
     pub text: String,
     /// What a run would send, before it is fitted to a model.
     pub messages: Vec<Message>,
+    /// The output's JSON Schema: `outputSchema`, or the one that `outputExample` suggests.
+    pub schema: Option<Json>,
     pub error: Option<Error>,
 }
 
@@ -125,5 +128,5 @@ async fn render(run: &Run) -> Result<RenderResult, Error> {
     let rendered = chat::render(run, first.as_deref(), given.len()).await?;
     let text = rendered.iter().map(|piece| piece.text.as_str()).collect::<Vec<_>>().join("\n\n");
     let messages = compose(rendered, given, run.plan.settings.template_role.unwrap_or_default())?;
-    Ok(RenderResult { success: true, text, messages, error: None })
+    Ok(RenderResult { success: true, text, messages, schema: run.plan.contract.json_schema(), error: None })
 }

@@ -86,6 +86,18 @@ test("maps, sets, dates and class instances reach a template as their values", a
   );
 });
 
+test("render exports the schema that an example suggests", async (t) => {
+  const { engine } = await setup(t);
+  const schemaOf = async (settings) => (await engine.render({ model: "m", template: "a", ...settings })).schema;
+  assert.deepEqual(await schemaOf({ outputExample: { team: "billing" } }), {
+    type: "object",
+    properties: { team: { type: "string" } },
+    required: ["team"],
+    additionalProperties: true,
+  });
+  assert.equal(await schemaOf({}), null);
+});
+
 test("media may be bytes, and the caller's messages are left alone", async (t) => {
   const { engine, a } = await setup(t);
   const bytes = Uint8Array.of(0, 1, 2, 255, 0);
