@@ -57,7 +57,7 @@ impl Catalog {
         let Some((vendor, api_name)) = name.split_once('/') else { return Err(self.unknown_model(name)) };
         let vendor = self.vendors.get(vendor).ok_or_else(|| {
             let near = suggestion(name, self.nameable());
-            if near.is_empty() || Vendor::preset(vendor).is_some() {
+            if near.is_empty() || Vendor::is_preset(vendor) {
                 self.unknown_vendor(vendor)
             } else {
                 format!("unknown model `{}`{near}", shown(name))
@@ -159,7 +159,7 @@ impl Catalog {
     }
 
     pub(super) fn unknown_vendor(&self, name: &str) -> String {
-        if Vendor::preset(name).is_some() {
+        if Vendor::is_preset(name) {
             return format!(
                 "the catalog does not list the vendor `{name}`; add `{name}: {{}}` under `vendors`"
             );

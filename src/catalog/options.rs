@@ -26,6 +26,15 @@ layered! {
     }
 }
 
+impl ProviderSettings {
+    pub(super) fn check(&self) -> Result<(), &'static str> {
+        match (&self.thinking, self.thinking_mode) {
+            (Some(Some(_)), Some(Some(_))) => Err("give `thinking` or `thinkingMode`, not both"),
+            _ => Ok(()),
+        }
+    }
+}
+
 words! {
     pub enum ThinkingMode { On = "on", Off = "off" }
 }

@@ -102,6 +102,22 @@ layered! {
     }
 }
 
+impl Settings {
+    pub const DEFAULT_PARALLEL_ARMS: u32 = 32;
+
+    pub fn implied_output_type(&self) -> OutputType {
+        let has_shape = self.output_schema.is_some() || self.output_example.is_some();
+        self.output_type.unwrap_or(if has_shape { OutputType::Object } else { OutputType::String })
+    }
+
+    pub fn validation(&self) -> ValidationBehavior {
+        match self.skip_validation {
+            Some(true) => ValidationBehavior::None,
+            _ => self.validation_behavior.unwrap_or_default(),
+        }
+    }
+}
+
 spec! {
     #[derive(Clone, Debug)]
     pub struct EffortPolicy {

@@ -14,5 +14,6 @@ mod writer;
 pub use decode::{Fields, Problem, ProblemDetails, Step, decode, decode_str, suggestion};
 pub use document::{Document, Kind, SyntaxError};
 pub use node::Node;
+pub use string::escape_into;
 pub use value::{Json, Text, TextBuilder};
 pub use writer::{ToJson, Writer, encode};

@@ -34,6 +34,7 @@ fn special_mask(block: &[u8; 16]) -> u16 {
     block.iter().position(|byte| is_special(*byte)).map_or(0, |at| 1 << at)
 }
 
+/// Appends `text` as the inside of a string literal.
 pub fn escape_into(out: &mut String, mut text: &str) {
     while let Some((plain, rest)) = text.split_at_checked(plain_run(text.as_bytes())) {
         out.push_str(plain);

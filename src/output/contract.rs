@@ -41,18 +41,14 @@ pub struct Contract {
     repairs: bool,
 }
 
-fn under(setting: &'static str) -> impl Fn(Problem) -> Problem {
-    move |problem| problem.under(setting)
-}
-
 impl Contract {
     /// A problem's path starts at the key of the setting that has it.
     pub fn compile(settings: &Settings) -> Result<Self, Problem> {
         let mut contract = Self::compile_checked_elsewhere(settings)?;
-        let checks = settings.skip_validation != Some(true)
-            && settings.validation_behavior != Some(ValidationBehavior::None);
+        let checks = settings.validation() != ValidationBehavior::None;
         let schema = settings.output_schema.as_ref().filter(|_| checks);
-        contract.schema = schema.map(Schema::compile).transpose().map_err(under("outputSchema"))?;
+        contract.schema =
+            schema.map(Schema::compile).transpose().map_err(|problem| problem.under("outputSchema"))?;
         contract.checks_example = checks && schema.is_none();
         Ok(contract)
     }
@@ -60,21 +56,19 @@ impl Contract {
     /// For a schema that the caller validates itself, such as Zod's: it guides parsing and goes to
     /// providers, but is neither compiled nor checked.
     pub fn compile_checked_elsewhere(settings: &Settings) -> Result<Self, Problem> {
-        let has_shape = settings.output_schema.is_some() || settings.output_example.is_some();
-        let implied = if has_shape { OutputType::Object } else { OutputType::String };
         let mut contract = Self {
-            output_type: settings.output_type.unwrap_or(implied),
+            output_type: settings.implied_output_type(),
             cleans_keys: settings.clean_validation_syntax == Some(true),
             repairs: settings.json_repair != Some(JsonRepair::Off),
             ..Self::default()
         };
         if let Some(schema) = &settings.output_schema {
-            contract.adopt_schema(schema).map_err(under("outputSchema"))?;
+            contract.adopt_schema(schema).map_err(|problem| problem.under("outputSchema"))?;
         }
         if let Some(example) = &settings.output_example
             && contract.output_type == OutputType::Object
         {
-            contract.adopt_example(example).map_err(under("outputExample"))?;
+            contract.adopt_example(example).map_err(|problem| problem.under("outputExample"))?;
         }
         Ok(contract)
     }

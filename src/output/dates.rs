@@ -1,5 +1,7 @@
 //! RFC 3339 dates and times. Date libraries accept many more spellings, so they cannot check these.
 
+use super::cursor::is_digits;
+
 /// The numbers in `text`, if it is runs of digits of these widths with `separator` between them.
 fn fields<const COUNT: usize>(text: &str, separator: char, widths: [usize; COUNT]) -> Option<[i16; COUNT]> {
     let mut parts = text.split(separator);
@@ -8,10 +10,6 @@ fn fields<const COUNT: usize>(text: &str, separator: char, widths: [usize; COUNT
         *number = parts.next().filter(|part| part.len() == width && is_digits(part))?.parse().ok()?;
     }
     parts.next().is_none().then_some(numbers)
-}
-
-pub fn is_digits(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 pub fn is_date(text: &str) -> bool {

@@ -1,6 +1,6 @@
 //! The JSON Schema that an example suggests.
 
-use super::dates::is_digits;
+use super::cursor::is_digits;
 use super::markers::Markers;
 use super::schema::Types;
 use crate::json::{Json, Kind, Node, Writer};

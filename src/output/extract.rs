@@ -1,6 +1,6 @@
 //! Finding the JSON in a reply that also has prose or code fences.
 
-use super::dates::is_digits;
+use super::cursor::is_digits;
 use crate::json::{Json, SyntaxError};
 
 pub const OPENERS: [char; 2] = ['{', '['];

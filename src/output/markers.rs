@@ -1,6 +1,6 @@
 //! The rules that a key of an example can carry, such as `tags:array:[1+]?`.
 
-use super::dates::is_digits;
+use super::cursor::is_digits;
 use super::schema::Types;
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,6 +1,7 @@
 //! From a model's text to a checked value: extraction, repair, validation and partial values.
 
 mod contract;
+mod cursor;
 mod dates;
 mod envelope;
 mod example;

@@ -12,7 +12,7 @@
 //!
 //! A `value` that is an object or an array is empty, and becomes the open container.
 
-use crate::json::{Json, Writer};
+use crate::json::{Json, Writer, escape_into};
 use crate::limits;
 
 /// The length of `\uXXXX`.
@@ -149,7 +149,7 @@ impl PartialParser {
                 self.emit_string(edits);
                 self.state = State::Comma;
             }
-            '\0'..' ' => self.token.push_str(&format!("\\u{:04x}", letter as u32)),
+            '\0'..' ' => escape_into(&mut self.token, letter.encode_utf8(&mut [0; 4])),
             _ => self.token.push(letter),
         }
         Some(())

@@ -1,8 +1,8 @@
 //! Rewriting nearly-JSON as JSON. Where the text has a second reading, nothing is repaired.
 
-use super::dates::is_digits;
+use super::cursor::{Cursor, is_digits};
 use super::extract::{BRACKETS, continues_value};
-use crate::json::Json;
+use crate::json::{Json, escape_into};
 use crate::limits;
 
 words! {
@@ -61,17 +61,6 @@ impl<'a> Mender<'a> {
         }
     }
 
-    fn next(&mut self) -> Option<char> {
-        let mut letters = self.rest.chars();
-        let letter = letters.next();
-        self.rest = letters.as_str();
-        letter
-    }
-
-    fn eat(&mut self, expected: char) -> bool {
-        self.rest.strip_prefix(expected).map(|rest| self.rest = rest).is_some()
-    }
-
     fn take_while(&mut self, wanted: fn(char) -> bool) -> &'a str {
         let length = self.rest.len() - self.rest.trim_start_matches(wanted).len();
         let (taken, rest) = self.rest.split_at_checked(length).unwrap_or_default();
@@ -104,37 +93,36 @@ impl<'a> Mender<'a> {
     }
 
     fn container(&mut self, depth: usize) -> Option<()> {
-        let (closer, written) = match self.next()? {
-            '{' => ('}', ['{', '}']),
-            '[' => (']', ['[', ']']),
-            _ => (')', ['[', ']']),
+        let (closer, [written_opener, written_closer]) = match self.rest.next_letter()? {
+            '{' => ("}", ['{', '}']),
+            '[' => ("]", ['[', ']']),
+            _ => (")", ['[', ']']),
         };
-        let [written_opener, written_closer] = written;
         self.out.push(written_opener);
         self.blank()?;
         let mut count = 0;
-        while !self.eat(closer) {
+        while !self.rest.eat(closer) {
             self.out.extend((count > 0).then_some(','));
             count += 1;
-            if closer == '}' {
+            if closer == "}" {
                 self.key()?;
             }
-            self.value(if closer == '}' { Place::Member } else { Place::Item }, depth + 1)?;
+            self.value(if closer == "}" { Place::Member } else { Place::Item }, depth + 1)?;
             self.blank()?;
-            if self.eat(',') {
+            if self.rest.eat(",") {
                 self.blank()?;
-                if closer != ')' && self.rest.starts_with(closer) {
+                if closer != ")" && self.rest.starts_with(closer) {
                     self.note(Repair::Json5);
                 }
-            } else if self.rest.is_empty() && depth == 0 && closer == '}' {
+            } else if self.rest.is_empty() && depth == 0 && closer == "}" {
                 self.note(Repair::AddedBrace);
                 break;
-            } else if !self.rest.starts_with(closer) || (closer == ')' && count == 1) {
+            } else if !self.rest.starts_with(closer) || (closer == ")" && count == 1) {
                 // `(1)` is a number in Python, not a tuple.
                 return None;
             }
         }
-        if closer == ')' {
+        if closer == ")" {
             self.note(Repair::PythonLiterals);
         }
         self.out.push(written_closer);
@@ -150,7 +138,7 @@ impl<'a> Mender<'a> {
             self.note(Repair::Json5);
         }
         self.blank()?;
-        self.eat(':').then(|| self.out.push(':'))?;
+        self.rest.eat(":").then(|| self.out.push(':'))?;
         self.blank()
     }
 
@@ -195,7 +183,7 @@ impl<'a> Mender<'a> {
     }
 
     fn string(&mut self, place: Place) -> Option<()> {
-        let quote = self.next()?;
+        let quote = self.rest.next_letter()?;
         if quote == '\'' {
             self.note(Repair::Json5);
         }
@@ -204,7 +192,7 @@ impl<'a> Mender<'a> {
         let (mut has_strays, mut in_quotation) = (false, false);
         let mut previous = ' ';
         loop {
-            let letter = self.next()?;
+            let letter = self.rest.next_letter()?;
             if letter == '\\' {
                 self.escape()?;
             } else if letter != quote {
@@ -238,17 +226,14 @@ impl<'a> Mender<'a> {
 
     fn write(&mut self, letter: char) {
         match letter {
-            '"' | '\\' => self.out.extend(['\\', letter]),
-            '\n' => self.out.push_str("\\n"),
-            '\t' => self.out.push_str("\\t"),
-            '\0'..' ' => self.out.push_str(&format!("\\u{:04x}", letter as u32)),
+            '"' | '\\' | '\0'..' ' => escape_into(&mut self.out, letter.encode_utf8(&mut [0; 4])),
             _ => self.out.push(letter),
         }
     }
 
     /// An unknown escape, as in `C:\dir`, is refused: JSON5 drops its backslash and Python keeps it.
     fn escape(&mut self) -> Option<()> {
-        let (meant, repair) = match self.next()? {
+        let (meant, repair) = match self.rest.next_letter()? {
             letter @ ('"' | '\\' | '/' | 'b' | 'f' | 'n' | 'r' | 't' | 'u') => {
                 self.out.extend(['\\', letter]);
                 return Some(());
@@ -256,19 +241,15 @@ impl<'a> Mender<'a> {
             '\'' => (Some('\''), Repair::Json5),
             'v' => (Some('\u{b}'), Repair::Json5),
             '0' if !self.rest.starts_with(|next: char| next.is_ascii_digit()) => (Some('\0'), Repair::Json5),
-            'x' => (Some(self.hex(2)?), Repair::Json5),
-            'U' => (Some(self.hex(8)?), Repair::PythonLiterals),
+            'x' => (Some(char::from_u32(self.rest.hex(2)?)?), Repair::Json5),
+            'U' => (Some(char::from_u32(self.rest.hex(8)?)?), Repair::PythonLiterals),
             '\n' => (None, Repair::Json5),
-            '\r' if self.eat('\n') => (None, Repair::Json5),
+            '\r' if self.rest.eat("\n") => (None, Repair::Json5),
             _ => return None,
         };
         self.note(repair);
         meant.into_iter().for_each(|letter| self.write(letter));
         Some(())
-    }
-
-    fn hex(&mut self, digits: usize) -> Option<char> {
-        char::from_u32((0..digits).try_fold(0, |code, _| Some(code * 16 + self.next()?.to_digit(16)?))?)
     }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::template::{Outcome, Value};
 use crate::calendar;
-use crate::catalog::{OutputType, Prompt, Settings, ValidationBehavior};
+use crate::catalog::{Prompt, Settings, ValidationBehavior};
 use crate::chat::{Parameters, ResponseFormat};
 use crate::host::{Cancellation, Clock};
 use crate::json::Json;
@@ -57,9 +57,6 @@ pub fn placeholder(
     } else {
         (input.settings, input.parameters)
     };
-    let has_shape = settings.output_schema.is_some() || settings.output_example.is_some();
-    let output_type =
-        settings.output_type.unwrap_or(if has_shape { OutputType::Object } else { OutputType::String });
     let text = |text: Option<&str>| Value::from(text.unwrap_or_default());
     Ok(Some(match name {
         "_PROMPT_NAME" => prompt.name.as_str().into(),
@@ -70,7 +67,7 @@ pub fn placeholder(
                 None => text(None),
             }
         }
-        "_EXPECTED_OUTPUT_TYPE" => output_type.as_str().into(),
+        "_EXPECTED_OUTPUT_TYPE" => settings.implied_output_type().as_str().into(),
         "_RESPONSE_FORMAT" => parameters.response_format.unwrap_or(ResponseFormat::Any).as_str().into(),
         "_USER_NAME" => text(input.user.and_then(|user| user.name.as_deref())),
         "_USER_EMAIL" => text(input.user.and_then(|user| user.email.as_deref())),
@@ -83,11 +80,7 @@ pub fn placeholder(
         "_TEMPLATE_MESSAGE_ROLE" => input.settings.template_role.unwrap_or_default().as_str().into(),
         "_HAS_CONVERSATION_CONTEXT" => (input.conversation_length > 0).into(),
         "_IS_CHILD_PROMPT" => is_child.into(),
-        "_VALIDATION_ENABLED" => {
-            let is_off = input.settings.skip_validation == Some(true)
-                || input.settings.validation_behavior == Some(ValidationBehavior::None);
-            (!is_off).into()
-        }
+        "_VALIDATION_ENABLED" => (input.settings.validation() != ValidationBehavior::None).into(),
         _ => return Ok(None),
     }))
 }

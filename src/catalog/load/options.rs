@@ -2,11 +2,9 @@
 
 use super::inside;
 use crate::catalog::index::unknown;
-use crate::catalog::{Catalog, Options, OutputType, ParallelMode, Price, ProviderSettings, Vendor};
+use crate::catalog::{Catalog, Options, OutputType, ParallelMode, Price, Settings, Vendor};
 use crate::chat::{Parameters, ResponseFormat};
 use crate::json::{Node, Problem, Step};
-
-const DEFAULT_PARALLEL_ARMS: u32 = 32;
 
 fn at(key: &str, message: impl Into<String>) -> Problem {
     Problem::new(vec![Step::Key(key.into())], message)
@@ -56,7 +54,7 @@ impl Catalog {
             .map_or(Ok(()), check_price)
             .map_err(|why| at("defaultPricing", why))?;
         self.check_vendor_options(&options.parameters)?;
-        check_provider(&options.provider)
+        options.provider.check().map_err(|why| at("thinkingMode", why))
     }
 
     /// The checks for what the catalog itself says, where a setting's companion cannot come from a request.
@@ -70,7 +68,7 @@ impl Catalog {
     pub(super) fn check_vendor_options(&self, parameters: &Parameters) -> Result<(), Problem> {
         for (vendor, fields) in parameters.vendor_options.iter().flatten() {
             let problem = |why| deeper(at("vendorOptions", why), Step::Key(vendor.clone()));
-            if !self.vendors.contains_key(vendor) && Vendor::preset(vendor).is_none() {
+            if !self.vendors.contains_key(vendor) && !Vendor::is_preset(vendor) {
                 return Err(problem(self.unknown_vendor(vendor)));
             }
             if !fields.raw().starts_with('{') {
@@ -93,11 +91,6 @@ impl Catalog {
     }
 }
 
-fn check_provider(provider: &ProviderSettings) -> Result<(), Problem> {
-    let both = matches!((&provider.thinking, provider.thinking_mode), (Some(Some(_)), Some(Some(_))));
-    require(!both, "thinkingMode", "give `thinking` or `thinkingMode`, not both")
-}
-
 pub(super) fn check_ranges(parameters: &Parameters) -> Result<(), Problem> {
     require(parameters.temperature.is_none_or(|value| value >= 0.0), "temperature", "expected 0 or more")?;
     for (key, share) in [("topP", parameters.top_p), ("minP", parameters.min_p)] {
@@ -112,7 +105,8 @@ pub(super) fn check_ranges(parameters: &Parameters) -> Result<(), Problem> {
 
 fn check_companions(options: &Options, defaults: &Options) -> Result<(), Problem> {
     let (own, lower) = (&options.settings, &defaults.settings);
-    let most_arms = own.max_parallel_arms.or(lower.max_parallel_arms).unwrap_or(DEFAULT_PARALLEL_ARMS);
+    let most_arms =
+        own.max_parallel_arms.or(lower.max_parallel_arms).unwrap_or(Settings::DEFAULT_PARALLEL_ARMS);
     if own.parallel_count.is_some_and(|count| count > most_arms) {
         return Err(at(
             "parallelCount",

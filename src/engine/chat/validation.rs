@@ -38,10 +38,7 @@ pub(super) async fn check(run: &mut Run, may_ask_again: bool) -> Result<Verdict,
     }
     run.progress(ProgressStep::Validating, None);
     let settings = &run.plan.settings;
-    let behavior = match settings.skip_validation {
-        Some(true) => ValidationBehavior::None,
-        _ => settings.validation_behavior.unwrap_or_default(),
-    };
+    let behavior = settings.validation();
     let errors = match parse(run).await? {
         Err(message) => vec![Violation { path: String::new(), message }],
         Ok(Parsed { value, repairs }) => {

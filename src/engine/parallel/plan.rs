@@ -35,7 +35,7 @@ pub(super) async fn arms(
         (Some(one), Some(other)) if mode == ParallelMode::ModelSpecific => Rc::ptr_eq(one, other),
         _ => one.offering.model == other.offering.model,
     };
-    let most = settings.max_parallel_arms.unwrap_or(32) as usize;
+    let most = settings.max_parallel_arms.unwrap_or(Settings::DEFAULT_PARALLEL_ARMS) as usize;
     // A lane is one model's candidates, among which its arms may fail over.
     let mut lanes: Vec<Vec<Candidate>> = Vec::new();
     for candidate in seats.into_iter().map(|seat| seat.candidate) {

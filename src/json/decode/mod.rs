@@ -28,7 +28,7 @@ impl Node<'_> {
     }
 
     #[inline(never)]
-    fn require_kind(self, kind: Kind, expected: &str) -> Result<(), Problem> {
+    pub fn require_kind(self, kind: Kind, expected: &str) -> Result<(), Problem> {
         self.require((self.kind() == kind).then_some(()), expected)
     }
 }

@@ -60,11 +60,14 @@ impl Problem {
 
     /// The path as users write it: `routes.chat.models[1]`.
     pub fn place(&self) -> String {
-        self.path.iter().fold(String::new(), |place, step| match step {
-            Step::Key(key) if place.is_empty() => key.clone(),
-            Step::Key(key) => format!("{place}.{key}"),
-            Step::Index(index) => format!("{place}[{index}]"),
-        })
+        let mut place = String::new();
+        for step in &self.path {
+            match step {
+                Step::Key(key) => place.extend([if place.is_empty() { "" } else { "." }, key]),
+                Step::Index(index) => place.extend(["[", itoa::Buffer::new().format(*index), "]"]),
+            }
+        }
+        place
     }
 
     /// Places a problem that serde raised, and that nothing deeper has placed.

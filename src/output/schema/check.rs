@@ -1,6 +1,6 @@
 //! Applying rules to a value.
 
-use std::collections::HashMap;
+use indexmap::IndexMap;
 
 use super::decimal::Decimal;
 use super::pattern::Pattern;
@@ -18,7 +18,7 @@ pub fn validate(schema: &Schema, value: Node) -> Vec<Violation> {
         schema,
         report: Report::default(),
         is_probing: false,
-        verdicts: HashMap::new(),
+        verdicts: IndexMap::new(),
         steps: 0,
         depth: 0,
     };
@@ -36,7 +36,7 @@ struct Checker<'s> {
     /// Only the verdict is wanted, as for a branch of `anyOf`.
     is_probing: bool,
     /// By subschema and container. Without them, a recursive union takes time exponential in its depth.
-    verdicts: HashMap<(Id, usize), bool>,
+    verdicts: IndexMap<(Id, usize), bool>,
     steps: u64,
     depth: usize,
 }

@@ -1,6 +1,6 @@
 //! From a schema's keywords to rules.
 
-use std::collections::HashMap;
+use indexmap::IndexSet;
 
 use super::decimal::Decimal;
 use super::format::{FORMATS, HINTS};
@@ -28,7 +28,7 @@ pub fn compile(root: Node) -> Compiled<Vec<Vec<Rule>>> {
     let mut compiler = Compiler {
         subschemas: Vec::new(),
         nodes: Vec::new(),
-        ids: HashMap::new(),
+        starts: IndexSet::new(),
         targets: Targets::default(),
         references: Vec::new(),
         base: root,
@@ -52,8 +52,8 @@ pub fn compile(root: Node) -> Compiled<Vec<Vec<Rule>>> {
 struct Compiler<'d> {
     subschemas: Vec<Vec<Rule>>,
     nodes: Vec<Node<'d>>,
-    /// Subschemas by where they start.
-    ids: HashMap<usize, Id>,
+    /// Where each subschema starts.
+    starts: IndexSet<usize>,
     targets: Targets<'d>,
     /// Each `$ref` with its subschema and base, to resolve once every name is known.
     references: Vec<(Id, Node<'d>, Node<'d>)>,
@@ -68,8 +68,8 @@ impl<'d> Compiler<'d> {
     }
 
     fn subschema(&mut self, schema: Node<'d>) -> Compiled<Id> {
-        let id = *self.ids.entry(schema.span().start).or_insert(self.subschemas.len());
-        if id < self.subschemas.len() {
+        let (id, is_new) = self.starts.insert_full(schema.span().start);
+        if !is_new {
             return Ok(id);
         }
         self.subschemas.push(Vec::new());
@@ -270,7 +270,7 @@ fn require(names: Node, trigger: Option<String>, members: &mut Members) -> Compi
 }
 
 fn of_kind<'d>(node: Node<'d>, kind: Kind, expected: &str) -> Compiled<Node<'d>> {
-    if node.kind() == kind { Ok(node) } else { Err(Problem::expected(node, expected)) }
+    node.require_kind(kind, expected).map(|()| node)
 }
 
 fn entries(object: Node<'_>) -> Compiled<impl Iterator<Item = (String, Node<'_>)>> {

@@ -7,7 +7,7 @@ use regex_lite::{Regex, RegexBuilder};
 
 use super::sets::{self, Range};
 use crate::limits;
-use crate::output::dates::is_digits;
+use crate::output::cursor::{Cursor, is_digits};
 use crate::output::violation::clip;
 
 const DEEPEST_GROUP: usize = 24;
@@ -66,31 +66,24 @@ struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
-    fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
-    }
-
     fn next(&mut self) -> Translated<char> {
-        let mut letters = self.rest.chars();
-        let letter = letters.next().ok_or(MALFORMED);
-        self.rest = letters.as_str();
-        letter
+        self.rest.next_letter().ok_or(MALFORMED)
     }
 
     /// Translates up to a closing parenthesis or the end, and returns the weight.
     fn alternatives(&mut self, depth: usize) -> Translated<u64> {
         let mut weight = 1u64;
         while !self.rest.is_empty() && !self.rest.starts_with(')') {
-            let added = if self.eat("|") {
+            let added = if self.rest.eat("|") {
                 if depth == 0 && !self.parts.is_empty() {
                     return Err(LOOKAHEAD);
                 }
                 self.is_fixed = false;
                 self.out.push('|');
                 1
-            } else if self.eat("(?=") {
+            } else if self.rest.eat("(?=") {
                 self.lookahead(depth, true)?
-            } else if self.eat("(?!") {
+            } else if self.rest.eat("(?!") {
                 self.lookahead(depth, false)?
             } else {
                 self.atom(depth)?.saturating_mul(self.quantifier()?)
@@ -127,18 +120,18 @@ impl<'a> Translator<'a> {
     }
 
     fn atom(&mut self, depth: usize) -> Translated<u64> {
-        if let Some(assertion) = ["^", "$", "\\b", "\\B"].into_iter().find(|known| self.eat(known)) {
+        if let Some(assertion) = ["^", "$", "\\b", "\\B"].into_iter().find(|known| self.rest.eat(known)) {
             self.out.push_str(assertion);
             return Ok(1);
         }
-        if self.eat("(?<=") || self.eat("(?<!") {
+        if self.rest.eat("(?<=") || self.rest.eat("(?<!") {
             return Err("a lookbehind");
         }
-        if self.eat("(?<") {
+        if self.rest.eat("(?<") {
             self.rest = self.rest.split_once('>').ok_or(MALFORMED)?.1;
             return self.group(depth);
         }
-        if self.eat("(?:") {
+        if self.rest.eat("(?:") {
             return self.group(depth);
         }
         match self.next()? {
@@ -157,7 +150,7 @@ impl<'a> Translator<'a> {
 
     /// Returns how many copies of the atom the engine makes.
     fn quantifier(&mut self) -> Translated<u64> {
-        let copies = if let Some(sign) = ["*", "+", "?"].into_iter().find(|sign| self.eat(sign)) {
+        let copies = if let Some(sign) = ["*", "+", "?"].into_iter().find(|sign| self.rest.eat(sign)) {
             self.out.push_str(sign);
             self.is_fixed = false;
             1
@@ -179,16 +172,16 @@ impl<'a> Translator<'a> {
             copies.max(1)
         };
         // Laziness changes what is matched, never whether.
-        self.eat("?");
+        self.rest.eat("?");
         Ok(copies)
     }
 
     fn class(&mut self) -> Translated {
-        let is_negated = self.eat("^");
+        let is_negated = self.rest.eat("^");
         let mut ranges = Vec::new();
-        while !self.eat("]") {
+        while !self.rest.eat("]") {
             let mut set = self.next().and_then(|letter| self.set_from(letter))?;
-            if !self.rest.starts_with("-]") && self.eat("-") {
+            if !self.rest.starts_with("-]") && self.rest.eat("-") {
                 let end = self.next().and_then(|letter| self.set_from(letter))?;
                 set = match (set.as_slice(), end.as_slice()) {
                     (&[(from, a)], &[(to, b)]) if from == a && to == b => {
@@ -235,7 +228,7 @@ impl<'a> Translator<'a> {
             'f' => 12,
             'r' => 13,
             'c' => self.next()? as u32 % 32,
-            'x' => self.hex(2)?,
+            'x' => self.rest.hex(2).ok_or(MALFORMED)?,
             'u' => self.unicode()?,
             '0'..='9' | 'k' => return Err("a backreference"),
             'a'..='z' | 'A'..='Z' => return Err("an escape that JavaScript does not have"),
@@ -246,17 +239,13 @@ impl<'a> Translator<'a> {
     fn unicode(&mut self) -> Translated<u32> {
         let mut code = match self.braced() {
             Some(digits) => u32::from_str_radix(digits, 16).map_err(|_| MALFORMED)?,
-            None => self.hex(4)?,
+            None => self.rest.hex(4).ok_or(MALFORMED)?,
         };
-        if (0xd800..0xdc00).contains(&code) && self.eat("\\u") {
-            let low = self.hex(4)?.checked_sub(0xdc00).filter(|low| *low < 0x400);
+        if (0xd800..0xdc00).contains(&code) && self.rest.eat("\\u") {
+            let low = self.rest.hex(4).ok_or(MALFORMED)?.checked_sub(0xdc00).filter(|low| *low < 0x400);
             code = low.map_or(code, |low| 0x10000 + ((code - 0xd800) << 10) + low);
         }
         char::from_u32(code).map(u32::from).ok_or("half of a surrogate pair")
-    }
-
-    fn hex(&mut self, digits: usize) -> Translated<u32> {
-        (0..digits).try_fold(0, |code, _| Ok(code * 16 + self.next()?.to_digit(16).ok_or(MALFORMED)?))
     }
 
     fn braced(&mut self) -> Option<&'a str> {

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::decimal::Decimal;
 use crate::json::{Kind, Node, Writer};
+use crate::order;
 
 /// An object's keys and values by name. Of a repeated key, the last counts, as in `JSON.parse`.
 pub fn members_of(object: Node<'_>) -> IndexMap<Cow<'_, str>, (Node<'_>, Node<'_>)> {
@@ -32,12 +33,10 @@ fn write(value: Node, out: &mut Writer) {
         }
         Kind::Object => {
             let members = members_of(value);
-            // A heap sorts in a fraction of the code of `sort`.
-            let mut names: std::collections::BinaryHeap<&str> = members.keys().map(AsRef::as_ref).collect();
+            let mut sorted = Vec::from_iter(&members);
+            order::sort_by_key(&mut sorted, |(name, _)| *name);
             out.object();
-            while let Some((name, (_, member))) = names.pop().and_then(|name| members.get_key_value(name)) {
-                write(*member, out.key(name));
-            }
+            sorted.into_iter().for_each(|(name, (_, member))| write(*member, out.key(name)));
             out.end_object()
         }
         _ => out.value(value),

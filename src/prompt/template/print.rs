@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::fault::Outcome;
 use super::meter::Meter;
 use super::value::Value;
-use crate::json::Writer;
+use crate::json::escape_into;
 
 impl Value {
     /// Null prints nothing; lists and objects print as JSON.
@@ -74,11 +74,11 @@ impl Value {
 fn quote(out: &mut String, mut text: &str, meter: &Meter) -> Outcome<()> {
     const PIECE: usize = 1 << 16;
     meter.append(out, "\"")?;
-    let mut writer = Writer::default();
+    let mut escaped = String::new();
     while let Some((piece, rest)) = text.split_at_checked(text.floor_char_boundary(PIECE).max(1)) {
-        writer.clear();
-        let literal = writer.value(piece).as_str();
-        meter.append(out, literal.get(1..literal.len() - 1).unwrap_or_default())?;
+        escaped.clear();
+        escape_into(&mut escaped, piece);
+        meter.append(out, &escaped)?;
         text = rest;
     }
     meter.append(out, "\"")
