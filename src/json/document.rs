@@ -1,11 +1,11 @@
-//! The scanner: one strict pass that checks a body and notes where each value lies.
+//! A body that has been checked, with the place of each value in it.
 
 use std::cell::Cell;
 use std::fmt;
 use std::rc::Rc;
 
 use super::node::Node;
-use super::string::plain_run;
+use super::scanner::scan;
 use crate::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +61,7 @@ impl fmt::Display for SyntaxError {
 }
 
 impl SyntaxError {
-    fn at(reason: &'static str, source: &[u8], offset: usize) -> Self {
+    pub(super) fn at(reason: &'static str, source: &[u8], offset: usize) -> Self {
         let before = source.get(..offset).unwrap_or(source);
         let characters = before.iter().rev().take_while(|byte| **byte != b'\n');
         Self {
@@ -131,173 +131,7 @@ impl Document {
 
     fn scan(&mut self, indexed_depth: usize) -> Result<(), SyntaxError> {
         self.slots.clear();
-        let bytes = self.source.as_bytes();
-        let mut scanner = Scanner { bytes, at: 0, slots: &mut self.slots, indexed_depth };
-        let scanned = scanner.document().map_err(|reason| SyntaxError::at(reason, bytes, scanner.at));
+        let scanned = scan(self.source.as_bytes(), indexed_depth, &mut self.slots);
         scanned.inspect_err(|_| self.slots.clear())
-    }
-}
-
-type Scan<T = ()> = Result<T, &'static str>;
-
-struct Scanner<'a> {
-    bytes: &'a [u8],
-    at: usize,
-    slots: &'a mut Vec<Slot>,
-    indexed_depth: usize,
-}
-
-impl Scanner<'_> {
-    fn document(&mut self) -> Scan {
-        u32::try_from(self.bytes.len()).map_err(|_| "document too large")?;
-        self.value(0)?;
-        self.next_token().map_or(Ok(()), |_| Err("unexpected text after the value"))
-    }
-
-    #[inline(always)]
-    fn peek(&self) -> Option<u8> {
-        self.bytes.get(self.at).copied()
-    }
-
-    #[inline(always)]
-    fn rest(&self) -> &[u8] {
-        self.bytes.get(self.at..).unwrap_or_default()
-    }
-
-    #[inline(always)]
-    fn next_token(&mut self) -> Option<u8> {
-        while let Some(b' ' | b'\n' | b'\r' | b'\t') = self.peek() {
-            self.at += 1;
-        }
-        self.peek()
-    }
-
-    #[inline(always)]
-    fn record(&mut self, depth: usize, start: usize, kind: Kind, escaped: bool) -> Scan {
-        if depth <= self.indexed_depth {
-            if self.slots.len() >= limits::JSON_VALUES {
-                return Err("more than 1,000,000 values");
-            }
-            let next = self.slots.len() as u32 + 1;
-            self.slots.push(Slot { start: start as u32, end: self.at as u32, next, kind, escaped });
-        }
-        Ok(())
-    }
-
-    fn value(&mut self, depth: usize) -> Scan {
-        let first = self.next_token().ok_or("unexpected end")?;
-        let start = self.at;
-        let kind = match first {
-            b'"' => return self.string(depth),
-            b'{' => return self.container(depth, Kind::Object, b'}'),
-            b'[' => return self.container(depth, Kind::Array, b']'),
-            b't' => self.word(b"true", Kind::Boolean)?,
-            b'f' => self.word(b"false", Kind::Boolean)?,
-            b'n' => self.word(b"null", Kind::Null)?,
-            b'-' | b'0'..=b'9' => self.number()?,
-            _ => return Err("expected a value"),
-        };
-        self.record(depth, start, kind, false)
-    }
-
-    fn container(&mut self, depth: usize, kind: Kind, closer: u8) -> Scan {
-        if depth >= limits::JSON_DEPTH {
-            return Err("nested more than 128 deep");
-        }
-        let index = self.slots.len();
-        self.record(depth, self.at, kind, false)?;
-        self.at += 1;
-        let mut more = self.next_token() != Some(closer);
-        while more {
-            if kind == Kind::Object {
-                self.key(depth + 1)?;
-            }
-            self.value(depth + 1)?;
-            match self.next_token() {
-                Some(b',') => self.at += 1,
-                Some(byte) if byte == closer => more = false,
-                Some(_) => return Err("expected a comma or a closing bracket"),
-                None => return Err("unexpected end"),
-            }
-        }
-        self.at += 1;
-        let next = self.slots.len() as u32;
-        if let Some(slot) = self.slots.get_mut(index) {
-            (slot.end, slot.next) = (self.at as u32, next);
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn key(&mut self, depth: usize) -> Scan {
-        if self.next_token() != Some(b'"') {
-            return Err("expected a key in double quotes");
-        }
-        self.string(depth)?;
-        if self.next_token() != Some(b':') {
-            return Err("expected a colon");
-        }
-        self.at += 1;
-        Ok(())
-    }
-
-    fn string(&mut self, depth: usize) -> Scan {
-        let start = self.at;
-        let mut escaped = false;
-        self.at += 1;
-        loop {
-            self.at += plain_run(self.rest());
-            self.at += match self.rest() {
-                [b'"', ..] => break,
-                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-                [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(|x| x.is_ascii_hexdigit()) => 6,
-                [b'\\', ..] => return Err("invalid escape"),
-                [] => return Err("unterminated string"),
-                _ => return Err("unescaped control character in a string"),
-            };
-            escaped = true;
-        }
-        self.at += 1;
-        self.record(depth, start, Kind::String, escaped)
-    }
-
-    #[inline(always)]
-    fn word<const LENGTH: usize>(&mut self, word: &[u8; LENGTH], kind: Kind) -> Scan<Kind> {
-        if self.rest().first_chunk() != Some(word) {
-            return Err("expected a value");
-        }
-        self.at += LENGTH;
-        Ok(kind)
-    }
-
-    fn number(&mut self) -> Scan<Kind> {
-        self.skip(b'-');
-        if !self.skip(b'0') {
-            self.digits()?;
-        }
-        if self.skip(b'.') {
-            self.digits()?;
-        }
-        if self.skip(b'e') || self.skip(b'E') {
-            let _signed = self.skip(b'+') || self.skip(b'-');
-            self.digits()?;
-        }
-        Ok(Kind::Number)
-    }
-
-    #[inline(always)]
-    fn skip(&mut self, byte: u8) -> bool {
-        let found = self.peek() == Some(byte);
-        self.at += usize::from(found);
-        found
-    }
-
-    #[inline(always)]
-    fn digits(&mut self) -> Scan {
-        let start = self.at;
-        while let Some(b'0'..=b'9') = self.peek() {
-            self.at += 1;
-        }
-        if self.at == start { Err("expected a digit") } else { Ok(()) }
     }
 }

@@ -7,6 +7,7 @@
 mod decode;
 mod document;
 mod node;
+mod scanner;
 mod string;
 mod value;
 mod writer;

@@ -7,26 +7,33 @@ fn is_special(byte: u8) -> bool {
 }
 
 /// The length of the run before the first quote, backslash or control character.
-#[inline]
+#[inline(always)]
 pub fn plain_run(bytes: &[u8]) -> usize {
-    let (blocks, tail) = bytes.as_chunks::<16>();
-    for (index, block) in blocks.iter().enumerate() {
+    let mut rest = bytes;
+    while let Some((block, after)) = rest.split_first_chunk() {
         let mask = special_mask(block);
         if mask != 0 {
-            return index * 16 + mask.trailing_zeros() as usize;
+            return bytes.len() - rest.len() + mask.trailing_zeros() as usize;
         }
+        rest = after;
     }
-    blocks.len() * 16 + tail.iter().take_while(|byte| !is_special(**byte)).count()
+    bytes.len() - rest.len() + rest.iter().take_while(|byte| !is_special(**byte)).count()
+}
+
+#[inline(always)]
+pub fn plain_in_block(block: &[u8; 16]) -> usize {
+    special_mask(block).trailing_zeros() as usize
 }
 
 #[cfg(target_feature = "simd128")]
 #[inline(always)]
 fn special_mask(block: &[u8; 16]) -> u16 {
-    use core::arch::wasm32::{u8x16_bitmask, u8x16_eq, u8x16_lt, u8x16_splat, v128_load, v128_or};
+    use core::arch::wasm32::{u8x16_bitmask, u8x16_eq, u8x16_le, u8x16_splat, v128_load, v128_or, v128_xor};
     // SAFETY: the block is 16 readable bytes, and the load needs no alignment.
     let bytes = unsafe { v128_load(block.as_ptr().cast()) };
-    let delimiters = v128_or(u8x16_eq(bytes, u8x16_splat(b'"')), u8x16_eq(bytes, u8x16_splat(b'\\')));
-    u8x16_bitmask(v128_or(delimiters, u8x16_lt(bytes, u8x16_splat(0x20))))
+    // Flipping this bit swaps the quote with the space, which puts it next to the control characters.
+    let quotes_and_controls = u8x16_le(v128_xor(bytes, u8x16_splat(2)), u8x16_splat(b' '));
+    u8x16_bitmask(v128_or(quotes_and_controls, u8x16_eq(bytes, u8x16_splat(b'\\'))))
 }
 
 #[cfg(not(target_feature = "simd128"))]

@@ -104,6 +104,18 @@ fn containers_below_the_indexed_depth_are_raw_and_do_not_hide_their_siblings() {
 }
 
 #[test]
+fn a_vector_that_is_not_indexed_is_checked_as_strictly() {
+    let good = ["-0.25", "1.000000001", "\n 0.5", "10.5", "0.5e-3", "3", "0.5 "];
+    let bad = ["0.", "-.5", "00.5", "0.5.5", "0.1234567:", "0.1/", "0.1é", "--0.5", ""];
+    for (number, is_valid) in good.map(|it| (it, true)).into_iter().chain(bad.map(|it| (it, false))) {
+        for text in [format!("[0.5,{number},0.123456789,0.1]"), format!("[0.123456789,{number}]")] {
+            let error = Json::parse(&*text).err();
+            assert_eq!((error.is_none(), error), (is_valid, Document::parse(&*text).err()), "{text}");
+        }
+    }
+}
+
+#[test]
 fn a_key_that_parsers_could_read_differently_is_noticed() {
     for (text, ambiguous) in [
         (r#"{"tasks": 1, "other": 1, "other": 2}"#, None),
