@@ -9,6 +9,7 @@ use crate::chat::ErrorClass;
 
 const FAILURES_TO_OPEN: u32 = 3;
 const OPEN_MS: u64 = 30_000;
+/// Only a success removes an entry, so the table starts afresh at this size.
 const MOST_CIRCUITS: usize = 10_000;
 
 #[derive(Default)]
@@ -44,7 +45,7 @@ impl Circuits {
         match failure {
             Some(ErrorClass::Network | ErrorClass::Server | ErrorClass::Unavailable) => {
                 if circuits.len() >= MOST_CIRCUITS {
-                    circuits.swap_remove_index(0);
+                    circuits.clear();
                 }
                 let circuit = circuits.entry(key(offering, agent)).or_default();
                 circuit.failures = circuit.failures.saturating_add(1);

@@ -8,6 +8,7 @@
 )]
 
 mod catalog;
+mod circuits;
 mod engine;
 mod eval;
 mod gateway;
