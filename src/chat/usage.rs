@@ -15,7 +15,7 @@ fn is_zero<T: Default + PartialEq>(count: &T) -> bool {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", default)]
 pub struct Usage {
     /// Input that was neither read from a cache nor written to one.
@@ -53,7 +53,7 @@ pub struct Usage {
 
 /// One medium's share of `inputTokens`, `cacheReadTokens` and `outputTokens`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", default)]
 pub struct MediumTokens {
     pub input: u64,

@@ -14,59 +14,58 @@ use crate::wire::forward::Edits;
 use crate::wire::kinds::decision::QuestionKind;
 use crate::wire::kinds::{Form, Upload};
 
-#[derive(Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(optional_fields))]
-pub struct EmbedInput {
-    /// One text or several. Default: what the prompt renders.
-    #[cfg_attr(feature = "declarations", ts(type = "string | ReadonlyArray<string>", optional))]
-    pub input: Option<Json>,
-    pub dimensions: Option<u32>,
+spec! {
+    pub struct EmbedInput {
+        /// One text or several. Default: what the prompt renders.
+        #[cfg_attr(feature = "declarations", ts(type = "string | ReadonlyArray<string>", optional))]
+        pub input: Option<Json>,
+        pub dimensions: Option<u32>,
+    }
 }
 
-#[derive(Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(optional_fields))]
-pub struct ImageInput {
-    /// What to draw. Default: what the prompt renders, or `prompt` itself when it names none.
-    pub text: Option<Text>,
-    /// How many images, from 1 to 10. Default: 1.
-    pub n: Option<u32>,
-    pub size: Option<String>,
-    pub quality: Option<String>,
-    /// Images to edit.
-    pub images: Option<Vec<FileInput>>,
-    pub mask: Option<FileInput>,
+spec! {
+    pub struct ImageInput {
+        /// What to draw. Default: what the prompt renders, or `prompt` itself when it names none.
+        pub text: Option<Text>,
+        /// How many images, from 1 to 10. Default: 1.
+        pub n: Option<u32>,
+        pub size: Option<String>,
+        pub quality: Option<String>,
+        /// Images to edit.
+        pub images: Option<Vec<FileInput>>,
+        pub mask: Option<FileInput>,
+    }
 }
 
-#[derive(Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(optional_fields))]
-pub struct SpeechInput {
-    /// Default: what the prompt renders.
-    pub text: Option<Text>,
-    pub voice: Option<String>,
-    /// Such as `mp3` or `wav`.
-    pub format: Option<String>,
-    pub speed: Option<f64>,
-    pub instructions: Option<Text>,
+spec! {
+    pub struct SpeechInput {
+        /// Default: what the prompt renders.
+        pub text: Option<Text>,
+        pub voice: Option<String>,
+        /// Such as `mp3` or `wav`.
+        pub format: Option<String>,
+        pub speed: Option<f64>,
+        pub instructions: Option<Text>,
+    }
 }
 
-#[derive(Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(optional_fields))]
-pub struct TranscribeInput {
-    pub audio: FileInput,
-    pub language: Option<String>,
-    /// Words to expect. Default: what the prompt renders.
-    pub hint: Option<Text>,
+spec! {
+    pub struct TranscribeInput {
+        pub audio: FileInput as Required,
+        pub language: Option<String>,
+        /// Words to expect. Default: what the prompt renders.
+        pub hint: Option<Text>,
+    }
 }
 
-#[derive(Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(optional_fields))]
-#[serde(rename_all = "camelCase")]
-pub struct RerankInput {
-    /// Default: what the prompt renders.
-    pub query: Option<Text>,
-    pub documents: Vec<Text>,
-    /// How many to return. Default: all.
-    pub top_k: Option<u32>,
+spec! {
+    pub struct RerankInput {
+        /// Default: what the prompt renders.
+        pub query: Option<Text>,
+        pub documents: Vec<Text> as Required,
+        /// How many to return. Default: all.
+        pub top_k: Option<u32>,
+    }
 }
 
 #[derive(Deserialize)]
@@ -98,15 +97,14 @@ pub struct ChoiceOption {
     pub description: Text,
 }
 
-#[derive(Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(optional_fields))]
-#[serde(rename_all = "camelCase")]
-pub struct FileInput {
-    /// Bytes, or base64.
-    #[cfg_attr(feature = "declarations", ts(type = "string | Uint8Array"))]
-    pub data: String,
-    pub mime_type: String,
-    pub name: Option<String>,
+spec! {
+    pub struct FileInput {
+        /// Bytes, or base64.
+        #[cfg_attr(feature = "declarations", ts(type = "string | Uint8Array"))]
+        pub data: String as Required,
+        pub mime_type: String as Required,
+        pub name: Option<String>,
+    }
 }
 
 impl Engine {
