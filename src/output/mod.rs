@@ -16,7 +16,6 @@ mod schema;
 mod violation;
 
 pub use contract::{Contract, ParseFailure, Parsed};
-pub use extract::extract_json;
 pub use partial::PartialParser;
 pub use repair::Repair;
 pub use schema::{Schema, canonical};

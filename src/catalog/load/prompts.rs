@@ -191,8 +191,12 @@ impl Catalog {
         self.check_written_options(&prompt.options, places.prompt)
     }
 
+    fn edge_to_prompt<'d>(&self, place: Node<'d>) -> Option<(usize, Node<'d>)> {
+        Some((self.prompts.get_index_of(&*place.as_str()?)?, place))
+    }
+
     fn composition_graph<'d>(&self, all_places: &[Places<'d>]) -> Vec<Vertex<'_, 'd>> {
-        let edge = |place: &Node<'d>| Some((self.prompts.get_index_of(&*place.as_str()?)?, *place));
+        let edge = |place: &Node<'d>| self.edge_to_prompt(*place);
         let prompts = self.prompts.keys().zip(all_places);
         prompts
             .map(|(name, places)| Vertex { name, edges: places.children.iter().filter_map(edge).collect() })
@@ -205,11 +209,10 @@ impl Catalog {
         all_places: &[Places<'d>],
         models: Node<'d>,
     ) -> Result<Vec<Vertex<'_, 'd>>, Problem> {
-        let to_prompt = |place: Node<'d>| Some((self.prompts.get_index_of(&*place.as_str()?)?, place));
         let to_route_or_model = |place: Node<'d>, owner: &str| {
             let name = place.as_str()?;
             match self.route_in_list(&name, Some(owner)) {
-                Some(_) => to_prompt(place),
+                Some(_) => self.edge_to_prompt(place),
                 None => Some((self.prompts.len() + self.models.get_index_of(&*name)?, place)),
             }
         };
@@ -219,7 +222,7 @@ impl Catalog {
             let mut edges: Vec<_> = listed.filter_map(|place| to_route_or_model(place, name)).collect();
             let fallbacks = places.prompt.get("refusalFallbacks").items();
             edges.extend(fallbacks.filter_map(|place| to_route_or_model(place, name)));
-            edges.extend(to_prompt(places.prompt.get("modelSelectionPrompt")));
+            edges.extend(self.edge_to_prompt(places.prompt.get("modelSelectionPrompt")));
             graph.push(Vertex { name, edges });
         }
         for (name, (_, node)) in self.models.keys().zip(models.members()) {
@@ -229,7 +232,7 @@ impl Catalog {
             {
                 if let Some(backing) = place.as_str() {
                     self.check_backing(&backing).map_err(|why| Problem::at(place, why))?;
-                    edges.extend(to_prompt(place));
+                    edges.extend(self.edge_to_prompt(place));
                 }
             }
             graph.push(Vertex { name, edges });

@@ -1,5 +1,3 @@
-use fairlead::output::extract_json;
-
 use super::*;
 
 #[test]
@@ -17,7 +15,8 @@ fn json_is_found_in_fences_and_prose() {
         "As [1] and [the guide] say of {name}: @",
     ] {
         let text = template.replace('@', json);
-        assert_eq!(extract_json(&text).as_ref().map(Json::raw), Some(json), "{text}");
+        let found = value(r#"{"outputType":"object","jsonRepair":"off"}"#, &text);
+        assert_eq!(found.as_deref(), Some(json), "{text}");
     }
 }
 
