@@ -88,7 +88,8 @@ test("maps, sets, dates and class instances reach a template as their values", a
 
 test("render exports the schema that an example suggests", async (t) => {
   const { engine } = await setup(t);
-  const schemaOf = async (settings) => (await engine.render({ model: "m", template: "a", ...settings })).schema;
+  const schemaOf = async (settings) =>
+    (await engine.render({ model: "m", template: "a", ...settings })).schema;
   assert.deepEqual(await schemaOf({ outputExample: { team: "billing" } }), {
     type: "object",
     properties: { team: { type: "string" } },
