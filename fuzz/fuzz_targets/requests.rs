@@ -2,7 +2,6 @@
 
 #![no_main]
 
-
 use fairlead::json::Document;
 use fairlead::wire::kinds::{self, Form};
 use fairlead::wire::{ChatExchange, ChatInput};
