@@ -42,8 +42,8 @@ function compile(build: Build, profile: Profile): void {
   // Panic locations would otherwise name folders on the machine that built the package.
   const remaps = [`--remap-path-prefix=${cargoHome}=cargo`, `--remap-path-prefix=${root}=fairlead`];
   const release = ["--release", `--config=target.${target}.rustflags=${JSON.stringify(remaps)}`];
-  // No browser downloads the Worker, and its CPU time is the bill.
-  if (build === "worker") release.push("--config=profile.release.opt-level=3");
+  // Browsers download the core. The others gain nothing above "s": their time goes to cache misses.
+  if (build === "core") release.push('--config=profile.release.opt-level="z"');
   run(
     "cargo",
     "rustc",
@@ -59,7 +59,9 @@ function compile(build: Build, profile: Profile): void {
 
 function optimise(file: string): void {
   const enabled = proposals.map((proposal) => `--enable-${proposal}`);
-  run("wasm-opt", file, "-Os", "--strip-debug", "--strip-producers", ...enabled, "-o", file);
+  // Functions that stay whole, beside their like, compress better.
+  const passes = ["-Oz", "--one-caller-inline-max-function-size=0", "--reorder-functions-by-name"];
+  run("wasm-opt", file, ...passes, "--strip-debug", "--strip-producers", ...enabled, "-o", file);
   const bytes = readFileSync(file);
   const leaked = [`${cargoHome}/`, `${root}/src/`].find((path) => bytes.includes(path));
   if (leaked) throw new Error(`${file} names ${leaked}; unset RUSTFLAGS, which hides the build's own flags`);
