@@ -182,7 +182,9 @@ impl Checker<'_> {
     }
 
     fn matches(&mut self, pattern: &Pattern, text: &str) -> bool {
-        self.afford(pattern.weight.saturating_mul(text.len() as u64 + 1)) && pattern.is_match(text)
+        // The engine has a large fixed cost for each character, however simple the pattern.
+        let per_character = pattern.weight.saturating_add(WORK_PER_STEP);
+        self.afford(per_character.saturating_mul(text.len() as u64 + 1)) && pattern.is_match(text)
     }
 
     fn unique(&mut self, array: Node) -> bool {

@@ -98,7 +98,7 @@ impl<'a> Translator<'a> {
             return Err(LOOKAHEAD);
         }
         if self.parts.len() >= limits::PATTERN_LOOKAHEADS {
-            return Err(TOO_LARGE);
+            return Err("more lookaheads than the limit on patterns allows");
         }
         let prefix = self.out.len();
         let weight = self.group(depth)?;

@@ -39,6 +39,7 @@ fn a_pattern_that_cannot_be_checked_is_refused_with_the_cause() {
         ("(a", "a syntax error"),
         ("[b-a]", "a syntax error"),
         ("(a{1000}){1000}", "the limit on patterns"),
+        (&format!("^{}", "(?=a)".repeat(17)), "more lookaheads"),
     ] {
         let message = refusal(&settings_for(pattern));
         assert!(message.starts_with("outputSchema.pattern: ") && message.contains(cause), "{message}");

@@ -123,6 +123,9 @@ fn a_recursive_union_is_checked_at_the_greatest_depth() {
 fn violations_and_work_are_bounded() {
     let found = check(r#"{"items":false}"#, &format!("[{}0]", "0,".repeat(5000)));
     assert_eq!((found.len(), found[100].as_str()), (101, "has more errors than the 100 listed"));
-    let costly = check(r#"{"not":{"pattern":"a{1,1000}b"}}"#, &format!("\"{}\"", "a".repeat(1 << 20)));
-    assert!(costly[0].contains("too costly"), "{costly:?}");
+    for (pattern, length) in [("a{1,1000}b", 1 << 20), ("b", 10 << 20)] {
+        let costly =
+            check(&format!(r#"{{"not":{{"pattern":"{pattern}"}}}}"#), &format!("\"{}\"", "a".repeat(length)));
+        assert!(costly[0].contains("too costly"), "{costly:?}");
+    }
 }
