@@ -156,7 +156,8 @@ impl Run {
                     Bill::NOTHING
                 };
                 let refusal = observed.finish.as_ref().and_then(|finish| finish.refusal.as_ref());
-                explanation = refusal.and_then(|refusal| Some(self.redact(refusal.explanation.as_ref()?)));
+                explanation =
+                    refusal.and_then(|refusal| Some(self.secrets.redact(refusal.explanation.as_ref()?)));
                 attempt = Attempt {
                     duration_ms: now.saturating_sub(attempt.started_at),
                     first_content_ms: first_content_at.map(|at| at.saturating_sub(attempt.started_at)),
@@ -173,7 +174,7 @@ impl Run {
                 outcome
             }
         };
-        let outcome = outcome.map_err(|error| self.redacted(error));
+        let outcome = outcome.map_err(|error| self.secrets.redacted(error));
         attempt.error = outcome.clone().err();
         self.summary.attempts.push(attempt);
         if outcome.is_ok() {

@@ -9,26 +9,13 @@ use super::spend::Reservation;
 use super::watch::{DEFAULT_TIMEOUT_MS, Watch};
 use crate::catalog::{Millis, ProviderSettings};
 use crate::chat::{Bound, Error, ErrorClass, ModelKind};
-use crate::host::{Credential, HttpResponse, Secret};
+use crate::host::{Credential, HttpResponse, never_connected};
 use crate::json::Document;
 use crate::limits;
 use crate::select::Seat;
 use crate::wire::{self, Encoded};
 
 const DECISION_TIMEOUT_MS: u64 = 60_000;
-/// Shorter keys are placeholders for local servers, and striking them out would garble messages.
-const SHORTEST_SECRET: usize = 4;
-/// Failures that come before a byte is sent, as Node, Bun, Deno and workerd word them.
-const NEVER_CONNECTED: [&str; 8] = [
-    "econnrefused",
-    "enotfound",
-    "eai_again",
-    "refused",
-    "unable to connect",
-    "dns",
-    "bad port",
-    "certificate",
-];
 
 pub(super) struct Line<'a> {
     pub run: &'a mut Run,
@@ -102,11 +89,11 @@ impl<'a> Line<'a> {
         let (engine, host) = (self.run.engine.clone(), self.run.context.host.clone());
         let vendor = &self.seat.offering().vendor;
         let mut credential = self.seat.credential.clone();
-        self.remember_secrets(credential.as_ref());
+        self.run.secrets.remember(vendor, credential.as_ref());
         if let Some(account @ Credential::ServiceAccount { .. }) = credential {
             let mut token = Box::pin(wire::auth::authorize(account, vendor, &host, &engine.tokens));
             credential = Some(self.watch.bound(|context| token.as_mut().poll(context)).await??);
-            self.remember_secrets(credential.as_ref());
+            self.run.secrets.remember(vendor, credential.as_ref());
         }
         let mut request = wire::address(vendor, encoded, credential.as_ref(), self.provider, &host)?;
         request.body = bytes.unwrap_or(request.body);
@@ -163,7 +150,7 @@ impl<'a> Line<'a> {
         let body = self.read_body(response).await?;
         let is_json_like = body.trim_ascii_start().starts_with(b"{");
         let quoted = (self.provider.expose_error_body == Some(true)).then(|| {
-            let mut text = self.quote(&body);
+            let mut text = self.run.secrets.quote(&body);
             // A refusal that was cut short may still hold its credit token.
             text.truncate(text.find("fallback_credit_token").unwrap_or(text.len()));
             text
@@ -184,7 +171,7 @@ impl<'a> Line<'a> {
             return Err(Error::invalid(format!("there is no driver `{name}`: pass it in `drivers`")));
         };
         let (offering, credential) = (self.seat.offering(), self.seat.credential.as_ref());
-        self.remember_secrets(credential);
+        self.run.secrets.remember(&offering.vendor, credential);
         self.begin_call()?;
         Ok(driver.call(&DriverCall {
             kind: self.run.record.kind,
@@ -268,7 +255,7 @@ impl<'a> Line<'a> {
                 Ok(false) | Err(_) => break,
             }
         }
-        let body = self.quote(&body);
+        let body = self.run.secrets.quote(&body);
         let mut error = wire::read_error(
             response.status(),
             &|name| response.header(name),
@@ -277,31 +264,6 @@ impl<'a> Line<'a> {
         );
         error.body = Some(body).filter(|_| self.provider.expose_error_body == Some(true));
         error
-    }
-
-    /// Keys are struck out before anything is cut, so that no half of one is left.
-    fn quote(&self, body: &[u8]) -> String {
-        let mut text = self.run.redact(&String::from_utf8_lossy(body));
-        text.truncate(text.floor_char_boundary(limits::ERROR_BODY_BYTES));
-        // The body itself may have been cut inside a key.
-        for secret in self.run.secrets.iter().map(Secret::expose) {
-            let mut starts = (SHORTEST_SECRET..secret.len()).rev().filter_map(|length| secret.get(..length));
-            let kept = starts.find_map(|start| text.strip_suffix(start)).map_or(text.len(), str::len);
-            text.truncate(kept);
-        }
-        text
-    }
-
-    fn remember_secrets(&mut self, credential: Option<&Credential>) {
-        const SHORTEST_HEADER_SECRET: usize = 16;
-        let headers = self.seat.offering().vendor.headers.iter().map(|(_, value)| value);
-        let headers =
-            headers.filter(|value| value.len() >= SHORTEST_HEADER_SECRET).map(|value| Secret::new(value));
-        for secret in credential.map(Credential::secrets).into_iter().flatten().chain(headers) {
-            if secret.expose().len() >= SHORTEST_SECRET && !self.run.secrets.contains(&secret) {
-                self.run.secrets.push(secret);
-            }
-        }
     }
 }
 
@@ -313,12 +275,4 @@ pub(super) fn check_reply_size(bytes: usize) -> Result<(), Error> {
         ));
     }
     Ok(())
-}
-
-fn never_connected(cause: &str, after_ms: u64) -> bool {
-    // workerd words a refused connection and a reset one alike, but only a refusal is this quick.
-    const SOONEST_WORK_MS: u64 = 250;
-    let cause = cause.to_ascii_lowercase();
-    NEVER_CONNECTED.iter().any(|sign| cause.contains(sign))
-        || (cause.contains("network connection lost") && after_ms < SOONEST_WORK_MS)
 }

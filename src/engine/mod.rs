@@ -14,6 +14,7 @@ mod plan;
 mod request;
 mod result;
 mod run;
+mod secrets;
 mod services;
 mod spend;
 mod watch;

@@ -4,15 +4,15 @@ use std::rc::Rc;
 
 use super::run::Run;
 use super::{ArmCounts, Progress, ProgressStep};
-use crate::chat::{Error, ErrorClass};
+use crate::chat::ErrorClass;
 use crate::govern::{Attempt, AuditEvent, Signal, SignalKind};
-use crate::host::{Hook, LogEntry, Secret, Severity};
+use crate::host::{Hook, LogEntry, Severity};
 use crate::json::encode;
 use crate::record::{RunRecord, Summary, withhold};
 
 impl Run {
     pub fn log(&self, severity: Severity, message: &str) {
-        let mut message = self.redact(message);
+        let mut message = self.secrets.redact(message);
         let limit =
             self.plan.settings.max_error_length.and_then(|most| message.char_indices().nth(most as usize));
         if let Some((cut, _)) = limit {
@@ -34,7 +34,7 @@ impl Run {
     /// Adds a warning to the result, and logs it the first time that this engine sees it.
     pub fn warn(&mut self, warning: String) {
         const MOST_REMEMBERED: usize = 1000;
-        let warning = self.redact(&warning);
+        let warning = self.secrets.redact(&warning);
         let is_new = {
             let mut warned = self.engine.warned.borrow_mut();
             if warned.len() >= MOST_REMEMBERED {
@@ -48,24 +48,6 @@ impl Run {
         if !self.summary.warnings.contains(&warning) {
             self.summary.warnings.push(warning);
         }
-    }
-
-    /// Strikes out every key that this run has sent: providers echo them.
-    pub fn redact(&self, text: &str) -> String {
-        self.secrets.iter().map(Secret::expose).fold(text.into(), |text, secret| {
-            // Some servers escape slashes in JSON.
-            text.replace(secret, "[redacted]").replace(&secret.replace('/', "\\/"), "[redacted]")
-        })
-    }
-
-    pub fn redacted(&self, mut error: Error) -> Error {
-        let details = &mut *error;
-        for text in
-            [Some(&mut details.message), details.code.as_mut(), details.body.as_mut()].into_iter().flatten()
-        {
-            *text = self.redact(text);
-        }
-        error
     }
 
     /// Asks a host's hook, if there is one. One that throws is logged and ignored.

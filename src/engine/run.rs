@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use super::plan::Plan;
+use super::secrets::Secrets;
 use super::{Context, Engine, Input, Request, RunInfo, RunResult, Sink, chat, kinds, parallel};
 use crate::catalog::{Options, Prompt, Settings};
 use crate::chat::{Error, ErrorClass, ModelKind, Parameters};
-use crate::host::{Credential, Secret, Task};
+use crate::host::{Credential, Task};
 use crate::json::Json;
 use crate::limits;
 use crate::record::{RunContent, RunRecord, RunType, SaveQueue, Status, Summary};
@@ -47,8 +48,7 @@ pub(super) struct Run {
     pub last_seated: Option<Candidate>,
     /// The request's `credentialId`, resolved, with its type.
     pub named_credential: Option<(String, Credential)>,
-    /// Every key that has been sent, to be struck from errors.
-    pub secrets: Vec<Secret>,
+    pub secrets: Secrets,
 }
 
 pub(super) fn execute<'a>(
@@ -134,7 +134,7 @@ impl Run {
             calls: 0,
             last_seated: None,
             named_credential: None,
-            secrets: Vec::new(),
+            secrets: Secrets::default(),
         };
         (Box::new(run), planned)
     }
@@ -156,7 +156,7 @@ impl Run {
             Err(_) => Status::Failed,
         };
         self.result.success = outcome.is_ok();
-        self.summary.error = outcome.err().map(|error| self.redacted(error));
+        self.summary.error = outcome.err().map(|error| self.secrets.redacted(error));
         if !self.result.success {
             self.result.tool_calls.clear();
             self.result.value = None;

@@ -8,7 +8,7 @@ use super::watch::{HOST_PATIENCE_MS, within};
 use crate::catalog::{Offering, Price, undated};
 use crate::chat::{Error, ErrorClass, Money, Protocol, Usage};
 use crate::govern::{Charge, Hold, Verdict, cost_of, is_unbilled};
-use crate::host::{Answer, LogEntry, Severity};
+use crate::host::{Answer, LogEntry, Severity, Task};
 
 /// How long a reply waits for its settlement, so that the caller's next request sees it.
 const SETTLEMENT_WAIT_MS: u64 = 2000;
@@ -170,7 +170,7 @@ async fn reserve(run: &Run, hold: Hold) -> Result<Hold, Error> {
     let mut reserving = run.engine.ledger(&run.context).reserve(&hold, run.now());
     let mut is_answered = false;
     let answer = {
-        let mut watched: crate::host::Task<'_, _> = Box::pin(async {
+        let mut watched: Task<'_, _> = Box::pin(async {
             let verdict = (&mut reserving).await;
             is_answered = true;
             verdict

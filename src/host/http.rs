@@ -33,3 +33,25 @@ pub trait HttpResponse {
     /// `max_bytes` may be delivered as one.
     fn expect_whole(&mut self, _max_bytes: usize) {}
 }
+
+/// Whether a call that failed with `cause` had sent nothing. `fetch` tells that only in words, which are
+/// those of Node, Bun, Deno and workerd.
+pub fn never_connected(cause: &str, after_ms: u64) -> bool {
+    const SIGNS: [&str; 10] = [
+        "refused",
+        "enotfound",
+        "eai_again",
+        "unable to connect",
+        "connect timeout",
+        "connect ehostunreach",
+        "connect enetunreach",
+        "dns",
+        "bad port",
+        "certificate",
+    ];
+    // workerd words a refused connection and a reset one alike, but only a refusal is this quick.
+    const SOONEST_WORK_MS: u64 = 250;
+    let cause = cause.to_ascii_lowercase();
+    SIGNS.iter().any(|sign| cause.contains(sign))
+        || (cause.contains("network connection lost") && after_ms < SOONEST_WORK_MS)
+}

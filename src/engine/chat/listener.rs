@@ -96,7 +96,9 @@ impl Listener<'_, '_> {
             Delta::Metering(metering) => self.heard.metering = *metering,
             Delta::Finish(finish) => self.heard.finish = Some(*finish),
             content => {
-                self.heard.builder.iter_mut().zip([content]).for_each(|(builder, delta)| builder.push(delta))
+                if let Some(builder) = &mut self.heard.builder {
+                    builder.push(content);
+                }
             }
         }
     }

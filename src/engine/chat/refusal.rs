@@ -89,7 +89,7 @@ impl Chain {
                 steps.iter().rfind(|step| step.is_fallback).and_then(|step| step.model.clone());
             run.result.served_model = providers_choice.or_else(|| run.summary.model.clone());
             run.result.refusal = refusal.clone().map(|refusal| Refusal {
-                explanation: refusal.explanation.as_deref().map(|text| run.redact(text)),
+                explanation: refusal.explanation.as_deref().map(|text| run.secrets.redact(text)),
                 fallback_credit_token: None,
                 continuable: None,
                 ..refusal

@@ -162,3 +162,13 @@ fn an_echoed_key_appears_in_no_result_record_log_or_audit_event() {
         assert!(result["success"] == false && !told.contains("canary"), "{told}");
     }
 }
+
+#[test]
+fn a_key_that_holds_an_earlier_one_is_struck_out_whole() {
+    let rig = plain();
+    rig.world.serve("a", [down()]);
+    rig.world.serve("b", [Served::error(401, "rejected team-canary")]);
+    let result = rig.chat(json!({ "models": ["ma", "mb"], "apiKeys": { "a": "team", "b": "team-canary" } }));
+    says(&result["attempts"][1]["error"]["message"], "rejected [redacted]");
+    assert!(!result.to_string().contains("canary"), "{result}");
+}

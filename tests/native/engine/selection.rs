@@ -203,3 +203,26 @@ fn a_name_is_a_route_first_and_a_model_where_it_names_a_prompt() {
     assert_eq!(order_in(&rig, json!({ "model": "mc" })), "mc@c");
     says(&rig.chat(json!({ "model": "p" }))["error"]["message"], "is a prompt");
 }
+
+#[test]
+fn what_one_request_changes_about_a_name_never_reaches_the_next() {
+    let (routes, prompts) = (
+        json!({ "pair": { "models": ["r6", "r2"] } }),
+        json!({ "r8": { "template": "Hi", "model": "r10" } }),
+    );
+    let catalog = json!({ "routes": routes, "prompts": prompts });
+    let requests = [
+        (json!({ "model": "pair", "vendorId": "a" }), "r6@a r6@b r2@c"),
+        (json!({ "model": "pair" }), "r6@b r6@a r2@c"),
+        (json!({ "model": "pair", "pinned": true }), "r6@b r6@a"),
+        (json!({ "model": "pair", "modelId": "r2" }), "r2@c"),
+        (json!({ "model": "pair", "requireSpecificModels": false }), "r6@b r6@a r2@c r8@b r10@a"),
+        (json!({ "prompt": "r8" }), "r10@a"),
+        (json!({ "model": "r8" }), "r8@b"),
+        (json!({ "prompt": "r8", "models": ["r2"] }), "r2@c"),
+    ];
+    let rig = ranked(catalog);
+    for (request, expected) in requests.iter().chain(requests.iter().rev()) {
+        assert_eq!(order_in(&rig, request.clone()), *expected, "{request}");
+    }
+}

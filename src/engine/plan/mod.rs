@@ -1,9 +1,12 @@
 //! A request laid over its prompt, its route and the catalog's defaults.
 
-use std::cell::{OnceCell, RefCell};
+mod shared;
+
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+pub(super) use shared::SharedPlans;
 
 use super::{Engine, Request};
 use crate::catalog::{
@@ -50,7 +53,7 @@ impl Plan {
     }
 
     /// `checked_elsewhere`: the caller's own validator stands behind the request's schema.
-    pub fn new(engine: &Engine, request: &Request, checked_elsewhere: bool) -> Result<Self, Error> {
+    fn new(engine: &Engine, request: &Request, checked_elsewhere: bool) -> Result<Self, Error> {
         let catalog = &engine.catalog;
         let route = request.model.as_ref().and_then(|name| catalog.route(name));
         let layers = || request.prompt.iter().chain(route);
@@ -135,45 +138,6 @@ impl Plan {
     pub fn checks_output(&self) -> bool {
         let has_template = self.prompt.as_ref().is_some_and(|prompt| !prompt.templates.is_empty());
         has_template || self.settings.output_type.is_some() || !self.contract.is_plain()
-    }
-}
-
-/// The plans of requests that only name a prompt, a route or a model, which is most of them.
-#[derive(Default)]
-pub(super) struct SharedPlans {
-    by_prompt: RefCell<IndexMap<String, Rc<Plan>>>,
-    by_model: RefCell<IndexMap<String, Rc<Plan>>>,
-}
-
-impl SharedPlans {
-    /// Callers invent model names.
-    const MOST: usize = 1000;
-    const LONGEST_NAME: usize = 256;
-
-    pub fn get(
-        &self,
-        engine: &Engine,
-        request: &Request,
-        checked_elsewhere: bool,
-    ) -> Result<Rc<Plan>, Error> {
-        let plan = || Plan::new(engine, request, checked_elsewhere).map(Rc::new);
-        let Request { options, models, details, .. } = request;
-        let is_plain = options.settings.is_empty() && options.provider.is_empty();
-        let (plans, name) = match (&request.prompt, &request.model) {
-            _ if !is_plain || models.is_some() || details.model_id.is_some() => return plan(),
-            (Some(prompt), None) if is_stored(&engine.catalog, prompt) => (&self.by_prompt, &prompt.name),
-            (None, Some(model)) if model.len() <= Self::LONGEST_NAME => (&self.by_model, model),
-            _ => return plan(),
-        };
-        if let Some(shared) = plans.borrow().get(name) {
-            return Ok(shared.clone());
-        }
-        let (plan, mut plans) = (plan()?, plans.borrow_mut());
-        if plans.len() >= Self::MOST {
-            plans.clear();
-        }
-        plans.insert(name.clone(), plan.clone());
-        Ok(plan)
     }
 }
 
