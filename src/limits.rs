@@ -20,6 +20,8 @@ pub const SHARDS: u32 = 256;
 /// Of `metadata`, and of the stop sequences, in a record without content.
 pub const RECORDED_PARAMETER_BYTES: usize = 8 * KIB;
 pub const STATS_GROUPS: usize = 20_000;
+/// That one shard's stats name for one client in a day.
+pub const STATS_MODELS: usize = 100;
 /// In one Chat Completions reply, or open at once in a Responses stream.
 pub const TOOL_CALLS: usize = 4096;
 pub const REPLY_BYTES: usize = 128 * MIB;

@@ -3,6 +3,7 @@ import { perInstance } from "./wasm.ts";
 
 type Call = [method: string, input: string];
 
+/** The runtime holds back an object's answers until what it wrote is durable. */
 export class State extends DurableObject {
   readonly #stored = perInstance((exports) => new exports.StoredObject(this.ctx));
   #group?: { calls: Call[]; outcomes: Promise<(string | Error)[]> };
@@ -33,22 +34,25 @@ export class State extends DurableObject {
   #commit(): (string | Error)[] {
     const calls = this.#group?.calls ?? [];
     this.#group = undefined;
+    return this.#transact(calls);
+  }
+
+  #transact(calls: Call[]): (string | Error)[] {
     try {
-      return this.ctx.storage.transactionSync(() => calls.map((call) => this.#attempt(call)));
+      const { instance, value: stored } = this.#stored.get();
+      const now = Date.now();
+      return this.ctx.storage.transactionSync(() =>
+        instance.call(() => {
+          const answers = calls.map(([method, input]) => stored.call(method, input, now));
+          stored.finish();
+          return answers;
+        }),
+      );
     } catch (error) {
       // What the object remembers is ahead of its database.
       this.#stored.discard();
-      throw error;
-    }
-  }
-
-  /** A call that fails undoes its own writes, and no other's. */
-  #attempt(call: Call): string | Error {
-    try {
-      const { instance, value } = this.#stored.get();
-      return instance.call(() => value.call(...call));
-    } catch (error) {
-      return error as Error;
+      // Each is tried alone, so that a call that fails takes no other with it.
+      return calls.length > 1 ? calls.flatMap((call) => this.#transact([call])) : [error as Error];
     }
   }
 }

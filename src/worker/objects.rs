@@ -1,9 +1,9 @@
 //! Both sides of the Durable Objects: reaching one from a request, and being one.
 
-use js_sys::{Array, Date, JSON, Reflect};
+use js_sys::{JSON, Reflect};
 use wasm_bindgen::prelude::*;
 use worker::worker_sys::DurableObjectState;
-use worker::{Env, State, Storage};
+use worker::{Env, State};
 
 use crate::gateway::state::{Method, Object, Objects, Sql};
 use crate::host::Answer;
@@ -11,7 +11,7 @@ use crate::web::{describe, settled};
 
 const BINDING: &str = "FAIRLEAD_STATE";
 
-// The `worker` crate lets a cursor throw through wasm, which would end the isolate.
+// The `worker` crate lets a cursor throw through wasm, which would end the instance.
 #[wasm_bindgen]
 extern "C" {
     type Stub;
@@ -30,7 +30,7 @@ extern "C" {
     fn raw(this: &Cursor) -> Result<JsValue, JsValue>;
 
     #[wasm_bindgen(catch, js_namespace = Array, js_name = from)]
-    fn collect(rows: &JsValue) -> Result<Array, JsValue>;
+    fn collect(rows: &JsValue) -> Result<JsValue, JsValue>;
 }
 
 pub(super) struct Namespace(pub Env);
@@ -62,38 +62,41 @@ fn has_flag(error: &JsValue, name: &str) -> bool {
     Reflect::get(error, &name.into()).is_ok_and(|flag| flag.is_truthy())
 }
 
-impl Sql for Database {
-    fn execute(&self, statement: &str, parameters: &str) -> Result<String, String> {
-        let rows = || {
-            let rows = collect(&self.exec(statement, &JSON::parse(parameters)?)?.raw()?)?;
-            if rows.length() == 0 { Ok("[]".into()) } else { JSON::stringify(&rows).map(String::from) }
-        };
-        rows().map_err(|error| describe(&error))
+impl Database {
+    fn start(&self, statement: &str, parameters: &str) -> Result<Cursor, JsValue> {
+        self.exec(statement, &JSON::parse(parameters)?)
     }
 }
 
-/// The runtime holds back an object's answer until what it wrote is durable.
-#[wasm_bindgen]
-pub struct StoredObject {
-    storage: Storage,
-    object: Option<Object>,
+impl Sql for Database {
+    fn query(&self, statement: &str, parameters: &str) -> Result<String, String> {
+        let rows = || JSON::stringify(&collect(&self.start(statement, parameters)?.raw()?)?);
+        rows().map(String::from).map_err(|error| describe(&error))
+    }
+
+    fn execute(&self, statement: &str, parameters: &str) -> Result<(), String> {
+        self.start(statement, parameters).map(drop).map_err(|error| describe(&error))
+    }
 }
+
+/// An [`Object`], for `js/worker/state.ts`, which makes its transactions.
+#[wasm_bindgen]
+pub struct StoredObject(Object);
 
 #[wasm_bindgen]
 impl StoredObject {
     #[wasm_bindgen(constructor)]
     pub fn new(#[wasm_bindgen(unchecked_param_type = "object")] state: DurableObjectState) -> Self {
-        Self { storage: State::from(state).storage(), object: None }
+        let database = State::from(state).storage().sql().as_ref().clone().unchecked_into::<Database>();
+        Self(Object::new(Box::new(database)))
     }
 
-    pub fn call(&mut self, method: &str, input: String) -> Result<String, JsError> {
+    pub fn call(&mut self, method: &str, input: String, now_ms: f64) -> Result<String, JsError> {
         let method = Method::parse(method).ok_or_else(|| JsError::new("unknown method"))?;
-        let database = || Box::new(self.storage.sql().as_ref().clone().unchecked_into::<Database>());
-        let mut object = self.object.take().unwrap_or_else(|| Object::new(database()));
-        let now_ms = Date::now() as u64;
-        let answer = self.storage.transaction_sync(|| Ok(object.call(method, input, now_ms)?))?;
-        // After a failure the database is as it was, and the object is read from it again.
-        self.object = Some(object);
-        Ok(answer)
+        self.0.call(method, input, now_ms as u64).map_err(|why| JsError::new(&why))
+    }
+
+    pub fn finish(&self) -> Result<(), JsError> {
+        self.0.finish().map_err(|why| JsError::new(&why))
     }
 }

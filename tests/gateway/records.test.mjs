@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { globSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { eventually } from "../support/gateway.mjs";
-import { CHAT, everyPage, hello, inStorage, rig } from "./support.mjs";
+import { CHAT, everyPage, hello, inStorage, rig, times } from "./support.mjs";
 
 const saying = (content, more) => hello({ messages: [{ role: "user", content }], ...more });
 
@@ -102,6 +102,16 @@ test("runs, audit and stats", async (t) => {
   });
 });
 
+test("made-up model names fill only so many groups of the stats, and leave room for real ones", async (t) => {
+  const { provider, gateway } = await rig(t, { catalog: { records: { shards: 1 } } });
+  provider.play(({ body }) => (body.model === "api-m" ? { text: "ok" } : { status: 404 }));
+  await times(70, (index) => run(gateway, hello({ model: `lab/made-up-${index}` })));
+  await run(gateway, hello());
+  const { data, total } = await gateway.admin("/stats?groupBy=model");
+  const runsOf = (name) => data.find((row) => row.model === name).runs;
+  assert.deepEqual([data.length, runsOf("other"), runsOf("m"), total.runs], [52, 20, 1, 71]);
+});
+
 test("a record that is larger than a row is kept whole", async (t) => {
   const { gateway } = await rig(t, { catalog: { records: { content: true } } });
   const text = 'é"\u{1F600}\n'.repeat(500_000);
@@ -145,16 +155,21 @@ test("what has outlived its retention is deleted, and still counts in the stats"
   );
 });
 
-test("a store of an earlier version is migrated with its runs", async (t) => {
-  const { gateway } = await rig(t, { catalog: { records: { shards: 1 } } });
-  const before = await run(gateway, hello());
-  await gateway.kill();
-  inStorage(gateway, "records", (db) => db.exec("DROP TABLE rollups; UPDATE versions SET version = 1"));
-  await gateway.start();
-  await run(gateway, hello());
-  assert.deepEqual(await gateway.admin(`/runs/${before.id}`), before);
-  assert.equal((await gateway.admin("/stats")).total.runs, 1);
-});
+for (const [version, undoing, runsCounted] of [
+  [1, "DROP TABLE rollups", 1],
+  [2, "DROP INDEX rollups_by_client", 2],
+]) {
+  test(`a store of version ${version} is migrated with all that it holds`, async (t) => {
+    const { gateway } = await rig(t, { catalog: { records: { shards: 1 } } });
+    const before = await run(gateway, hello());
+    await gateway.kill();
+    inStorage(gateway, "records", (db) => db.exec(`${undoing}; UPDATE versions SET version = ${version}`));
+    await gateway.start();
+    await run(gateway, hello());
+    assert.deepEqual(await gateway.admin(`/runs/${before.id}`), before);
+    assert.equal((await gateway.admin("/stats")).total.runs, runsCounted);
+  });
+}
 
 test("a broken store fails no reply, and a save that fails halfway leaves nothing", async (t) => {
   const { gateway } = await rig(t, { catalog: { records: { shards: 1 } } });

@@ -7,9 +7,10 @@
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 
 use super::records::{Batch, Write, call_shard};
-use super::sql::list;
+use super::sql::{Row, list};
 use super::{Method, Objects, Sql, parsed};
 use crate::chat::{Error, ErrorClass};
 use crate::govern::AuditEvent;
@@ -159,13 +160,13 @@ pub fn load_part(objects: &dyn Objects, shard: u32, id: &str, number: u64) -> An
 
 pub(super) fn serve(sql: &dyn Sql, method: Method, arguments: Node) -> Result<String, String> {
     if method == Method::LoadPart {
-        return sql.execute("SELECT text FROM parts WHERE id = ? AND number = ?", arguments.raw());
+        return sql.query("SELECT text FROM parts WHERE id = ? AND number = ?", arguments.raw());
     }
     let log = arguments.at(0).as_str().and_then(|word| Log::parse(&word)).ok_or("unknown log")?;
     if method == Method::Load {
         let statement =
             format!("SELECT id, parts, body FROM {log} WHERE id IN (SELECT value FROM json_each(?))");
-        return sql.run(&statement, &[&arguments.at(1).raw()]);
+        return sql.query(&statement, &list(&[&arguments.at(1).raw()]));
     }
     let [from, before, limit, parent, wanted] = [1, 2, 3, 4, 5].map(|index| arguments.at(index));
     let mut parameters = vec![from, before];
@@ -188,36 +189,34 @@ pub(super) fn serve(sql: &dyn Sql, method: Method, arguments: Node) -> Result<St
     let statement = format!(
         "SELECT id FROM {log} {index} WHERE id >= ? AND id < ? {conditions} ORDER BY id DESC LIMIT ?"
     );
-    sql.execute(&statement, Writer::default().value(parameters.as_slice()).as_str())
+    sql.query(&statement, Writer::default().value(parameters.as_slice()).as_str())
 }
 
-/// Inserts the rows of one batch, and looks each facet up once.
-pub(super) struct Inserter<'a> {
-    sql: &'a dyn Sql,
-    /// When a run that is saved as running is given up for lost.
+/// Inserts one batch's rows, and looks each facet up once. A run that is saved as running is given up for
+/// lost at `alive_until`.
+pub(super) fn insert<'d>(
+    sql: &dyn Sql,
+    log: Log,
+    written: impl Iterator<Item = Node<'d>>,
     alive_until: u64,
-    facets: IndexMap<(Log, String), Json>,
-}
-
-impl<'a> Inserter<'a> {
-    pub fn new(sql: &'a dyn Sql, alive_until: u64) -> Self {
-        Self { sql, alive_until, facets: IndexMap::new() }
-    }
-
-    pub fn insert(&mut self, log: Log, row: Node) -> Result<String, String> {
+) -> Result<(), String> {
+    let (mut facets, mut rows) = (IndexMap::new(), Vec::new());
+    for row in written {
         let [id, revision, key, parent, is_running, parts, body] =
             [0, 1, 2, 3, 4, 5, 6].map(|index| row.at(index));
-        let facet = match self.facets.entry((log, key.raw().into())) {
-            indexmap::map::Entry::Occupied(known) => known.into_mut(),
-            indexmap::map::Entry::Vacant(new) => new.insert(facet_id(self.sql, log, &key)?),
+        let facet = match facets.entry(key.raw()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(facet_id(sql, log, &key)?),
         };
-        let alive_until = (is_running.as_bool() == Some(true)).then_some(self.alive_until);
-        let statement = format!(
-            "INSERT INTO {log} VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE
-            SET revision = ?2, facet = ?3, alive_until = ?5, parts = ?6, body = ?7 WHERE revision < ?2"
-        );
-        self.sql.run(&statement, &[&id, &revision, &*facet, &parent, &alive_until, &parts, &body])
+        let alive_until = (is_running.as_bool() == Some(true)).then_some(alive_until);
+        rows.push(Row::new([&id, &revision, &*facet, &parent, &alive_until, &parts, &body]));
     }
+    let statement = format!(
+        "INSERT INTO {log} ROWS ON CONFLICT DO UPDATE SET revision = excluded.revision, facet = excluded.facet,
+            alive_until = excluded.alive_until, parts = excluded.parts, body = excluded.body
+        WHERE revision < excluded.revision"
+    );
+    sql.run_for(&statement, &rows)
 }
 
 fn facet_id(sql: &dyn Sql, log: Log, key: &dyn ToJson) -> Result<Json, String> {

@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::sql::list;
+use indexmap::IndexMap;
+
+use super::sql::{Row, list};
 use super::{Method, Objects, Sql, decoded, text};
 use crate::calendar::{self, DAY_MS};
 use crate::catalog::Budget;
@@ -111,47 +113,62 @@ pub(super) fn restore(sql: &dyn Sql, now_ms: u64) -> Result<(Book, Changes), Str
     Ok((Book::restore(spend, leases, Box::new(changes.clone())), changes))
 }
 
-/// The statements that would make the database agree with the book, with their parameters.
+/// The rows in which the database is behind the book. None is a deletion.
+#[derive(Default)]
+struct Unwritten {
+    leases: IndexMap<String, Option<Row<5>>>,
+    spend: IndexMap<(String, Scope), Option<Row<6>>>,
+}
+
 #[derive(Clone, Default)]
-pub(super) struct Changes(Rc<RefCell<Vec<(&'static str, String)>>>);
+pub(super) struct Changes(Rc<RefCell<Unwritten>>);
 
 impl Changes {
     pub fn write(&self, sql: &dyn Sql) -> Result<(), String> {
-        self.0
-            .take()
-            .iter()
-            .try_for_each(|(statement, parameters)| sql.execute(statement, parameters).map(drop))
+        let Unwritten { leases, spend } = self.0.take();
+        let (kept, gone) = kept_and_gone(leases, |id| Row::new([id]));
+        sql.run_for("INSERT OR REPLACE INTO leases ROWS", &kept)?;
+        sql.run_for("DELETE FROM leases WHERE id IN (ROWS)", &gone)?;
+        let (kept, gone) = kept_and_gone(spend, |(period, scope)| {
+            let (scope, name) = columns_of(scope);
+            Row::new([period, &scope, &name])
+        });
+        sql.run_for("INSERT OR REPLACE INTO spend ROWS", &kept)?;
+        sql.run_for("DELETE FROM spend WHERE (period, scope, name) IN (ROWS)", &gone)
     }
+}
 
-    fn push(&self, statement: &'static str, parameters: &[&dyn ToJson]) {
-        self.0.borrow_mut().push((statement, list(parameters)));
+fn kept_and_gone<Key, Kept, Gone>(
+    changes: IndexMap<Key, Option<Kept>>,
+    identify: impl Fn(&Key) -> Gone,
+) -> (Vec<Kept>, Vec<Gone>) {
+    let gone = changes.iter().filter(|(_, row)| row.is_none()).map(|(key, _)| identify(key)).collect();
+    (changes.into_values().flatten().collect(), gone)
+}
+
+fn columns_of(scope: &Scope) -> (&'static str, &str) {
+    match scope {
+        Scope::Total => ("total", ""),
+        Scope::Model(model) => ("model", model),
+        Scope::Agent(agent) => ("agent", agent),
     }
 }
 
 impl Journal for Changes {
     fn lease(&self, id: &str, lease: Option<&Lease>) {
-        let Some(Lease { hold, period, expires_at, lapsed }) = lease else {
-            return self.push("DELETE FROM leases WHERE id = ?", &[&id]);
-        };
-        let row: &[&dyn ToJson] = &[&id, period, expires_at, &u32::from(*lapsed), &encode(hold)];
-        self.push("INSERT OR REPLACE INTO leases VALUES (?, ?, ?, ?, ?)", row);
+        let row = lease.map(|Lease { hold, period, expires_at, lapsed }| {
+            Row::new([&id, period, expires_at, &u32::from(*lapsed), &encode(hold)])
+        });
+        self.0.borrow_mut().leases.insert(id.into(), row);
     }
 
     fn spend(&self, period: &str, scope: &Scope, spend: Option<&Spend>) {
-        let (scope, name) = match scope {
-            Scope::Total => ("total", ""),
-            Scope::Model(model) => ("model", model.as_str()),
-            Scope::Agent(agent) => ("agent", agent.as_str()),
-        };
-        let Some(spend) = spend else {
-            return self.push(
-                "DELETE FROM spend WHERE period = ? AND scope = ? AND name = ?",
-                &[&period, &scope, &name],
-            );
-        };
-        let [amount, estimated, tokens] =
-            [spend.amount.0, spend.estimated.0, spend.tokens.into()].map(|n| n.to_string());
-        let row: &[&dyn ToJson] = &[&period, &scope, &name, &amount, &estimated, &tokens];
-        self.push("INSERT OR REPLACE INTO spend VALUES (?, ?, ?, ?, ?, ?)", row);
+        let row = spend.map(|spend| {
+            let (scope, name) = columns_of(scope);
+            let [amount, estimated, tokens] =
+                [spend.amount.0, spend.estimated.0, spend.tokens.into()].map(|n| n.to_string());
+            Row::new([&period, &scope, &name, &amount, &estimated, &tokens])
+        });
+        self.0.borrow_mut().spend.insert((period.into(), scope.clone()), row);
     }
 }

@@ -73,7 +73,8 @@ impl Object {
         Self { sql, role: None, book: None }
     }
 
-    /// Must run in a transaction. If that fails, what the object remembers is wrong: make a new one.
+    /// Any number of calls and then [`Object::finish`] make one transaction, whose answers are held back
+    /// until it ends. If any of them fails, what the object remembers is wrong: make a new one.
     pub fn call(&mut self, method: Method, arguments: String, now_ms: u64) -> Result<String, String> {
         let (sql, role) = (&*self.sql, method.role());
         if self.role != Some(role) {
@@ -84,17 +85,21 @@ impl Object {
         let arguments = arguments.root();
         match role {
             Role::Ledger => {
-                let (book, changes) = match &mut self.book {
+                let (book, _) = match &mut self.book {
                     Some(open) => open,
                     closed => closed.insert(ledger::restore(sql, now_ms)?),
                 };
-                let answer = ledger::serve(book, method, arguments, now_ms)?;
-                changes.write(sql).map(|()| answer)
+                ledger::serve(book, method, arguments, now_ms)
             }
             Role::Keys => keys::serve(sql, method, arguments, now_ms),
             Role::Rate => rate::serve(sql, arguments, now_ms),
             Role::Records => records::serve(sql, method, arguments, now_ms),
         }
+    }
+
+    /// Writes what the calls have changed only in memory.
+    pub fn finish(&self) -> Result<(), String> {
+        self.book.as_ref().map_or(Ok(()), |(_, changes)| changes.write(&*self.sql))
     }
 }
 

@@ -1,7 +1,6 @@
 //! A shard of the record store: saving batches, and keeping house.
 
 use super::entries::{self, Log};
-use super::sql::list;
 use super::{Method, Objects, Sql, rollups};
 use crate::calendar::{self, DAY_MS, HOUR_MS};
 use crate::govern::LEASE_MS;
@@ -85,24 +84,23 @@ pub(super) fn serve(sql: &dyn Sql, method: Method, arguments: Node, now_ms: u64)
 
 fn apply(sql: &dyn Sql, arguments: Node, now_ms: u64) -> Result<(), String> {
     let noted = "INSERT INTO batches VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING id";
-    if sql.run(noted, &[&arguments.at(0), &arguments.at(1)])? == "[]" {
+    if !sql.finds_any(noted, &[&arguments.at(0), &arguments.at(1)])? {
         return Ok(());
     }
-    let mut inserter = entries::Inserter::new(sql, now_ms + LEASE_MS);
-    for write in arguments.at(2).items() {
-        let row = write.at(1);
-        match write.at(0).as_str().and_then(|word| Write::parse(&word)).ok_or("unknown write")? {
-            Write::Run => inserter.insert(Log::Runs, row),
-            Write::Event => inserter.insert(Log::Audit, row),
-            Write::Part => sql.execute("INSERT OR REPLACE INTO parts VALUES (?, ?, ?)", row.raw()),
-            Write::Rollup => rollups::add(sql, row),
-            Write::Alive => sql.execute(
-                "UPDATE runs SET alive_until = ? WHERE id = ? AND alive_until IS NOT NULL",
-                &list(&[&(now_ms + LEASE_MS), &row.at(0)]),
-            ),
-        }?;
+    let alive_until = now_ms + LEASE_MS;
+    let rows = |kind: Write| {
+        arguments.at(2).items().filter(move |write| write.at(0).is(kind.as_str())).map(|write| write.at(1))
+    };
+    entries::insert(sql, Log::Runs, rows(Write::Run), alive_until)?;
+    entries::insert(sql, Log::Audit, rows(Write::Event), alive_until)?;
+    for row in rows(Write::Part) {
+        sql.execute("INSERT OR REPLACE INTO parts VALUES (?, ?, ?)", row.raw())?;
     }
-    Ok(())
+    for row in rows(Write::Alive) {
+        let alive = "UPDATE runs SET alive_until = ? WHERE id = ? AND alive_until IS NOT NULL";
+        sql.run(alive, &[&alive_until, &row.at(0)])?;
+    }
+    rows(Write::Rollup).try_for_each(|row| rollups::add(sql, row))
 }
 
 /// Deletes some of what has outlived its retention. Answers when to come again, unless nothing is left.
@@ -121,7 +119,7 @@ fn tidy(sql: &dyn Sql, now_ms: u64) -> Result<Option<u64>, String> {
         let old = format!("SELECT rowid FROM {table} WHERE id < ? ORDER BY id LIMIT {DELETED_AT_ONCE}");
         let cutoff = log.id_at(days_ago(days));
         sql.run(&format!("DELETE FROM {table} WHERE rowid IN ({old})"), &[&cutoff])?;
-        is_behind |= sql.run(&format!("SELECT 1 FROM {table} WHERE id < ? LIMIT 1"), &[&cutoff])? != "[]";
+        is_behind |= sql.finds_any(&format!("SELECT 1 FROM {table} WHERE id < ? LIMIT 1"), &[&cutoff])?;
     }
     if is_behind {
         return Ok(Some(100));
@@ -132,5 +130,5 @@ fn tidy(sql: &dyn Sql, now_ms: u64) -> Result<Option<u64>, String> {
     }
     sql.run("DELETE FROM rollups WHERE day < ?", &[&calendar::day(days_ago(days.max(ROLLUP_DAYS)))])?;
     let anything = "SELECT 1 FROM facets UNION ALL SELECT 1 FROM rollups LIMIT 1";
-    Ok((sql.run(anything, &[])? != "[]").then_some(HOUR_MS))
+    Ok(sql.finds_any(anything, &[])?.then_some(HOUR_MS))
 }

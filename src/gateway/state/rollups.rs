@@ -10,7 +10,7 @@ use crate::chat::{ErrorClass, Money};
 use crate::govern::Attempt;
 use crate::host::Answer;
 use crate::json::{Document, Node, ToJson, Writer};
-use crate::limits::STATS_GROUPS;
+use crate::limits::{STATS_GROUPS, STATS_MODELS};
 use crate::record::{RunRecord, Status};
 
 words! {
@@ -185,13 +185,25 @@ fn each_column(write: &dyn Fn(&str) -> String) -> String {
     Count::WORDS.iter().map(|column| write(column)).chain(buckets).collect::<Vec<_>>().join(", ")
 }
 
-pub(super) fn add(sql: &dyn Sql, row: Node) -> Result<String, String> {
+/// A client can make up model names without end, so its rows of one day are capped and the rest count as
+/// `other`. Names under which nothing was served get only half of the places.
+pub(super) fn add(sql: &dyn Sql, row: Node) -> Result<(), String> {
     thread_local! {
-        static STATEMENT: String = format!(
-            "INSERT INTO rollups VALUES (?, ?, ?, {}) ON CONFLICT DO UPDATE SET {}",
-            each_column(&|_| "?".into()),
-            each_column(&|column| format!("{column} = {column} + excluded.{column}")),
-        );
+        static STATEMENT: String = {
+            let parameter = |count: Count| DIMENSIONS.len() + 1 + count as usize;
+            format!(
+                "INSERT INTO rollups VALUES (?1, CASE
+                    WHEN EXISTS (SELECT 1 FROM rollups WHERE day = ?1 AND model = ?2 AND client = ?3) THEN ?2
+                    WHEN (SELECT count(*) FROM rollups WHERE day = ?1 AND client = ?3)
+                        < {STATS_MODELS} / iif(?{} > ?{}, 1, 2) THEN ?2
+                    ELSE 'other' END, ?3, {}
+                ) ON CONFLICT DO UPDATE SET {}",
+                parameter(Count::Attempts),
+                parameter(Count::FailedAttempts),
+                (DIMENSIONS.len() + 1..).take(COLUMNS).map(|n| format!("?{n}")).collect::<Vec<_>>().join(", "),
+                each_column(&|column| format!("{column} = {column} + excluded.{column}")),
+            )
+        };
     }
     STATEMENT.with(|statement| sql.execute(statement, row.raw()))
 }
@@ -208,5 +220,5 @@ pub(super) fn serve(sql: &dyn Sql, arguments: Node) -> Result<String, String> {
         group.as_str(),
         each_column(&|column| format!("total({column})")),
     );
-    sql.execute(&statement, arguments.at(0).raw())
+    sql.query(&statement, arguments.at(0).raw())
 }

@@ -28,7 +28,7 @@ const KEYS: &[&str] = &["
 
 const RATE: &[&str] = &["CREATE TABLE turns (second INTEGER PRIMARY KEY, count INTEGER NOT NULL)"];
 
-/// The second step holds what stats are answered from.
+/// The later steps hold what stats are answered from.
 const RECORDS: &[&str] = &[
     "
     CREATE TABLE facets (id INTEGER PRIMARY KEY, log TEXT NOT NULL, key TEXT NOT NULL, UNIQUE (log, key));
@@ -58,6 +58,7 @@ const RECORDS: &[&str] = &[
         within_640000,
         PRIMARY KEY (day, model, client)
     ) WITHOUT ROWID",
+    "CREATE INDEX rollups_by_client ON rollups (client, day)",
 ];
 
 /// Brings the database to this build's version. One that a later build has written is left untouched.
