@@ -1,11 +1,32 @@
 //! Usage to money, in integers.
 
-use crate::catalog::{MediumRates, Price};
-use crate::chat::{MediumTokens, Money, Usage};
+use crate::catalog::Price;
+use crate::chat::{Money, Usage};
 
 /// Every count's denominator divides this: millions of tokens, quarters of a rate, 60,000 ms a minute.
 const SCALE: u128 = 12_000_000;
 const PER_MILLION: u128 = SCALE / 1_000_000;
+
+/// Where a card gives a rate, and what a count of it is multiplied by.
+type Rate = (fn(&Price) -> Option<Money>, u128);
+/// A count, and the rates that may price it: the first that a card has.
+type Item = (u64, &'static [Rate]);
+
+const INPUT: Rate = (|card| card.input, PER_MILLION);
+const OUTPUT: Rate = (|card| card.output, PER_MILLION);
+const CACHE_READ: Rate = (|card| card.cache_read, PER_MILLION);
+const CACHE_WRITE: &[Rate] = &[(|card| card.cache_write, PER_MILLION), (INPUT.0, PER_MILLION * 5 / 4)];
+const LONG_CACHE_WRITE: &[Rate] = &[(|card| card.long_cache_write, PER_MILLION), (INPUT.0, PER_MILLION * 2)];
+const AUDIO_INPUT: Rate = (|card| card.audio_tokens?.input, PER_MILLION);
+const AUDIO_READ: Rate = (|card| card.audio_tokens?.cache_read, PER_MILLION);
+const AUDIO_OUTPUT: Rate = (|card| card.audio_tokens?.output, PER_MILLION);
+const IMAGE_INPUT: Rate = (|card| card.image_tokens?.input, PER_MILLION);
+const IMAGE_READ: Rate = (|card| card.image_tokens?.cache_read, PER_MILLION);
+const IMAGE_OUTPUT: Rate = (|card| card.image_tokens?.output, PER_MILLION);
+const CHARACTER: Rate = (|card| card.characters, PER_MILLION);
+const MILLISECOND: Rate = (|card| card.minute, SCALE / 60_000);
+const IMAGE: Rate = (|card| card.image, SCALE);
+const SEARCH: Rate = (|card| card.search, SCALE);
 
 /// None when something that was used has no rate: unknown is never zero.
 pub fn cost_of(usage: &Usage, price: &Price, service_tier: Option<&str>) -> Option<Money> {
@@ -14,56 +35,71 @@ pub fn cost_of(usage: &Usage, price: &Price, service_tier: Option<&str>) -> Opti
     for card in service.into_iter().chain([price]) {
         let threshold = |tier: &&Price| tier.above_input_tokens.unwrap_or(0);
         let tiers = card.tiers.iter().flatten().filter(|tier| usage.prompt_tokens() > threshold(tier));
-        cards.extend(tiers.max_by_key(threshold).into_iter().chain([card]));
+        cards.extend(tiers.max_by_key(threshold));
+        cards.push(card);
     }
-    let rate = |field: &dyn Fn(&Price) -> Option<Money>, scale: u128| {
-        cards.iter().find_map(|card| field(card)).map(|rate| rate.0.saturating_mul(scale))
-    };
-    let per_token = |field: &dyn Fn(&Price) -> Option<Money>| rate(field, PER_MILLION);
-
-    let input = |quarters: u128| rate(&|card| card.input, PER_MILLION / 4 * quarters);
-    let (read, output) = (per_token(&|card| card.cache_read).or(input(4)), per_token(&|card| card.output));
-    // What no medium claims is text.
-    let mut text = *usage;
-    let mut medium = |counts: MediumTokens, rates: fn(&Price) -> Option<MediumRates>| {
-        let own_input = per_token(&|card| rates(card)?.input);
-        let own_read = per_token(&|card| rates(card)?.cache_read).or(own_input);
-        [
-            (take(&mut text.input_tokens, counts.input), own_input.or(input(4))),
-            (take(&mut text.cache_read_tokens, counts.cache_read), own_read.or(read)),
-            (take(&mut text.output_tokens, counts.output), per_token(&|card| rates(card)?.output).or(output)),
-        ]
-    };
-    let audio = medium(usage.audio_tokens, |card| card.audio_tokens);
-    let images = medium(usage.image_tokens, |card| card.image_tokens);
-    let long_writes = take(&mut text.cache_write_tokens, usage.long_cache_write_tokens);
-    let text = [
-        (text.input_tokens, input(4)),
-        (text.output_tokens, output),
-        (text.cache_read_tokens, read),
-        (text.cache_write_tokens, per_token(&|card| card.cache_write).or(input(5))),
-        (long_writes, per_token(&|card| card.long_cache_write).or(input(8))),
-    ];
-    let tokens = || text.iter().chain(&audio).chain(&images);
-    let searches = (usage.searches, rate(&|card| card.search, SCALE));
-    let units = [
-        (usage.characters, per_token(&|card| card.characters)),
-        ((usage.seconds * 1000.0).round() as u64, rate(&|card| card.minute, SCALE / 60_000)),
-        (usage.images, rate(&|card| card.image, SCALE)),
+    let searches: Item = (usage.searches, &[SEARCH]);
+    let units: [Item; 4] = [
+        (usage.characters, &[CHARACTER]),
+        ((usage.seconds * 1000.0).round() as u64, &[MILLISECOND]),
+        (usage.images, &[IMAGE]),
         searches,
     ];
+    let (tokens, units) = (Subtotal::of(&token_items(usage), &cards), Subtotal::of(&units, &cards));
 
     // A model is priced by tokens or by units; a reply may count both.
-    let is_priced = |(count, rate): &(u64, Option<u128>)| *count > 0 && rate.is_some();
-    let is_covered = |(count, rate): &(u64, Option<u128>)| *count == 0 || rate.is_some();
-    let by_tokens = tokens().all(is_covered) && (tokens().any(is_priced) || units.iter().all(is_covered));
-    let by_units = units.iter().any(is_priced) && !tokens().any(is_priced);
+    let by_tokens = !tokens.any_unpriced && (tokens.any_priced || !units.any_unpriced);
+    let by_units = units.any_priced && !tokens.any_priced;
     // A reranker, which writes nothing, may be priced either way. Web searches come on top of an answer.
-    let covers_searches = usage.output_tokens == 0 || is_covered(&searches);
-    let scaled =
-        tokens().chain(&units).map(|(count, rate)| rate.unwrap_or(0).saturating_mul((*count).into()));
+    let covers_searches = usage.output_tokens == 0 || !Subtotal::of(&[searches], &cards).any_unpriced;
     ((by_tokens || by_units) && covers_searches)
-        .then(|| Money(scaled.fold(0, u128::saturating_add).div_ceil(SCALE)))
+        .then(|| Money(tokens.scaled.saturating_add(units.scaled).div_ceil(SCALE)))
+}
+
+/// What no medium claims is text.
+fn token_items(usage: &Usage) -> [Item; 11] {
+    let Usage { audio_tokens: audio, image_tokens: image, .. } = *usage;
+    let mut text = *usage;
+    [
+        (take(&mut text.input_tokens, audio.input), &[AUDIO_INPUT, INPUT]),
+        (take(&mut text.cache_read_tokens, audio.cache_read), &[AUDIO_READ, AUDIO_INPUT, CACHE_READ, INPUT]),
+        (take(&mut text.output_tokens, audio.output), &[AUDIO_OUTPUT, OUTPUT]),
+        (take(&mut text.input_tokens, image.input), &[IMAGE_INPUT, INPUT]),
+        (take(&mut text.cache_read_tokens, image.cache_read), &[IMAGE_READ, IMAGE_INPUT, CACHE_READ, INPUT]),
+        (take(&mut text.output_tokens, image.output), &[IMAGE_OUTPUT, OUTPUT]),
+        (take(&mut text.cache_write_tokens, usage.long_cache_write_tokens), LONG_CACHE_WRITE),
+        (text.input_tokens, &[INPUT]),
+        (text.cache_read_tokens, &[CACHE_READ, INPUT]),
+        (text.cache_write_tokens, CACHE_WRITE),
+        (text.output_tokens, &[OUTPUT]),
+    ]
+}
+
+#[derive(Default)]
+struct Subtotal {
+    /// Pico-dollars, times [`SCALE`].
+    scaled: u128,
+    any_priced: bool,
+    any_unpriced: bool,
+}
+
+impl Subtotal {
+    /// Not inlined, or its wide multiplications would be copied for every item.
+    #[inline(never)]
+    fn of(items: &[Item], cards: &[&Price]) -> Self {
+        let mut total = Self::default();
+        for (count, rates) in items.iter().filter(|(count, _)| *count > 0) {
+            let on_a_card =
+                |(field, scale): &Rate| Some((cards.iter().find_map(|card| field(card))?, *scale));
+            let Some((rate, scale)) = rates.iter().find_map(on_a_card) else {
+                total.any_unpriced = true;
+                continue;
+            };
+            total.any_priced = true;
+            total.scaled = total.scaled.saturating_add(rate.0.saturating_mul(scale * u128::from(*count)));
+        }
+        total
+    }
 }
 
 /// Moves up to `share` out of `total`.

@@ -20,7 +20,7 @@ pub use cost::cost_of;
 pub use effort::{EffortGrant, EffortQuery, EffortReason, supported_effort};
 pub use ledger::{BudgetStatus, Charge, Hold, LEASE_MS, Ledger, MemoryLedger, Share, Verdict};
 pub use lint::reasoning_requests;
-pub use reservation::Demand;
+pub use reservation::{Demand, most_audio_seconds};
 pub use telemetry::{Counters, Signal, SignalKind};
 pub use vendor_options::expose_vendor_options;
 

@@ -13,8 +13,12 @@ const IMAGE_TOKENS: u64 = 10_000;
 const GPT_4O_MINI_IMAGE_TOKENS: u64 = 50_000;
 const AUDIO_BYTES_PER_TOKEN: u64 = 16;
 /// Speech is stored at no less than 6 kbit/s.
-const AUDIO_BYTES_PER_SECOND: u64 = 750;
+const FEWEST_AUDIO_BYTES_A_SECOND: u64 = 750;
 const UNKNOWN_CONTEXT_TOKENS: u64 = 1_000_000;
+
+pub fn most_audio_seconds(bytes: u64) -> u64 {
+    bytes.div_ceil(FEWEST_AUDIO_BYTES_A_SECOND)
+}
 
 /// The most that a call can use.
 #[derive(Clone, Debug, Default)]
@@ -51,8 +55,7 @@ impl Demand {
         let framing = FRAMING_TOKENS + if exposure.has_tools { TOOL_TOKENS } else { 0 };
         let text_tokens = exposure.text_bytes + framing;
         let audio = exposure.media.iter().filter(|(kind, _)| *kind == MediaKind::Audio);
-        let seconds =
-            audio.map(|(_, bytes)| bytes.map_or(context, |bytes| bytes.div_ceil(AUDIO_BYTES_PER_SECOND)));
+        let seconds = audio.map(|(_, bytes)| bytes.map_or(context, most_audio_seconds));
         let output_tokens = max_tokens.saturating_mul(exposure.choices.max(1).into());
         Ok(Self {
             usage: Usage {

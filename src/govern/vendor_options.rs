@@ -1,5 +1,6 @@
 //! What `vendorOptions` add to the most that a call can cost.
 
+use crate::chat::CacheTtl;
 use crate::json::{Json, Kind, Node};
 use crate::wire::Exposure;
 
@@ -33,7 +34,7 @@ fn expose(exposure: &mut Exposure, fields: Node, is_root: bool) {
         } else if is_among("servicetier") {
             exposure.service_tier = value.get("type").or(value).as_string();
         } else if is_among("cachecontrol promptcacheoptions") {
-            exposure.writes_cache = Some(crate::chat::CacheTtl::OneHour);
+            exposure.writes_cache = Some(CacheTtl::OneHour);
         }
         exposure.held_context |= is_among(HELD_CONTEXT) && value.is_set();
     }

@@ -1,15 +1,16 @@
 //! How much a request of each kind holds, is likely to use, and can use at most.
 
 use crate::chat::{MediumTokens, ModelKind, Usage, estimate_tokens};
+use crate::govern::most_audio_seconds;
 use crate::json::{Json, Node, Writer};
 use crate::wire::kinds::Form;
 
 /// For each image sent or asked for, at the largest sizes sold.
 const IMAGE_TOKENS: u64 = 20_000;
-/// Speech is stored at no less than 6 kbit/s, and usually at about 128.
-const FEWEST_AUDIO_BYTES_A_SECOND: f64 = 750.0;
-const USUAL_AUDIO_BYTES_A_SECOND: f64 = 16_000.0;
-const AUDIO_TOKENS_A_SECOND: f64 = 32.0;
+/// 128 kbit/s.
+const USUAL_AUDIO_BYTES_A_SECOND: u64 = 16_000;
+const AUDIO_TOKENS_A_SECOND: u64 = 32;
+const USUAL_TRANSCRIPT_TOKENS_A_SECOND: u64 = 4;
 const SPOKEN_TOKENS_A_CHARACTER: u64 = 8;
 /// Cohere bills a query for every hundred chunks, and a document for a chunk in every 500 tokens.
 const CHUNKS_A_SEARCH: u64 = 100;
@@ -49,7 +50,9 @@ pub fn at_most(form: &Form) -> Usage {
             let characters = text_characters(form) as u64;
             Usage { characters, ..Usage::tokens(bytes, text_bytes * SPOKEN_TOKENS_A_CHARACTER) }
         }
-        ModelKind::Transcription => audio(form, FEWEST_AUDIO_BYTES_A_SECOND, bytes, 1.0),
+        ModelKind::Transcription => {
+            audio(most_audio_seconds(form.file_bytes() as u64), bytes, AUDIO_TOKENS_A_SECOND)
+        }
         ModelKind::Rerank => {
             let documents = form.document_count() as u64;
             let tokens = bytes + text_bytes * documents;
@@ -73,7 +76,10 @@ pub fn estimate(form: &Form) -> Usage {
     let usage = match form.kind {
         ModelKind::Image => Usage { images: form.image_count(), ..Usage::tokens(tokens, 0) },
         ModelKind::Speech => Usage { characters: text_characters(form) as u64, ..Usage::default() },
-        ModelKind::Transcription => audio(form, USUAL_AUDIO_BYTES_A_SECOND, tokens, 0.125),
+        ModelKind::Transcription => {
+            let seconds = (form.file_bytes() as u64).div_ceil(USUAL_AUDIO_BYTES_A_SECOND);
+            audio(seconds, tokens, USUAL_TRANSCRIPT_TOKENS_A_SECOND)
+        }
         ModelKind::Rerank => {
             let searches = (form.document_count() as u64).div_ceil(CHUNKS_A_SEARCH);
             Usage { searches, ..Usage::tokens(estimate_tokens(form.fields().raw().len()), 0) }
@@ -84,13 +90,12 @@ pub fn estimate(form: &Form) -> Usage {
     Usage { estimated: true, ..usage }
 }
 
-fn audio(form: &Form, bytes_a_second: f64, text_tokens: u64, output_share: f64) -> Usage {
-    let seconds = (form.file_bytes() as f64 / bytes_a_second).ceil();
-    let tokens = seconds * AUDIO_TOKENS_A_SECOND;
+fn audio(seconds: u64, text_tokens: u64, output_tokens_a_second: u64) -> Usage {
+    let heard = seconds * AUDIO_TOKENS_A_SECOND;
     Usage {
-        seconds,
-        audio_tokens: MediumTokens { input: tokens as u64, ..MediumTokens::default() },
-        ..Usage::tokens(tokens as u64 + text_tokens, (tokens * output_share) as u64)
+        seconds: seconds as f64,
+        audio_tokens: MediumTokens { input: heard, ..MediumTokens::default() },
+        ..Usage::tokens(heard + text_tokens, seconds * output_tokens_a_second)
     }
 }
 
