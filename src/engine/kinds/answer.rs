@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
-use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::chat::{Error, ErrorClass, Media, MediaKind, ModelKind, Source, Usage};
 use crate::engine::run::Run;
-use crate::json::{Json, Node, Text, Writer};
+use crate::json::{Json, Node, Text, Writer, encode};
 use crate::order;
 use crate::wire::errors::malformed;
 use crate::wire::forward::Edits;
@@ -59,14 +58,14 @@ pub enum DecisionAnswer {
         value: String,
         confidence: f64,
         #[cfg_attr(feature = "declarations", ts(type = "Record<string, number>"))]
-        probabilities: IndexMap<String, f64>,
+        probabilities: Json,
     },
     /// `value` is the expected level, counted from zero.
     Score {
         value: f64,
         confidence: f64,
         #[cfg_attr(feature = "declarations", ts(type = "Record<string, number>"))]
-        probabilities: IndexMap<String, f64>,
+        probabilities: Json,
     },
 }
 
@@ -114,8 +113,8 @@ pub(super) fn present(
             let seconds = Some(usage.seconds).filter(|seconds| *seconds > 0.0 && !usage.estimated);
             Some(Json::from_serialize(&Transcript { text: result.text.clone(), seconds }))
         }
-        ModelKind::Rerank => Some(Json::from_serialize(&ranking(form, reply, &mut edits)?)),
-        ModelKind::Decision => Some(Json::from_serialize(&answers(form, reply, for_client)?)),
+        ModelKind::Rerank => Some(ranking(form, reply, &mut edits)?),
+        ModelKind::Decision => Some(answers(form, reply, for_client)?),
         ModelKind::Speech | ModelKind::Chat => return Err(malformed("JSON instead of audio")),
     };
     result.value = value;
@@ -181,7 +180,7 @@ fn images(reply: Node) -> Result<Vec<Media>, Error> {
 }
 
 /// The documents by score, best first, cut to the number asked for. `edits` makes the reply agree.
-fn ranking(form: &Form, reply: Node, edits: &mut Edits) -> Result<Vec<RankedDocument>, Error> {
+fn ranking(form: &Form, reply: Node, edits: &mut Edits) -> Result<Json, Error> {
     let key = if reply.get("results").exists() { "results" } else { "data" };
     if !reply.get(key).exists() {
         return Err(malformed("a ranking with no results"));
@@ -203,26 +202,38 @@ fn ranking(form: &Form, reply: Node, edits: &mut Edits) -> Result<Vec<RankedDocu
     order::sort_by(&mut ranked, |(one, _), (other, _)| {
         other.score.total_cmp(&one.score).then(one.index.cmp(&other.index))
     });
-    ranked.truncate(form.number("top_n").or(form.number("top_k")).map_or(usize::MAX, |most| most as usize));
-    let (ranked, items): (Vec<_>, Vec<_>) = ranked.into_iter().unzip();
-    edits.set(key, &items[..]);
-    Ok(ranked)
+    let most = form.number("top_n").or(form.number("top_k")).and_then(|most| most.try_into().ok());
+    let (mut documents, mut items) = (Writer::default(), Writer::default());
+    documents.array();
+    items.array();
+    for (document, item) in ranked.iter().take(most.unwrap_or(usize::MAX)) {
+        documents.raw(&encode(document));
+        items.value(item);
+    }
+    edits.put(key, Some(items.end_array().take_json()));
+    Ok(documents.end_array().take_json())
 }
 
 /// An OpenAI client expects that one question may be refused; the library promises every answer.
-fn answers(form: &Form, reply: Node, for_client: bool) -> Result<IndexMap<String, DecisionAnswer>, Error> {
+fn answers(form: &Form, reply: Node, for_client: bool) -> Result<Json, Error> {
     let questions = Question::read_all(form.fields())?;
     if reply.get("answers").items().count() != questions.len() {
         return Err(Error::new(ErrorClass::Model, "the model did not give one answer for each question"));
     }
-    let mut answers = IndexMap::new();
+    let mut answers = Writer::default();
+    answers.object();
     for (question, answer) in questions.iter().zip(reply.get("answers").items()) {
         if for_client && answer.get("type").is("refusal") {
             continue;
         }
         let given = question.probabilities(answer)?;
         let (likeliest, confidence, expected) = question.verdict(&given);
-        let probabilities = question.options.iter().map(|option| label(*option)).zip(given).collect();
+        let mut by_option = Writer::default();
+        by_option.object();
+        for (option, probability) in question.options.iter().zip(&given) {
+            by_option.key(&label(*option)).raw(&encode(probability));
+        }
+        let probabilities = by_option.end_object().take_json();
         let answer = match question.kind {
             QuestionKind::Likelihood => DecisionAnswer::Likelihood { probability: confidence },
             QuestionKind::Choice => DecisionAnswer::Choice {
@@ -232,7 +243,7 @@ fn answers(form: &Form, reply: Node, for_client: bool) -> Result<IndexMap<String
             },
             QuestionKind::Score => DecisionAnswer::Score { value: expected, confidence, probabilities },
         };
-        answers.insert(question.key.clone(), answer);
+        answers.key(&question.key).raw(&encode(&answer));
     }
-    Ok(answers)
+    Ok(answers.end_object().take_json())
 }

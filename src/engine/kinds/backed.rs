@@ -4,7 +4,7 @@ use crate::catalog::{OutputType, Settings};
 use crate::chat::{Error, ErrorClass, ModelKind};
 use crate::engine::chat::built_in_prompt;
 use crate::engine::run::Run;
-use crate::json::{Document, Json, Node, Problem, Writer};
+use crate::json::{Document, Json, Kind, Node, Problem, Writer};
 use crate::record::RunType;
 use crate::wire::kinds::decision::{Question, QuestionKind, label};
 use crate::wire::kinds::{Body, Form};
@@ -131,7 +131,7 @@ fn rerank_data(form: &Form) -> Json {
 
 /// Invalid and repeated indexes, and scores outside 0 to 1, are dropped.
 fn write_ranking(form: &Form, reply: Node, out: &mut Writer) -> Result<(), Error> {
-    let is_list = |node: &Node| node.kind() == crate::json::Kind::Array;
+    let is_list = |node: &Node| node.kind() == Kind::Array;
     // A model held to JSON mode wraps its list in an object.
     let list = [reply].into_iter().chain(reply.members().map(|(_, value)| value)).find(is_list);
     let list =

@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::{answer, backed, demand};
 use crate::catalog::{Offering, ProviderSettings};
-use crate::chat::{Error, ErrorClass, Metering, ModelKind, Usage, estimate_tokens};
+use crate::chat::{Error, ErrorClass, Metering, ModelKind, Money, Usage, estimate_tokens};
 use crate::engine::DriverCall;
 use crate::engine::attempts::{Observed, Operation};
 use crate::engine::line::Line;
@@ -53,19 +53,11 @@ impl KindOperation {
                 }
                 (None, None, driver) => by_driver(line, &form, driver.as_deref().unwrap_or_default()).await,
             };
-            // A call that the provider itself turned down is free; one that was cut may not be.
-            let piece = piece.inspect_err(|error| match (error.class, error.status) {
-                (ErrorClass::Network | ErrorClass::Cancelled | ErrorClass::Deadline, None) => {
-                    self.add(demand::estimate(&form), &Metering::default());
-                }
-                // The model read the request and gave no image or audio.
-                (ErrorClass::Model, None) => {
-                    self.add(Usage { images: 0, ..demand::estimate(&form) }, &Metering::default());
-                }
-                _ if was_answered => self.add(demand::estimate(&form), &Metering::default()),
-                _ => line.may_be_billed = !bodies.is_empty(),
+            let piece = piece.inspect_err(|error| match usage_of_failure(&form, error, was_answered) {
+                Some(usage) => self.add(usage, None),
+                None => line.may_be_billed = !bodies.is_empty(),
             })?;
-            self.add(usage_of(&form, &piece), &piece.metering);
+            self.add(usage_of(&form, &piece), piece.metering.cost);
             self.reported_model = piece.body.json().ok().and_then(|body| body.get("model").as_string());
             bodies.push(piece.body);
         }
@@ -76,14 +68,11 @@ impl KindOperation {
         answer::present(line.run, &self.form, body, usage, self.for_client)
     }
 
-    fn add(&mut self, usage: Usage, reported: &Metering) {
-        let is_first = self.metering.usage.is_none();
+    /// The provider's own cost counts only if it gave one for every call.
+    fn add(&mut self, usage: Usage, reported_cost: Option<Money>) {
+        let so_far = if self.metering.usage.is_none() { Some(Money::ZERO) } else { self.metering.cost };
+        self.metering.cost = so_far.zip(reported_cost).map(|(sum, more)| sum + more);
         *self.metering.usage.get_or_insert_default() += usage;
-        self.metering.cost = if is_first {
-            reported.cost
-        } else {
-            self.metering.cost.zip(reported.cost).map(|(sum, more)| sum + more)
-        };
     }
 }
 
@@ -100,11 +89,8 @@ impl Operation for KindOperation {
         if form.kind == ModelKind::Decision {
             forms.iter().try_for_each(|chunk| check_decision_limits(chunk, offering))?;
         }
-        let options = run.request.options.parameters.vendor_options.as_ref().or(run
-            .plan
-            .parameters
-            .vendor_options
-            .as_ref());
+        let (asked, planned) = (&run.request.options.parameters, &run.plan.parameters);
+        let options = asked.vendor_options.as_ref().or(planned.vendor_options.as_ref());
         let extra = options.and_then(|options| options.get(&vendor.name)).cloned();
         if let Some(key) = extra.as_ref().and_then(kinds::overridden_field) {
             return Err(Error::invalid(format!(
@@ -212,6 +198,17 @@ fn usage_of(form: &Form, piece: &Piece) -> Usage {
         _ => return reported.unwrap_or_else(|| demand::estimate(form)),
     }
     usage
+}
+
+/// None for a call that the provider itself turned down, which is free. One that was cut may not be.
+fn usage_of_failure(form: &Form, error: &Error, was_answered: bool) -> Option<Usage> {
+    let usage = demand::estimate(form);
+    match (error.class, error.status) {
+        (ErrorClass::Network | ErrorClass::Cancelled | ErrorClass::Deadline, None) => Some(usage),
+        // The model read the request and gave no image or audio.
+        (ErrorClass::Model, None) => Some(Usage { images: 0, ..usage }),
+        _ => was_answered.then_some(usage),
+    }
 }
 
 fn check_decision_limits(form: &Form, offering: &Offering) -> Result<(), Error> {

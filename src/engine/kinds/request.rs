@@ -4,14 +4,12 @@ use std::rc::Rc;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 
 use crate::chat::{Error, ModelKind};
 use crate::engine::{Engine, Input, Request};
-use crate::json::{Document, Fields, Json, Kind, Node, Problem, Text, Writer, decode, encode};
+use crate::json::{Document, Fields, Json, Kind, Node, Problem, Text, Writer, decode};
 use crate::wire::forward::Edits;
-use crate::wire::kinds::decision::QuestionKind;
+use crate::wire::kinds::decision::{QuestionKind, label};
 use crate::wire::kinds::{Form, Upload};
 
 spec! {
@@ -68,33 +66,33 @@ spec! {
     }
 }
 
-#[derive(Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(optional_fields))]
-pub struct DecideInput {
-    /// What the questions are about. Default: what the prompt renders.
-    #[cfg_attr(feature = "declarations", ts(type = "string | object", optional))]
-    pub state: Option<Json>,
-    #[cfg_attr(feature = "declarations", ts(as = "std::collections::BTreeMap<String, Question>"))]
-    pub questions: IndexMap<String, Question>,
+spec! {
+    pub struct DecideInput {
+        /// What the questions are about. Default: what the prompt renders.
+        #[cfg_attr(feature = "declarations", ts(type = "string | object", optional))]
+        pub state: Option<Json>,
+        #[cfg_attr(feature = "declarations", ts(as = "std::collections::BTreeMap<String, Question>"))]
+        pub questions: Json as Required,
+    }
 }
 
-#[derive(Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(optional_fields, rename = "DecisionQuestion"))]
-pub struct Question {
-    #[serde(rename = "type")]
-    pub kind: QuestionKind,
-    pub instructions: Text,
-    /// For a choice.
-    pub options: Option<Vec<ChoiceOption>>,
-    /// For a score, lowest first.
-    pub levels: Option<Vec<Text>>,
+spec! {
+    #[cfg_attr(feature = "declarations", ts(rename = "DecisionQuestion"))]
+    pub struct Question {
+        pub r#type: QuestionKind as Required,
+        pub instructions: Text as Required,
+        /// For a choice.
+        pub options: Option<Vec<ChoiceOption>>,
+        /// For a score, lowest first.
+        pub levels: Option<Vec<Text>>,
+    }
 }
 
-#[derive(Serialize, Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
-pub struct ChoiceOption {
-    pub value: Text,
-    pub description: Text,
+spec! {
+    pub struct ChoiceOption {
+        pub value: Text as Required,
+        pub description: Text as Required,
+    }
 }
 
 spec! {
@@ -128,7 +126,7 @@ impl Engine {
         }
         self.read_with(document.root(), &|fields| {
             let (mut out, mut uploads) = (Writer::default(), Vec::new());
-            let path = write_form(kind, fields, out.object(), &mut uploads)?;
+            let path = write_form(kind, document.root(), fields, out.object(), &mut uploads)?;
             let form = Form::new(path, out.end_object().take(), uploads.into())?;
             Ok(Input::Kind { form: Rc::new(form), for_client: false })
         })
@@ -151,6 +149,7 @@ impl Request {
 /// Writes the form's fields, and returns its path.
 fn write_form(
     kind: ModelKind,
+    request: Node,
     fields: &mut Fields,
     out: &mut Writer,
     uploads: &mut Vec<Upload>,
@@ -168,10 +167,11 @@ fn write_form(
             out.optional("prompt", text).optional("n", n).optional("size", size).optional("quality", quality);
             let images = images.unwrap_or_default();
             let field = if images.len() > 1 { "image[]" } else { "image" };
-            for (field, file) in
-                images.into_iter().map(|image| (field, image)).chain(mask.map(|mask| ("mask", mask)))
-            {
-                uploads.push(file.into_upload(field)?);
+            for image in images {
+                uploads.push(image.into_upload(field)?);
+            }
+            if let Some(mask) = mask {
+                uploads.push(mask.into_upload("mask")?);
             }
             if uploads.is_empty() { "/images/generations" } else { "/images/edits" }
         }
@@ -193,9 +193,14 @@ fn write_form(
             "/rerank"
         }
         ModelKind::Decision => {
-            let DecideInput { state, questions } = fields.take()?;
+            let DecideInput { state, .. } = fields.take()?;
             out.optional("input", state.map(state_text).transpose()?).key("questions").array();
-            questions.iter().try_for_each(|(key, question)| question.write(key, out))?;
+            // Read from the request, so that a problem has its place.
+            let questions = request.get("questions");
+            Fields::new(questions)?;
+            for (key, question) in questions.members() {
+                decode::<Question>(question)?.write(&label(key), out)?;
+            }
             out.end_array();
             "/decisions"
         }
@@ -205,7 +210,7 @@ fn write_form(
 /// An object is sent as its JSON; one with nothing in it is as blank as empty text.
 fn state_text(state: Json) -> Result<Text, Problem> {
     let document = state.document()?;
-    let root: Node = document.root();
+    let root = document.root();
     match root.kind() {
         Kind::String => Ok(root.as_text().unwrap_or_default()),
         Kind::Object | Kind::Array if root.members().count() + root.items().count() == 0 => {
@@ -218,40 +223,38 @@ fn state_text(state: Json) -> Result<Text, Problem> {
 
 impl Question {
     fn write(&self, key: &str, out: &mut Writer) -> Result<(), Error> {
-        let fault = match (self.kind, &self.options, &self.levels) {
-            _ if key.trim().is_empty() => "needs a key",
-            (QuestionKind::Likelihood | QuestionKind::Score, Some(_), _) => {
-                "has `options`, which only a choice takes"
+        if let Some(fault) = self.fault().or(key.trim().is_empty().then_some("needs a key")) {
+            return Err(Error::invalid(format!("question `{key}` {fault}")));
+        }
+        out.object().field("type", self.r#type.on_the_wire()).field("name", key);
+        out.field("instructions", &self.instructions);
+        if let Some(options) = &self.options {
+            out.key("choices").array();
+            for ChoiceOption { value, description } in options {
+                out.object().field("value", value).field("description", description).end_object();
             }
-            (QuestionKind::Likelihood | QuestionKind::Choice, _, Some(_)) => {
-                "has `levels`, which only a score takes"
+            out.end_array();
+        }
+        if let Some(levels) = &self.levels {
+            out.key("levels").array();
+            for level in levels {
+                out.object().field("label", level).end_object();
             }
-            (_, Some(options), _)
-                if options.iter().any(|option| option.description.decode().trim().is_empty()) =>
-            {
-                "needs a description for each option"
-            }
-            _ => {
-                out.object()
-                    .field("type", self.kind.on_the_wire())
-                    .field("name", key)
-                    .field("instructions", &self.instructions);
-                if let Some(options) = &self.options {
-                    out.key("choices").raw(&encode(options));
-                }
-                if let Some(levels) = &self.levels {
-                    levels
-                        .iter()
-                        .fold(out.key("levels").array(), |out, level| {
-                            out.object().field("label", level).end_object()
-                        })
-                        .end_array();
-                }
-                out.end_object();
-                return Ok(());
-            }
-        };
-        Err(Error::invalid(format!("question `{key}` {fault}")))
+            out.end_array();
+        }
+        out.end_object();
+        Ok(())
+    }
+
+    fn fault(&self) -> Option<&'static str> {
+        if self.options.is_some() && self.r#type != QuestionKind::Choice {
+            return Some("has `options`, which only a choice takes");
+        }
+        if self.levels.is_some() && self.r#type != QuestionKind::Score {
+            return Some("has `levels`, which only a score takes");
+        }
+        let is_blank = |option: &ChoiceOption| option.description.decode().trim().is_empty();
+        self.options.iter().flatten().any(is_blank).then_some("needs a description for each option")
     }
 }
 

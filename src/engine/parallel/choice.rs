@@ -1,7 +1,7 @@
 //! Chooses among a parallel run's successes.
 
 use crate::catalog::{OutputType, ResultSelection};
-use crate::chat::Part;
+use crate::chat::{Error, Part};
 use crate::engine::RunResult;
 use crate::engine::chat::follow_up;
 use crate::engine::run::Run;
@@ -85,7 +85,7 @@ async fn judge(run: &mut Run, successes: &[RunResult], input: &ChatInput) -> Res
     Ok(ranks.into_iter().map(|(_, index)| index).collect())
 }
 
-fn case_for_judge(successes: &[RunResult], input: &ChatInput) -> Result<Json, crate::chat::Error> {
+fn case_for_judge(successes: &[RunResult], input: &ChatInput) -> Result<Json, Error> {
     let conversation = input.conversation()?;
     let turns: Vec<_> =
         conversation.messages.iter().map(|message| Part::join_text(&message.content).to_string()).collect();

@@ -3,6 +3,7 @@
 mod choice;
 mod plan;
 
+use std::rc::Rc;
 use std::task::Poll;
 
 pub(super) use plan::{Arm, is_wanted};
@@ -50,7 +51,7 @@ pub(super) async fn run(run: &mut Run, lineup: Lineup, input: ChatInput) -> Resu
 }
 
 /// Runs arms in order, a few at a time, and returns in that order the results of those that started.
-async fn run_group(run: &Run, arms: &[std::rc::Rc<Arm>], counts: &mut ArmCounts) -> Vec<RunResult> {
+async fn run_group(run: &Run, arms: &[Rc<Arm>], counts: &mut ArmCounts) -> Vec<RunResult> {
     let at_once = run.plan.settings.max_concurrency.unwrap_or(5).max(1) as usize;
     let mut results: Vec<Option<RunResult>> = Vec::new();
     let mut running: Vec<(usize, Task<'static, RunResult>)> = Vec::new();
@@ -105,7 +106,7 @@ fn every_error(failures: &[RunResult]) -> Error {
 }
 
 fn mark_selected(run: &mut Run, winner: &RunResult) {
-    let selected = std::rc::Rc::new(RunRecord { was_selected: Some(true), ..(*winner.record).clone() });
+    let selected = Rc::new(RunRecord { was_selected: Some(true), ..(*winner.record).clone() });
     run.save(&selected, false);
     if let Some(record) = run.result.child_records.iter_mut().find(|record| record.summary.id == winner.id) {
         *record = selected;

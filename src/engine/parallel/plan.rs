@@ -1,11 +1,13 @@
 //! Which arms a parallel run has, and in what order they start.
 
+use std::cmp::Reverse;
 use std::rc::Rc;
 
 use crate::catalog::{Binding, ParallelMode, Settings};
 use crate::chat::Error;
 use crate::engine::lineup::Lineup;
 use crate::engine::run::Run;
+use crate::order;
 use crate::select::{Candidate, Selection};
 use crate::wire::ChatInput;
 
@@ -14,6 +16,7 @@ pub(in crate::engine) struct Arm {
     pub selection: Selection,
     pub input: ChatInput,
     pub group: i32,
+    priority: i32,
 }
 
 pub(in crate::engine) fn is_wanted(settings: &Settings) -> bool {
@@ -28,7 +31,8 @@ pub(super) async fn arms(
     let seats = lineup.roster.all(&run.keyring()).await;
     run.check_alive()?;
     run.warn_of_keyless(&mut lineup.roster);
-    run.summary.selection = Some(lineup.roster.report(run.record.configuration_id.as_deref()));
+    let report = lineup.roster.report(run.record.configuration_id.as_deref());
+    let strategy = run.summary.selection.insert(report).strategy;
     let settings = &run.plan.settings;
     let mode = settings.parallel_mode.unwrap_or_default();
     let is_one_lane = |one: &Candidate, other: &Candidate| match (&one.binding, &other.binding) {
@@ -39,9 +43,10 @@ pub(super) async fn arms(
     // A lane is one model's candidates, among which its arms may fail over.
     let mut lanes: Vec<Vec<Candidate>> = Vec::new();
     for candidate in seats.into_iter().map(|seat| seat.candidate) {
-        match lanes.iter().position(|lane| lane.first().is_some_and(|first| is_one_lane(first, &candidate))) {
-            Some(lane) => lanes.get_mut(lane).into_iter().for_each(|lane| lane.push(candidate.clone())),
-            None if lanes.len() <= most => lanes.push(vec![candidate]),
+        let has_room = lanes.len() <= most;
+        match lanes.iter_mut().find(|lane| lane.first().is_some_and(|first| is_one_lane(first, &candidate))) {
+            Some(lane) => lane.push(candidate),
+            None if has_room => lanes.push(vec![candidate]),
             None => {}
         }
     }
@@ -59,23 +64,19 @@ pub(super) async fn arms(
             "a parallel run needs from 1 to {most} arms (`maxParallelArms`), not {count}"
         )));
     }
-    let planned: Vec<_> = match mode {
-        ParallelMode::ModelSpecific => {
-            lanes.iter().flat_map(|lane| std::iter::repeat_n(lane, own_count(lane))).collect()
+    let mut arms: Vec<Rc<Arm>> = Vec::new();
+    for lane in lanes.iter().cycle() {
+        if arms.len() == count {
+            break;
         }
-        _ => lanes.iter().cycle().take(count).collect(),
-    };
-
-    let strategy = run.summary.selection.as_ref().map(|report| report.strategy);
-    let mut ordered: Vec<((i32, i64), Rc<Arm>)> = Vec::new();
-    for (lane, strategy) in planned.into_iter().filter_map(|lane| Some((lane, strategy?))) {
-        let order =
-            binding(lane).map_or((0, 0), |binding| (binding.execution_group, -i64::from(binding.priority)));
         let selection = Selection { strategy, candidates: lane.clone(), reserves: Vec::new() };
-        let arm = Rc::new(Arm { selection, input: input.clone(), group: order.0 });
-        ordered.insert(ordered.partition_point(|(earlier, _)| *earlier <= order), (order, arm));
+        let (group, priority) = binding(lane).map_or((0, 0), |bound| (bound.execution_group, bound.priority));
+        let arm = Rc::new(Arm { selection, input: input.clone(), group, priority });
+        let copies = if mode == ParallelMode::ModelSpecific { own_count(lane) } else { 1 };
+        arms.resize(arms.len() + copies, arm);
     }
-    Ok(ordered.into_iter().map(|(_, arm)| arm).collect())
+    order::sort_by_key(&mut arms, |arm| (arm.group, Reverse(arm.priority)));
+    Ok(arms)
 }
 
 fn binding(lane: &[Candidate]) -> Option<&Binding> {

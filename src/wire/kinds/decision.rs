@@ -8,7 +8,8 @@ use crate::json::{Kind, Node, Problem, Writer};
 const SUM_TOLERANCE: f64 = 0.01 + f64::EPSILON;
 
 words! {
-    pub enum QuestionKind { Likelihood = "likelihood", Choice = "choice", Score = "score" }
+    #[derive(Default)]
+    pub enum QuestionKind { #[default] Likelihood = "likelihood", Choice = "choice", Score = "score" }
 }
 
 impl QuestionKind {
