@@ -3,24 +3,24 @@ import { perInstance } from "./wasm.ts";
 
 type Call = [method: string, input: string];
 
+/** Waiting for company costs a millisecond. After a wait in vain, this many calls do without it. */
+const CALLS_ALONE = 15;
+
 /** The runtime holds back an object's answers until what it wrote is durable. */
 export class State extends DurableObject {
   readonly #stored = perInstance((exports) => new exports.StoredObject(this.ctx));
   #group?: { calls: Call[]; outcomes: Promise<(string | Error)[]> };
+  #callsAlone = 0;
   #willTidy = false;
 
-  /** Calls that arrive together share one commit, since the wait for the disk is most of a call's time. */
   async call(method: string, input: string): Promise<string> {
     if (method === "save" && !this.#willTidy) {
       this.#willTidy = true;
       await this.ctx.storage.setAlarm(Date.now() + 1000);
     }
-    this.#group ??= {
-      calls: [],
-      outcomes: new Promise((next) => setTimeout(next, 0)).then(() => this.#commit()),
-    };
-    const place = this.#group.calls.push([method, input]) - 1;
-    const outcome = (await this.#group.outcomes)[place];
+    const call: Call = [method, input];
+    const isAlone = !this.#group && this.#callsAlone-- > 0;
+    const outcome = isAlone ? this.#transact([call])[0] : await this.#inGroup(call);
     if (typeof outcome !== "string") throw outcome;
     return outcome;
   }
@@ -31,9 +31,20 @@ export class State extends DurableObject {
     if (againInMs !== null) await this.ctx.storage.setAlarm(Date.now() + againInMs);
   }
 
-  #commit(): (string | Error)[] {
+  /** Calls that arrive together share one commit, since the wait for the disk is most of a call's time. */
+  async #inGroup(call: Call): Promise<string | Error | undefined> {
+    this.#group ??= {
+      calls: [],
+      outcomes: new Promise((next) => setTimeout(next, 0)).then(() => this.#commitGroup()),
+    };
+    const place = this.#group.calls.push(call) - 1;
+    return (await this.#group.outcomes)[place];
+  }
+
+  #commitGroup(): (string | Error)[] {
     const calls = this.#group?.calls ?? [];
     this.#group = undefined;
+    this.#callsAlone = calls.length > 1 ? 0 : CALLS_ALONE;
     return this.#transact(calls);
   }
 
