@@ -8,6 +8,11 @@ import { type Answer, type Outgoing, type Transport, throughFetch, throughOwnFet
 const DISPATCHER = Symbol.for("undici.globalDispatcher.1");
 /** The socket is not read while this much waits. */
 const BACKLOG_BYTES = 256 * 1024;
+const MOST_CODINGS = 5;
+/** The `DecompressionStream` format of each content coding. */
+const FORMATS = new Map(
+  Object.entries({ gzip: "gzip", "x-gzip": "gzip", deflate: "deflate", br: "brotli", zstd: "zstd" }),
+);
 
 interface Dispatcher {
   dispatch(options: object, handler: Exchange): void;
@@ -15,14 +20,16 @@ interface Dispatcher {
 
 const IN_NODE =
   globalThis.process?.versions?.undici !== undefined && !("Bun" in globalThis || "Deno" in globalThis);
-const throughReplacedFetch = throughOwnFetch((url, init) => fetch(url, init));
+const throughGlobalFetch = throughOwnFetch((url, init) => fetch(url, init));
 let nodesFetch: unknown;
 
 /** A program that has replaced the global `fetch`, to mock or to trace it, still sees every call. */
 export const usualTransport: Transport = (request, body) => {
   if (!IN_NODE) return throughFetch(request, body);
-  const dispatcher = isNodesOwn(fetch) && (globalThis as Record<symbol, Dispatcher | undefined>)[DISPATCHER];
-  return dispatcher ? new Exchange(dispatcher, request, body) : throughReplacedFetch(request, body);
+  // A vendor's own `accept-encoding` may ask for a coding that only `fetch` can read.
+  const isDirect = isNodesOwn(fetch) && !request.headers["accept-encoding"];
+  const dispatcher = isDirect && (globalThis as Record<symbol, Dispatcher | undefined>)[DISPATCHER];
+  return dispatcher ? new Exchange(dispatcher, request, body) : throughGlobalFetch(request, body);
 };
 
 function isNodesOwn(candidate: typeof fetch): boolean {
@@ -100,8 +107,8 @@ class Exchange implements Reader {
       const at = fields.findIndex(isNamed);
       return at < 0 ? null : `${fields[at + 1]}`;
     };
-    const encoding = get("content-encoding")?.toLowerCase() ?? "identity";
-    const getReader = () => (encoding === "identity" ? this : this.#decompressed(encoding));
+    const encoding = get("content-encoding");
+    const getReader = () => (encoding ? this.#decompressed(encoding) : this);
     this.#answered({ status, headers: { get }, body: { getReader } });
     return true;
   }
@@ -125,14 +132,17 @@ class Exchange implements Reader {
     this.#wake?.();
   }
 
-  /** For a server that compresses unasked. */
+  /** For a server that compresses unasked. A label that is no coding, such as `utf-8`, is passed over. */
   #decompressed(encoding: string): Reader {
     const pull = async (controller: ReadableStreamDefaultController) => {
       const { done, value } = await this.read();
       if (done) controller.close();
       else controller.enqueue(value);
     };
-    const format = (encoding === "br" ? "brotli" : encoding) as CompressionFormat;
-    return new ReadableStream({ pull }).pipeThrough(new DecompressionStream(format)).getReader();
+    const formats = encoding.split(",").flatMap((coding) => FORMATS.get(coding.trim().toLowerCase()) ?? []);
+    if (formats.length > MOST_CODINGS) throw new Error(`it is compressed ${formats.length} times over`);
+    const undo = (stream: ReadableStream, format: string) =>
+      stream.pipeThrough(new DecompressionStream(format as CompressionFormat));
+    return formats.reduceRight(undo, new ReadableStream({ pull })).getReader();
   }
 }
