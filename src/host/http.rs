@@ -37,7 +37,7 @@ pub trait HttpResponse {
 /// Whether a call that failed with `cause` had sent nothing. `fetch` tells that only in words, which are
 /// those of Node, Bun, Deno and workerd.
 pub fn never_connected(cause: &str, after_ms: u64) -> bool {
-    const SIGNS: [&str; 10] = [
+    const SIGNS: [&str; 13] = [
         "refused",
         "enotfound",
         "eai_again",
@@ -45,6 +45,9 @@ pub fn never_connected(cause: &str, after_ms: u64) -> bool {
         "connect timeout",
         "connect ehostunreach",
         "connect enetunreach",
+        "connect etimedout",
+        "before secure tls",
+        "wrong version number",
         "dns",
         "bad port",
         "certificate",

@@ -5,18 +5,21 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { deflateSync, gzipSync } from "node:zlib";
+import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
 import { createEngine } from "fairlead";
 import { collect, messages, setup } from "./setup.mjs";
 
 const REPLY = JSON.stringify({ choices: [{ message: { content: "café" }, finish_reason: "stop" }] });
 
-async function engineFor(t, handler) {
+async function engineFor(t, handler, vendor) {
   const server = createServer(handler);
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.after(() => server.close().closeAllConnections());
   const baseUrl = `http://127.0.0.1:${server.address().port}/v1`;
-  return createEngine({ catalog: { vendors: { own: { protocol: "openai-chat", baseUrl } } }, logger() {} });
+  return createEngine({
+    catalog: { vendors: { own: { protocol: "openai-chat", baseUrl, ...vendor } } },
+    logger() {},
+  });
 }
 
 test("calls go through the program's global dispatcher, without undici's own time limits", async (t) => {
@@ -39,14 +42,55 @@ test("a global fetch that is replaced, even after the first call, sees every cal
   assert.equal(b.requests.length, 2);
 });
 
-for (const [encoding, compress] of Object.entries({ gzip: gzipSync, deflate: deflateSync })) {
-  test(`a reply that comes as ${encoding} unasked is read`, async (t) => {
+const ENCODED = {
+  gzip: gzipSync(REPLY),
+  "X-Gzip": gzipSync(REPLY),
+  deflate: deflateSync(REPLY),
+  "deflate, gzip": gzipSync(deflateSync(REPLY)),
+  "UTF-8": REPLY,
+  "": REPLY,
+};
+for (const [encoding, body] of Object.entries(ENCODED)) {
+  test(`a reply whose content-encoding is "${encoding}", unasked, is read`, async (t) => {
     const engine = await engineFor(t, (_, response) =>
-      response.writeHead(200, { "Content-Encoding": encoding }).end(compress(REPLY)),
+      response.writeHead(200, { "Content-Encoding": encoding }).end(body),
     );
     assert.equal((await engine.chat({ model: "own/m", messages })).text, "café");
   });
 }
+
+test("a reply that is compressed many times over is refused", async (t) => {
+  const engine = await engineFor(t, (_, response) =>
+    response.writeHead(200, { "content-encoding": Array(6).fill("gzip").join() }).end(REPLY),
+  );
+  const { error } = await engine.chat({ model: "own/m", messages, maxCalls: 1 });
+  assert.match(error.message, /compressed 6 times/);
+});
+
+test("a vendor may ask for any coding that fetch reads", async (t) => {
+  const engine = await engineFor(
+    t,
+    ({ headers }, response) =>
+      response
+        .writeHead(200, { "content-encoding": headers["accept-encoding"] })
+        .end(brotliCompressSync(REPLY)),
+    { headers: { "Accept-Encoding": "br" } },
+  );
+  assert.equal((await engine.chat({ model: "own/m", messages })).text, "café");
+});
+
+test("a call whose TLS handshake fails costs nothing", async (t) => {
+  const server = createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close());
+  const engine = await createEngine({
+    catalog: { vendors: { own: { baseUrl: `https://127.0.0.1:${server.address().port}/v1` } } },
+    logger() {},
+  });
+  const defaultPricing = { input: 2, output: 10 };
+  const result = await engine.chat({ model: "own/m", messages, maxCalls: 1, defaultPricing });
+  assert.deepEqual([result.error.class, result.totalCostUsd], ["network", 0], result.error.message);
+});
 
 test("early hints are passed over, and one connection serves calls in turn", async (t) => {
   const sockets = new Set();

@@ -119,6 +119,8 @@ fn a_failure_is_free_only_where_the_provider_did_no_work() {
         (down(), false),
         (Served::unreachable("connect ECONNREFUSED"), false),
         (Served::unreachable("Connect Timeout Error").after(10_000), false),
+        (Served::unreachable("connect ETIMEDOUT"), false),
+        (Served::unreachable("read ETIMEDOUT"), true),
         (Served::bytes(200, "<html>"), false),
         (Served::events([json!({ "error": { "code": "server_error" } })]), false),
         (Served::events([json!("{\"choi")]), true),
