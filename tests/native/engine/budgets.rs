@@ -114,7 +114,9 @@ fn the_limit_that_was_reserved_is_sent() {
 fn the_reservation_covers_the_input_the_schema_and_every_choice() {
     let (rig, long) = (capped(0.01), "x".repeat(4000));
     let fits = |more| {
-        rig.chat(plus(json!({ "model": "ma", "maxTokens": 1 }), more))["error"]["class"] != "budget_exceeded"
+        let result = rig.chat(plus(json!({ "model": "ma", "maxTokens": 1 }), more));
+        assert!(result["success"] == true || result["error"]["class"] == "budget_exceeded", "{result}");
+        result["success"] == true
     };
     assert!(fits(json!({})));
     assert!(!fits(json!({ "template": long })));
@@ -143,10 +145,9 @@ fn vendor_options_cannot_get_round_a_budget() {
     let rig = rig(
         json!({ "models": { "m": { "vendor": "a", "price": price } }, "budgets": { "team": { "ceilingUsd": 1 } } }),
     );
-    let runs =
-        |options| rig.chat(json!({ "budget": "team", "vendorOptions": { "a": options } }))["success"] == true;
+    let chat = |options| rig.chat(json!({ "budget": "team", "vendorOptions": { "a": options } }));
+    says(&chat(json!({ "max_completion_tokens": null }))["error"]["message"], "which the engine sets");
     for options in [
-        json!({ "max_completion_tokens": null }),
         json!({ "n_predict": -1 }),
         json!({ "tools": [{ "type": "web_search" }] }),
         json!({ "models": ["dearer"] }),
@@ -155,9 +156,9 @@ fn vendor_options_cannot_get_round_a_budget() {
         json!({ "generationConfig": null }),
         json!({ "generationConfig": { "candidateCount": 8 } }),
     ] {
-        assert!(!runs(options.clone()), "{options}");
+        assert_eq!(chat(options.clone())["error"]["class"], "budget_exceeded", "{options}");
     }
-    assert!(runs(json!({ "user": "u", "generationConfig": { "seed": 1 } })));
+    assert_eq!(chat(json!({ "user": "u", "generationConfig": { "seed": 1 } }))["text"], "ok");
     assert_eq!(called(&rig), "a");
 }
 

@@ -14,7 +14,7 @@ use fairlead::wire::ClientRequest;
 use serde::Serialize;
 pub use serde_json::{Value, json};
 
-pub use crate::support::{Ending, Rig, START_MS, Served, Tape};
+pub use crate::support::{Ending, Rig, START_MS, Served, Tape, plus};
 
 /// Asserts that `actual` holds `expected`: objects may have more keys, and lists may not have more items.
 #[track_caller]
@@ -49,12 +49,6 @@ pub fn column(list: &Value, key: &str) -> String {
         .map(cell)
         .collect::<Vec<_>>()
         .join(" ")
-}
-
-/// `base` with the keys of `more`.
-pub fn plus(mut base: Value, more: Value) -> Value {
-    base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-    base
 }
 
 pub fn read<T: serde::de::DeserializeOwned>(value: Value) -> T {
@@ -208,13 +202,13 @@ impl Seen {
     }
 }
 
-/// A driver named `own` that plays these events and then hangs. One with a `message` is a failure.
-pub fn driver(events: Value, calls: &Seen) -> Services {
-    struct Playing(VecDeque<Value>, Seen);
+/// The models `mb` and `mine`, at $2 in and $10 out, whose driver plays `events` and then hangs. An event with
+/// a `message` is a failure.
+pub fn driven(events: Value) -> Rig {
+    struct Playing(VecDeque<Value>);
     impl Driver for Playing {
-        fn call(&self, call: &DriverCall) -> Box<dyn DriverReply> {
-            self.1.push(call);
-            Box::new(Playing(self.0.clone(), self.1.clone()))
+        fn call(&self, _: &DriverCall) -> Box<dyn DriverReply> {
+            Box::new(Playing(self.0.clone()))
         }
     }
     impl DriverReply for Playing {
@@ -223,12 +217,8 @@ pub fn driver(events: Value, calls: &Seen) -> Services {
             Poll::Ready(Some(if event["message"].is_null() { Ok(read(event)) } else { Err(read(event)) }))
         }
     }
-    let driver = Rc::new(Playing(events.as_array().unwrap().clone().into(), calls.clone()));
-    Services { drivers: vec![("own".into(), driver)], ..Services::default() }
-}
-
-/// The model `mine`, played by [`driver`] at $2 in and $10 out, and `mb`.
-pub fn driven(events: Value) -> Rig {
+    let driver = Rc::new(Playing(events.as_array().unwrap().clone().into()));
     let models = json!({ "mine": { "driver": "own", "price": { "input": 2, "output": 10 } }, "mb": { "vendor": "b" } });
-    rig(json!({ "models": models })).with(driver(events, &Seen::default()))
+    rig(json!({ "models": models }))
+        .with(Services { drivers: vec![("own".into(), driver)], ..Services::default() })
 }

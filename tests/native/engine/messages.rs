@@ -61,6 +61,8 @@ fn the_request_beats_the_binding_and_that_the_prompt_with_zero_as_a_value() {
     );
     assert_ne!(body(&rig, 0)["logprobs"], true);
     has(&body(&rig, 1), json!({ "temperature": 0, "top_p": 1 }));
+    rig.run(json!({ "prompt": "p" }));
+    has(&body(&rig, 2), json!({ "temperature": 0.5, "logprobs": true }));
 }
 
 #[test]

@@ -64,19 +64,20 @@ fn a_record_is_running_before_the_first_call_and_always_ends() {
 
 #[test]
 fn the_store_hears_of_a_run_before_its_provider_does() {
-    struct Early(World);
+    struct Early(World, Seen);
     impl Store for Early {
         fn insert(&self, _: &Rc<RunRecord>) -> Answer<()> {
-            assert!(self.0.called().is_empty());
+            self.1.push(self.0.called());
             ready(())
         }
         fn update(&self, _: &Rc<RunRecord>) -> Answer<()> {
             ready(())
         }
     }
-    let rig = plain();
-    let store = Rc::new(Early(rig.world.clone()));
-    rig.with(Services { store: Some(store), ..Services::default() }).chat(json!({}));
+    let (rig, called_by_then) = (plain(), Seen::default());
+    let store = Rc::new(Early(rig.world.clone(), called_by_then.clone()));
+    let result = rig.with(Services { store: Some(store), ..Services::default() }).chat(json!({}));
+    assert_eq!((called_by_then.all(), &result["text"]), (json!([[]]), &json!("ok")));
 }
 
 #[test]

@@ -128,7 +128,10 @@ fn a_refused_replys_tool_calls_cannot_be_run() {
     let rig = family(json!({}));
     let call = json!({ "type": "tool_use", "id": "c", "name": "f", "input": {} });
     rig.world.serve("n", [Served::anthropic(json!({ "content": [call], "stop_reason": "refusal" }))]);
-    has(&rig.chat(json!({ "model": "one" })), json!({ "toolCalls": [], "message": { "content": [] } }));
+    has(
+        &rig.chat(json!({ "model": "one" })),
+        json!({ "refused": true, "toolCalls": [], "message": { "content": [] } }),
+    );
 }
 
 #[test]

@@ -205,7 +205,7 @@ fn a_consumer_that_stops_reading_holds_the_provider_back_and_is_given_up_on() {
             &result,
             json!({ "status": "cancelled", "durationMs": 600_000, "attempts": [{ "usage": { "estimated": true } }] }),
         );
-        assert!(!sink.0.contains("more"));
+        assert!(sink.0.contains("one") && !sink.0.contains("more"), "{}", sink.0);
     }
 }
 

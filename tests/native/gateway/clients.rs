@@ -72,7 +72,7 @@ fn a_revocation_or_a_changed_secret_bites_within_five_seconds() {
 fn a_rate_limit_that_cannot_be_checked_lets_nothing_through() {
     let front = limited(json!({ "requestsPerMinute": 5 }));
     front.objects.answer.replace(Some(Err("overloaded".into())));
-    assert_eq!(front.ask(Ask::hello()).status, 503);
+    assert_eq!((front.ask(Ask::hello()).status, front.world.sent().len()), (503, 0));
 }
 
 #[test]

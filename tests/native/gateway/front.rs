@@ -11,7 +11,7 @@ use fairlead::gateway::{Head, Incoming, Responder};
 use fairlead::host::{Answer, Cancellation};
 use serde_json::{Value, json};
 
-use crate::support::{Served, World};
+use crate::support::{Served, World, plus};
 
 pub const CHAT: &str = "/v1/chat/completions";
 pub const MESSAGES: &str = "/v1/messages";
@@ -39,9 +39,8 @@ impl Ask {
 
     /// A greeting to the route `chat`, with `more` laid over it.
     pub fn chat(path: &str, more: Value) -> Self {
-        let mut body = json!({ "model": "chat", "max_tokens": 50000, "messages": [{ "role": "user", "content": "hi" }] });
-        body.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        Self::post(path, body)
+        let body = json!({ "model": "chat", "max_tokens": 50000, "messages": [{ "role": "user", "content": "hi" }] });
+        Self::post(path, plus(body, more))
     }
 
     pub fn hello() -> Self {
@@ -163,14 +162,13 @@ impl Front {
     /// nothing is recorded. `sections` replace those of that catalog.
     pub fn new(sections: Value) -> Self {
         let vendor = |name, protocol| json!({ "protocol": protocol, "baseUrl": format!("https://{name}.test/v1"), "apiKeyEnv": "PROVIDER_KEY" });
-        let mut catalog = json!({
+        let catalog = json!({
             "vendors": { "a": vendor("a", "openai-chat"), "n": vendor("n", "anthropic") },
             "routes": { "chat": { "models": ["a/m"] } },
             "defaults": { "transientRetries": 0, "rateLimitRetries": 0 },
             "clients": { "app": { "keyEnv": "APP_KEY" } },
             "records": { "enabled": false },
         });
-        catalog.as_object_mut().unwrap().extend(sections.as_object().unwrap().clone());
         let world = World::default();
         world.set_variable("PROVIDER_KEY", "provider-key");
         world.set_variable("APP_KEY", "app-key");
@@ -181,7 +179,8 @@ impl Front {
         Self {
             world,
             objects,
-            server: Server::new(&catalog.to_string()).unwrap_or_else(|error| panic!("{error}")),
+            server: Server::new(&plus(catalog, sections).to_string())
+                .unwrap_or_else(|error| panic!("{error}")),
         }
     }
 

@@ -3,16 +3,17 @@
 use serde_json::{Value, json};
 
 use super::front::{Ask, CHAT, Front, MESSAGES};
-use crate::support::Served;
+use crate::support::{Served, plus};
 
 const RESPONSES: &str = "/v1/responses";
 
 /// The vendors are named for their protocols, and all have `settings`.
 fn front(settings: Value) -> Front {
     let vendor = |protocol: &str| {
-        let mut vendor = json!({ "protocol": protocol, "baseUrl": "https://a.test/v1", "keyless": true });
-        vendor.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());
-        vendor
+        plus(
+            json!({ "protocol": protocol, "baseUrl": "https://a.test/v1", "keyless": true }),
+            settings.clone(),
+        )
     };
     Front::new(json!({
         "vendors": { "c": vendor("openai-chat"), "n": vendor("anthropic"), "r": vendor("openai-responses"), "g": vendor("gemini") },

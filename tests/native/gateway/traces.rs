@@ -41,7 +41,7 @@ fn each_attempt_is_a_span_in_the_callers_trace() {
     assert_eq!([&failed["status"], &served["status"]], [&json!({ "code": 2 }), &json!({})]);
     assert_eq!(attribute(failed, "error.type")["stringValue"], "unavailable");
     assert_eq!(attribute(served, "gen_ai.provider.name")["stringValue"], "a");
-    assert_ne!(attribute(served, "gen_ai.usage.output_tokens")["intValue"].as_str().unwrap(), "0");
+    assert_eq!(attribute(served, "gen_ai.usage.output_tokens")["intValue"], "10");
     let time = |key: &str| failed[key].as_str().unwrap().parse::<u64>().unwrap();
     assert_eq!(time("endTimeUnixNano") - time("startTimeUnixNano"), 30_000_000);
     assert!(!sent.body.to_string().contains("CANARY"));

@@ -11,14 +11,13 @@ use fairlead::engine::{Request, RunResult};
 use fairlead::wire::kinds::Form;
 use serde_json::{Value, json};
 
-use crate::support::Rig;
+use crate::support::{Rig, plus};
 
 /// A catalog with the models `one` (vendors `a`, then `c`), `two` (`b`) and `gem` (Gemini) of this kind,
 /// the chat model `talker` (`b`), and whatever `more` adds to `one`.
 fn rig(kind: &str, price: Value, more: Value) -> Rig {
     let at = |vendor: &str, name: &str| json!({ "vendor": vendor, "apiName": name, "price": price });
-    let mut one = json!({ "kind": kind, "offerings": [at("a", "one-at-a"), at("c", "one-at-c")] });
-    one.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    let one = plus(json!({ "kind": kind, "offerings": [at("a", "one-at-a"), at("c", "one-at-c")] }), more);
     Rig::new(json!({
         "vendors": { "g": { "protocol": "gemini", "baseUrl": "https://g.test/v1", "keyless": true } },
         "models": {

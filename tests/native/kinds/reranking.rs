@@ -2,12 +2,10 @@ use fairlead::chat::ModelKind::Rerank;
 use serde_json::{Value, json};
 
 use super::{call, message, rig};
-use crate::support::{Rig, Served};
+use crate::support::{Rig, Served, plus};
 
 fn request(more: Value) -> Value {
-    let mut request = json!({ "model": "one", "query": "boats", "documents": ["cats", "yachts", "ships"] });
-    request.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-    request
+    plus(json!({ "model": "one", "query": "boats", "documents": ["cats", "yachts", "ships"] }), more)
 }
 
 fn backed(reply: &str) -> (Rig, Value) {

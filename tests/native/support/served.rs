@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::plus;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
     Close,
@@ -59,12 +61,11 @@ impl Served {
 
     /// An Anthropic reply with the same usage, under whatever `fields` say.
     pub fn anthropic(fields: Value) -> Self {
-        let mut reply = json!({
+        let reply = json!({
             "type": "message", "role": "assistant", "content": [], "stop_reason": "end_turn",
             "usage": { "input_tokens": 100, "output_tokens": 10 },
         });
-        reply.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        Self::json(reply)
+        Self::json(plus(reply, fields))
     }
 
     /// Server-sent events, one chunk each. A string is sent as the event's data, unquoted.

@@ -92,9 +92,7 @@ pub fn client(protocol: Protocol, body: impl ToString) -> Result<Rc<ClientReques
 
 /// A greeting for model `m`, with `fields` added.
 pub fn asking(fields: Value) -> Value {
-    let mut body = json!({"model": "m", "messages": hi()});
-    body.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-    body
+    crate::support::plus(json!({"model": "m", "messages": hi()}), fields)
 }
 
 pub fn proxied(model: &str, protocol: Protocol, body: impl ToString) -> ChatCall {
