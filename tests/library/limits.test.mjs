@@ -199,7 +199,7 @@ const CASES = {
   ],
   "cells by repeats": [() => planned({}, { repeat: 250_001 }), /250,?000 cells/],
   "cells at once": [() => mostAtOnce(10_000), /^256 at once/],
-  "files 16 folders deep": [() => inFolders(16), /^2 cells/],
+  "files 40 folders deep": [() => inFolders(40), /^2 cells/],
   "a suite's file": [
     () => planned({ tests: "file://a.csv" }, { files: { "a.csv": `a\n${"x".repeat(32 * MB)}` } }),
     /32 MB/,

@@ -1,7 +1,6 @@
 //! Globs, as regular expressions. The glob crates lack braces, or let `?` match a byte and not a letter.
 
 use super::Files;
-use crate::limits;
 
 pub fn is_glob(path: &str) -> bool {
     path.contains(['*', '?', '{', '['])
@@ -11,7 +10,7 @@ pub fn is_glob(path: &str) -> bool {
 pub fn expand_glob(files: &dyn Files, glob: &str) -> Result<Vec<String>, String> {
     let fixed: Vec<_> = glob.split('/').take_while(|part| !is_glob(part)).collect();
     let depth = match glob.contains("**") {
-        true => limits::EVAL_FOLDER_DEPTH,
+        true => usize::MAX,
         false => glob.matches('/').count().saturating_sub(fixed.len()),
     };
     let pattern = regex_lite::Regex::new(&as_regex(glob)).map_err(|_| "a bracket in it is not closed")?;
