@@ -76,6 +76,12 @@ test("a key from .env goes to the suite's host only with --allow-host, and into 
   assert.ok(!(allowed.stdout + allowed.stderr).includes("very-secret"));
 });
 
+test("`**` finds cases however deep they lie", async () => {
+  const files = { "cases/a.csv": HALF, [`cases/${"d/".repeat(40)}b.csv`]: HALF };
+  const { stdout } = await fairlead(project({ tests: "file://cases/**/*.csv" }, files), []);
+  assert.match(stdout, /2 of 4 passed/);
+});
+
 test("a suite cannot read a hidden file, also through a link", async () => {
   for (const path of [".env", "notes.txt", "keys/../.env"]) {
     const folder = project(

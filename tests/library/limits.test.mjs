@@ -116,12 +116,6 @@ async function mostAtOnce(concurrency) {
   return `${most} at once`;
 }
 
-const inFolders = (depth) =>
-  planned(
-    { tests: "file://**/*.csv" },
-    { files: { "a.csv": "a\n1", [`${"d/".repeat(depth)}b.csv`]: "a\n2" } },
-  );
-
 const CASES = {
   "a reply": [
     async () => outcome(await (await endless(200, " ".repeat(MB))).chat(hello)),
@@ -199,7 +193,6 @@ const CASES = {
   ],
   "cells by repeats": [() => planned({}, { repeat: 250_001 }), /250,?000 cells/],
   "cells at once": [() => mostAtOnce(10_000), /^256 at once/],
-  "files 40 folders deep": [() => inFolders(40), /^2 cells/],
   "a suite's file": [
     () => planned({ tests: "file://a.csv" }, { files: { "a.csv": `a\n${"x".repeat(32 * MB)}` } }),
     /32 MB/,
