@@ -13,10 +13,8 @@ const CRASHED = {
   error: { type: "api_error", code: "engine_crashed", message: "the gateway crashed; try again" },
 };
 
-let unfinished = 0;
-
-/** Whether every request has been answered, settled and saved. */
-export const isIdle = (): boolean => unfinished === 0;
+/** Requests that are being answered, settled or saved. */
+export let unfinished = 0;
 
 /** Throws if the catalog is wrong. */
 export function loadGateway(catalog: string) {
