@@ -29,9 +29,16 @@ pub(super) struct Slot {
     pub next: u32,
     pub kind: Kind,
     pub escaped: bool,
+    /// The `length_bit` of each of an object's keys. Most keys that are looked up are absent.
+    pub key_lengths: u16,
 }
 
 impl Slot {
+    #[inline(always)]
+    pub fn length_bit(length: usize) -> u16 {
+        1 << (length % 16)
+    }
+
     /// False if this string's length shows that it is not `text`.
     #[inline(always)]
     pub fn may_hold(&self, text: &str) -> bool {

@@ -14,7 +14,7 @@ mod writer;
 
 pub use decode::{Fields, Problem, ProblemDetails, Step, decode, decode_str, suggestion};
 pub use document::{Document, Kind, SyntaxError};
-pub use node::Node;
+pub use node::{Node, fold_letter};
 pub use string::escape_into;
 pub use value::{Json, Text, TextBuilder};
 pub use writer::{ToJson, Writer, encode};

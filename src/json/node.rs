@@ -8,6 +8,15 @@ use super::document::{Document, Kind, Slot};
 use super::string::unescape;
 use super::value::{Json, Text};
 
+/// A letter of a key, as a parser that ignores case compares it with an ASCII one.
+pub fn fold_letter(letter: char) -> char {
+    match letter {
+        '\u{17f}' => 's',
+        '\u{212a}' => 'k',
+        other => other.to_ascii_lowercase(),
+    }
+}
+
 /// A value in a [`Document`], or the absence of one, so that look-ups chain without checks.
 #[derive(Clone, Copy)]
 pub struct Node<'d> {
@@ -104,7 +113,8 @@ impl<'d> Node<'d> {
         }
         // The hottest loop of every stream, so it is spelled out: a build for size would not inline `members`.
         let mut index = self.index.saturating_add(1);
-        let end = self.end_of(Kind::Object);
+        let may_have = |object: &&Slot| object.key_lengths & Slot::length_bit(key.len()) != 0;
+        let end = self.slot().filter(may_have).map_or(0, |object| object.next);
         while index < end {
             let (name, value) = (Self::new(self.document, index), Self::new(self.document, index + 1));
             if name.slot().is_some_and(|slot| slot.may_hold(key)) && name.is(key) {
@@ -119,7 +129,7 @@ impl<'d> Node<'d> {
     /// Parsers disagree on which repeated key wins, and Go's ignores letter case.
     fn get_watched(self, key: &str) -> Self {
         let mut found = None;
-        for (name, value) in self.members() {
+        for (name, value) in self.members().filter(|(name, _)| name.may_fold_to(key)) {
             if found.is_none() && name.is(key) {
                 found = Some(value);
             } else if name.folds_to(key) {
@@ -130,18 +140,17 @@ impl<'d> Node<'d> {
     }
 
     fn folds_to(self, key: &str) -> bool {
-        let fold = |letter: char| match letter {
-            '\u{17f}' => 's',
-            '\u{212a}' => 'k',
-            other => other.to_ascii_lowercase(),
-        };
-        let starts_otherwise = match (self.first_bytes(), key.as_bytes()) {
+        self.as_str().is_some_and(|name| name.chars().map(fold_letter).eq(key.chars().map(fold_letter)))
+    }
+
+    /// False if this key's length or first letter shows that it is no spelling of `key`.
+    #[inline(always)]
+    fn may_fold_to(self, key: &str) -> bool {
+        let starts_otherwise = || match (self.first_bytes(), key.as_bytes()) {
             ([first @ (b'a'..=b'z' | b'_'), ..], [wanted, ..]) => *first != wanted.to_ascii_lowercase(),
             _ => false,
         };
-        !starts_otherwise
-            && self.span().len() >= key.len() + 2
-            && self.as_str().is_some_and(|name| name.chars().map(fold).eq(key.chars().map(fold)))
+        self.span().len() >= key.len() + 2 && !starts_otherwise()
     }
 
     /// Whether this is the string `expected`, however it was escaped.
@@ -193,7 +202,7 @@ impl<'d> Node<'d> {
     pub fn as_i64(self) -> Option<i64> {
         const EXACT_BELOW: f64 = (1u64 << 53) as f64;
         let whole = || self.as_f64().filter(|x| x.fract() == 0.0 && x.abs() < EXACT_BELOW).map(|x| x as i64);
-        self.raw().parse().ok().or_else(whole)
+        (self.kind() == Kind::Number).then(|| self.raw().parse().ok().or_else(whole))?
     }
 
     pub fn as_u64(self) -> Option<u64> {

@@ -50,7 +50,14 @@ impl Scanner<'_> {
                 return Err("more than 1,000,000 values");
             }
             let next = self.slots.len() as u32 + 1;
-            self.slots.push(Slot { start: start as u32, end: self.at as u32, next, kind, escaped });
+            self.slots.push(Slot {
+                start: start as u32,
+                end: self.at as u32,
+                next,
+                kind,
+                escaped,
+                key_lengths: 0,
+            });
         }
         Ok(())
     }
@@ -60,7 +67,7 @@ impl Scanner<'_> {
         let first = self.next_token().ok_or("unexpected end")?;
         let start = self.at;
         let kind = match first {
-            b'"' => return self.string(depth),
+            b'"' => return self.string(depth).map(drop),
             b'{' => return self.container(depth, Kind::Object, b'}'),
             b'[' => return self.container(depth, Kind::Array, b']'),
             b't' => self.word(b"true", Kind::Boolean)?,
@@ -80,10 +87,10 @@ impl Scanner<'_> {
         let index = self.slots.len();
         self.record(depth, self.at, kind, false)?;
         self.at += 1;
-        let mut more = self.next_token() != Some(closer);
+        let (mut more, mut key_lengths) = (self.next_token() != Some(closer), 0);
         while more {
             if kind == Kind::Object {
-                self.key(depth + 1)?;
+                key_lengths |= self.key(depth + 1)?;
             } else if depth >= self.indexed_depth {
                 self.at += decimal_run(self.rest());
             }
@@ -98,33 +105,36 @@ impl Scanner<'_> {
         self.at += 1;
         let next = self.slots.len() as u32;
         if let Some(slot) = self.slots.get_mut(index) {
-            (slot.end, slot.next) = (self.at as u32, next);
+            (slot.end, slot.next, slot.key_lengths) = (self.at as u32, next, key_lengths);
         }
         Ok(())
     }
 
+    /// Returns the lengths that the key may have, once it is unescaped.
     #[inline(always)]
-    fn key(&mut self, depth: usize) -> Scan {
+    fn key(&mut self, depth: usize) -> Scan<u16> {
         if self.next_token() != Some(b'"') {
             return Err("expected a key in double quotes");
         }
-        self.string(depth)?;
+        let start = self.at;
+        let lengths = if self.string(depth)? { u16::MAX } else { Slot::length_bit(self.at - start - 2) };
         if self.next_token() != Some(b':') {
             return Err("expected a colon");
         }
         self.at += 1;
-        Ok(())
+        Ok(lengths)
     }
 
     /// Most strings are keys and short values, which end within one block and need no call.
+    /// Says whether there was an escape.
     #[inline(always)]
-    fn string(&mut self, depth: usize) -> Scan {
+    fn string(&mut self, depth: usize) -> Scan<bool> {
         let start = self.at;
         self.at += 1;
         self.at += self.rest().first_chunk().map_or(0, plain_in_block);
         let escaped = self.peek() != Some(b'"') && self.rest_of_string()?;
         self.at += 1;
-        self.record(depth, start, Kind::String, escaped)
+        self.record(depth, start, Kind::String, escaped).map(|()| escaped)
     }
 
     /// Moves to the closing quote, and says whether there was an escape.

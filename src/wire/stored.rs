@@ -2,7 +2,7 @@
 //! response, an uploaded file or a bucket. Whoever shares the account's key could read it that way.
 
 use crate::chat::{Content, Conversation, Part, Source};
-use crate::json::{Kind, Node};
+use crate::json::{Kind, Node, fold_letter};
 
 /// Members that hold a client's own data, or citations, in which no provider looks anything up.
 const DATA: &[&str] = &[
@@ -86,7 +86,7 @@ fn in_object(object: Node, is_root: bool) -> Option<String> {
 
 /// A key as the most lenient parser reads it.
 pub(super) fn folded(key: &str) -> String {
-    key.to_lowercase().replace('\u{17f}', "s").replace('_', "")
+    key.chars().filter(|letter| *letter != '_').map(fold_letter).collect()
 }
 
 fn members_named<'d>(object: Node<'d>, name: &'static str) -> impl Iterator<Item = Node<'d>> {

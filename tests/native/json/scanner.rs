@@ -53,6 +53,24 @@ proptest! {
     }
 
     #[test]
+    fn every_key_is_found_whatever_its_length_or_spelling(
+        escapes_by_key in prop::collection::btree_map("[a-zé_]{0,40}", any::<bool>(), 0..6),
+    ) {
+        let members = escapes_by_key.iter().enumerate().map(|(index, (key, is_escaped))| {
+            let escaped: String = key.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect();
+            format!(r#""{}":{index}"#, if *is_escaped { &escaped } else { key })
+        });
+        let plain = Document::parse(format!("{{{}}}", members.collect::<Vec<_>>().join(","))).unwrap();
+        for document in [plain.clone().watching_keys(), plain] {
+            for (index, key) in escapes_by_key.keys().enumerate() {
+                prop_assert_eq!(document.root().get(key).as_u64(), Some(index as u64));
+                let longer = format!("{key}0123456789abcdef");
+                prop_assert!(!document.root().get(&longer).exists());
+            }
+        }
+    }
+
+    #[test]
     fn unicode_escapes_decode_to_their_text(text in any_text()) {
         let escaped: String = text.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect();
         let document = Document::parse(format!("\"{escaped}\"")).unwrap();
