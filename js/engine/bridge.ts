@@ -2,6 +2,7 @@
 
 import { messageOf } from "../errors.ts";
 import { Call, type Transport, throughOwnFetch } from "../host/call.ts";
+import { readHead } from "../host/head.ts";
 import { usualTransport } from "../host/node.ts";
 import type { EngineOptions } from "../types/options.ts";
 import { DriverSession } from "./driver.ts";
@@ -72,7 +73,7 @@ export class Bridge {
 
   send(head: string, body: Uint8Array<ArrayBuffer>, port: number): Call {
     const { exports, open } = this.instance;
-    return new Call(exports, port, this.#transport(JSON.parse(head), body), open);
+    return new Call(exports, port, this.#transport(readHead(head), body), open);
   }
 
   drive(name: string, call: string): DriverSession {

@@ -1,17 +1,11 @@
 // One HTTP call to a provider, as src/web/fetch.rs makes it.
 
 import { Body, type Message } from "./body.ts";
+import type { Head } from "./head.ts";
 import { type Abortable, IN_WORKERD, type Inbox } from "./inbox.ts";
 
 /** Copying a body of up to this size once more costs less than making a `Request`. */
 const CHEAP_COPY_BYTES = 32 * 1024;
-
-export interface Outgoing {
-  url: string;
-  method: string;
-  /** Names are in lower case. */
-  headers: Record<string, string>;
-}
 
 export type Answer = Message & { status: number };
 
@@ -22,7 +16,7 @@ export interface Sending {
 }
 
 /** `body` is wasm's memory, lent until this returns. No redirect is followed. */
-export type Transport = (request: Outgoing, body: Uint8Array<ArrayBuffer>) => Sending;
+export type Transport = (head: Head, body: Uint8Array<ArrayBuffer>) => Sending;
 
 export class Call {
   readonly #sending: Sending;
@@ -60,9 +54,9 @@ export class Call {
   }
 }
 
-export const throughFetch: Transport = ({ url, method, headers }, bytes) =>
+export const throughFetch: Transport = ([url, headers], bytes) =>
   sending((signal) => {
-    const init = { method, headers, redirect: "manual", signal } as RequestInit;
+    const init = { method: "POST", headers, redirect: "manual", signal } as RequestInit;
     // `fetch` itself is never lent wasm's memory, since a wrapper around it might read the body later.
     if (IN_WORKERD && bytes.length > CHEAP_COPY_BYTES)
       return fetch(new Request(url, { ...init, body: bytes }));
@@ -72,11 +66,17 @@ export const throughFetch: Transport = ({ url, method, headers }, bytes) =>
 
 /** Wrappers and test doubles expect a JSON body as a string, as every SDK sends it. */
 export function throughOwnFetch(own: (url: string, init: RequestInit) => unknown): Transport {
-  return ({ url, method, headers }, bytes) =>
+  return ([url, headers], bytes) =>
     sending(async (signal) => {
       const isJson = headers["content-type"] === "application/json";
       const body = isJson ? new TextDecoder().decode(bytes) : bytes.slice();
-      return own(url, { method, headers, redirect: "manual", signal, ...(body.length > 0 && { body }) });
+      return own(url, {
+        method: "POST",
+        headers,
+        redirect: "manual",
+        signal,
+        ...(body.length > 0 && { body }),
+      });
     });
 }
 

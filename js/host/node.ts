@@ -2,7 +2,8 @@
 // straight to the dispatcher that it uses itself, with whatever proxy or agent the program has given that.
 
 import type { Reader } from "./body.ts";
-import { type Answer, type Outgoing, type Transport, throughFetch, throughOwnFetch } from "./call.ts";
+import { type Answer, type Transport, throughFetch, throughOwnFetch } from "./call.ts";
+import type { Head } from "./head.ts";
 
 /** The number stands for the shape of the handler below, in every version of undici. */
 const DISPATCHER = Symbol.for("undici.globalDispatcher.1");
@@ -24,12 +25,13 @@ const throughGlobalFetch = throughOwnFetch((url, init) => fetch(url, init));
 let nodesFetch: unknown;
 
 /** A program that has replaced the global `fetch`, to mock or to trace it, still sees every call. */
-export const usualTransport: Transport = (request, body) => {
-  if (!IN_NODE) return throughFetch(request, body);
+export const usualTransport: Transport = (head, body) => {
+  if (!IN_NODE) return throughFetch(head, body);
+  const [, headers] = head;
   // A vendor's own `accept-encoding` may ask for a coding that only `fetch` can read.
-  const isDirect = isNodesOwn(fetch) && !request.headers["accept-encoding"];
+  const isDirect = isNodesOwn(fetch) && !headers["accept-encoding"];
   const dispatcher = isDirect && (globalThis as Record<symbol, Dispatcher | undefined>)[DISPATCHER];
-  return dispatcher ? new Exchange(dispatcher, request, body) : throughGlobalFetch(request, body);
+  return dispatcher ? new Exchange(dispatcher, head, body) : throughGlobalFetch(head, body);
 };
 
 function isNodesOwn(candidate: typeof fetch): boolean {
@@ -50,7 +52,7 @@ class Exchange implements Reader {
   #bytes = 0;
   #end: { error?: unknown } | undefined;
 
-  constructor(dispatcher: Dispatcher, { url, method, headers }: Outgoing, body: Uint8Array) {
+  constructor(dispatcher: Dispatcher, [url, headers]: Head, body: Uint8Array) {
     this.answer = new Promise((resolve, reject) => {
       this.#answered = resolve;
       this.#refused = reject;
@@ -58,7 +60,7 @@ class Exchange implements Reader {
       const options = {
         origin,
         path: pathname + search,
-        method,
+        method: "POST",
         headers: { "user-agent": "fairlead", "accept-encoding": "identity", ...headers },
         body: body.length > 0 ? globalThis.Buffer.from(body) : null,
         // The engine keeps its own time limits, which may be longer than undici's five minutes.

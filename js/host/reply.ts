@@ -1,6 +1,12 @@
 // Makes the `Response` that src/web/exchange.rs writes.
 
+import { readHead } from "./head.ts";
 import type { Inbox } from "./inbox.ts";
+
+function initOf(head: string): ResponseInit {
+  const [status, headers] = readHead(head);
+  return { status: Number(status), headers };
+}
 
 export class Reply {
   readonly response: Promise<Response>;
@@ -22,9 +28,8 @@ export class Reply {
     });
   }
 
-  /** `head` is a `ResponseInit` as JSON. */
   whole(head: string, body: Uint8Array<ArrayBuffer>): void {
-    this.#respond(new Response(body.length > 0 ? body : null, JSON.parse(head)));
+    this.#respond(new Response(body.length > 0 ? body : null, initOf(head)));
   }
 
   open(head: string): void {
@@ -39,7 +44,7 @@ export class Reply {
       },
       cancel: this.#cancel,
     });
-    this.#respond(new Response(body, JSON.parse(head)));
+    this.#respond(new Response(body, initOf(head)));
   }
 
   /** True means that the client is behind, and that `port` will be told when it has caught up. */

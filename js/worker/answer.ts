@@ -2,6 +2,7 @@
 
 import { Body } from "../host/body.ts";
 import { Call, throughFetch } from "../host/call.ts";
+import { readHead } from "../host/head.ts";
 import type { Abortable } from "../host/inbox.ts";
 import { Reply } from "../host/reply.ts";
 import { discardRest } from "./upload.ts";
@@ -21,7 +22,7 @@ export function loadGateway(catalog: string) {
   const gateway = perInstance((exports) => {
     // A call needs no closing after a trap, since it ends with its request.
     const send = (head: string, body: Uint8Array<ArrayBuffer>, port: number) =>
-      new Call(exports, port, throughFetch(JSON.parse(head), body));
+      new Call(exports, port, throughFetch(readHead(head), body));
     return new exports.Gateway(catalog, { send });
   });
   gateway.get();

@@ -5,10 +5,9 @@ use std::task::{Context, Poll};
 
 use super::Answer;
 
-/// Holds a key, so it has no `Debug`.
+/// A POST. It holds a key, so it has no `Debug`.
 #[derive(Clone, Default)]
 pub struct HttpRequest {
-    pub method: &'static str,
     pub url: String,
     /// Names are in lower case.
     pub headers: Vec<(Cow<'static, str>, String)>,

@@ -1,6 +1,8 @@
 //! Reads the headers and body of a request or a response (`js/host/body.ts`).
 
+use std::cell::RefCell;
 use std::mem::MaybeUninit;
+use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use wasm_bindgen::prelude::*;
@@ -13,13 +15,25 @@ extern "C" {
     pub type Body;
 
     #[wasm_bindgen(method, catch)]
-    fn header(this: &Body, name: &str) -> Result<Option<String>, JsValue>;
+    fn header(this: &Body, name: &JsValue) -> Result<Option<String>, JsValue>;
 
     #[wasm_bindgen(method, catch)]
     fn read(this: &Body, port: u32, whole_bytes: usize) -> Result<bool, JsValue>;
 
     #[wasm_bindgen(catch, js_namespace = Uint8Array, js_name = "prototype.set.call")]
     fn fill(into: &mut [MaybeUninit<u8>], chunk: &JsValue) -> Result<(), JsValue>;
+}
+
+thread_local! {
+    static NAMES: RefCell<Vec<(String, Rc<JsValue>)>> = const { RefCell::new(Vec::new()) };
+}
+
+/// The engine asks for few names, and decoding one costs more than looking its header up.
+fn header_name(name: &str) -> Rc<JsValue> {
+    NAMES.with_borrow_mut(|names| match names.iter().find(|(known, _)| known == name) {
+        Some((_, decoded)) => decoded.clone(),
+        None => names.push_mut((name.into(), Rc::new(name.into()))).1.clone(),
+    })
 }
 
 pub(super) struct BodyReader {
@@ -36,7 +50,7 @@ impl BodyReader {
     }
 
     pub fn header(&self, name: &str) -> Option<String> {
-        self.body.header(name).ok().flatten()
+        self.body.header(&header_name(name)).ok().flatten()
     }
 
     /// Appends the next chunk to `into`. False means that the body has ended.

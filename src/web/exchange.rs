@@ -5,10 +5,10 @@ use std::task::{Context, Poll};
 use wasm_bindgen::prelude::*;
 
 use super::body::{Body, BodyReader};
+use super::head::write_head;
 use super::port::Port;
 use crate::gateway::{Head, Incoming, Responder};
 use crate::host::Cancellation;
-use crate::json::Writer;
 
 #[wasm_bindgen]
 extern "C" {
@@ -86,22 +86,17 @@ impl WebResponder {
     }
 }
 
-fn response_init(head: &Head) -> String {
-    let mut out = Writer::with_capacity(512);
-    out.object().field("status", head.status).key("headers").object();
-    for (name, value) in &head.headers {
-        out.field(name, value);
-    }
-    out.end_object().end_object().take()
+fn response_head(head: &Head) -> String {
+    write_head(itoa::Buffer::new().format(head.status), &head.headers)
 }
 
 impl Responder for WebResponder {
     fn whole(&mut self, head: Head, body: &[u8]) {
-        self.reply.whole(&response_init(&head), body).unwrap_or_else(|error| self.give_up(error));
+        self.reply.whole(&response_head(&head), body).unwrap_or_else(|error| self.give_up(error));
     }
 
     fn open(&mut self, head: Head) {
-        self.reply.open(&response_init(&head)).unwrap_or_else(|error| self.give_up(error));
+        self.reply.open(&response_head(&head)).unwrap_or_else(|error| self.give_up(error));
     }
 
     fn write(&mut self, chunk: &str) {

@@ -7,16 +7,16 @@ use wasm_bindgen::prelude::*;
 
 use super::body::{Body, BodyReader};
 use super::describe;
+use super::head::write_head;
 use super::port::Port;
 use crate::host::{Answer, Http, HttpRequest, HttpResponse};
-use crate::json::Writer;
 
 #[wasm_bindgen]
 extern "C" {
     #[derive(Clone)]
     pub type Sender;
 
-    /// `head` is JSON, so that all the strings cross together. `port` is told the status.
+    /// `port` is told the status.
     #[wasm_bindgen(method, catch, js_name = send)]
     fn start(this: &Sender, head: &str, body: &[u8], port: u32) -> Result<Call, JsValue>;
 
@@ -50,16 +50,13 @@ impl Http for Sender {
 }
 
 fn head_of(request: &HttpRequest) -> Result<String, String> {
-    let mut out = Writer::with_capacity(512);
-    out.object().field("url", &request.url).field("method", request.method).key("headers").object();
-    for (name, value) in &request.headers {
-        // `fetch` would quote the value, which may be a key, in its own error.
-        if !value.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t')) {
-            return Err(format!("the `{name}` header holds a character that HTTP cannot carry"));
-        }
-        out.field(name, value);
+    // `fetch` would quote the value, which may be a key, in its own error.
+    let is_sendable = |value: &str| value.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t'));
+    match request.headers.iter().find(|(_, value)| !is_sendable(value)) {
+        Some((name, _)) => Err(format!("the `{name}` header holds a character that HTTP cannot carry")),
+        None if request.url.as_bytes().contains(&b'\n') => Err("its URL holds a line break".into()),
+        None => Ok(write_head(&request.url, &request.headers)),
     }
-    Ok(out.end_object().end_object().take())
 }
 
 struct Fetched {

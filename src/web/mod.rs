@@ -7,6 +7,7 @@ mod body;
 mod exchange;
 mod executor;
 mod fetch;
+mod head;
 #[cfg(feature = "library")]
 mod library;
 mod numbered;
@@ -25,6 +26,10 @@ pub use thrown::describe;
 use wasm_bindgen::JsValue;
 
 use crate::host::{Background, Host};
+
+/// Smaller than the default one, and a third faster on a request's many small allocations.
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
 
 /// A host that logs to the console, and whose variables are the properties of `variables`.
 pub fn host(variables: JsValue, sender: Sender, background: Rc<dyn Background>) -> Host {

@@ -43,8 +43,7 @@ pub fn address(
         return Err(unusable(why).with_code("insecure_http"));
     }
 
-    let mut request =
-        HttpRequest { method: "POST", url, headers: Vec::with_capacity(6), body: encoded.body.into_bytes() };
+    let mut request = HttpRequest { url, headers: Vec::with_capacity(6), body: encoded.body.into_bytes() };
     set_header(&mut request, "content-type".into(), "application/json".into());
     if vendor.preset.as_deref() == Some("anthropic") || request.url.starts_with("https://api.anthropic.com/")
     {

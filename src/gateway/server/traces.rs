@@ -174,7 +174,7 @@ pub(super) fn export(host: &Host, otlp: &Otlp, spans: &str) -> Answer<String> {
         headers.push((name.trim().to_ascii_lowercase().into(), unescape(value.trim()).into_owned()));
     }
     let url = [otlp.endpoint.trim_end_matches("/v1/traces"), "/v1/traces"].concat();
-    let sending = host.http.send(HttpRequest { method: "POST", url, headers, body: out.take().into_bytes() });
+    let sending = host.http.send(HttpRequest { url, headers, body: out.take().into_bytes() });
     Box::pin(async move {
         let mut response = sending.await?;
         // Read to its end, so that the connection can be used again.

@@ -110,7 +110,6 @@ async fn exchange(assertion: &str, token_url: &str, host: &Host) -> Result<(Secr
         Error::new(class, format!("no access token for the service account from {token_url}: {why}"))
     };
     let request = HttpRequest {
-        method: "POST",
         url: token_url.into(),
         headers: vec![("content-type".into(), "application/x-www-form-urlencoded".into())],
         body: format!("grant_type={GRANT_TYPE}&assertion={assertion}").into_bytes(),

@@ -73,8 +73,7 @@ fn canonical_request(request: &HttpRequest) -> (String, String) {
 
     let names = headers.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(";");
     let canonical = format!(
-        "{}\n{}\n{}\n{}\n\n{names}\n{}",
-        request.method,
+        "POST\n{}\n{}\n{}\n\n{names}\n{}",
         // Every service but S3 encodes the already encoded path once more.
         utf8_percent_encode(path, URI_PATH),
         join(&parameters, "=", "&"),

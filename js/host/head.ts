@@ -1,0 +1,14 @@
+// The head of a request or a response, as src/web/head.rs writes it.
+
+/** Header names are in lower case. */
+export type Head = [urlOrStatus: string, headers: Record<string, string>];
+
+export function readHead(text: string): Head {
+  const [first, headers]: [number, Head[1]] = [text.indexOf("\n"), {}];
+  for (let start = first + 1; start < text.length; ) {
+    const [colon, end] = [text.indexOf(":", start), text.indexOf("\n", start)];
+    headers[text.slice(start, colon)] = text.slice(colon + 1, end);
+    start = end + 1;
+  }
+  return [text.slice(0, first), headers];
+}
