@@ -14,6 +14,11 @@ pub struct HttpRequest {
     pub body: Vec<u8>,
 }
 
+pub fn is_header_name(name: &str) -> bool {
+    !name.is_empty()
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.'))
+}
+
 pub trait Http {
     /// Resolves when the headers arrive. Redirects are never followed. Dropping the task, or the
     /// response before its end, closes the connection.

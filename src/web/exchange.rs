@@ -86,17 +86,19 @@ impl WebResponder {
     }
 }
 
-fn response_head(head: &Head) -> String {
-    write_head(itoa::Buffer::new().format(head.status), &head.headers)
+fn response_head(head: &Head) -> Result<String, JsValue> {
+    Ok(write_head(itoa::Buffer::new().format(head.status), &head.headers)?)
 }
 
 impl Responder for WebResponder {
     fn whole(&mut self, head: Head, body: &[u8]) {
-        self.reply.whole(&response_head(&head), body).unwrap_or_else(|error| self.give_up(error));
+        let sent = response_head(&head).and_then(|head| self.reply.whole(&head, body));
+        sent.unwrap_or_else(|error| self.give_up(error));
     }
 
     fn open(&mut self, head: Head) {
-        self.reply.open(&response_head(&head)).unwrap_or_else(|error| self.give_up(error));
+        let sent = response_head(&head).and_then(|head| self.reply.open(&head));
+        sent.unwrap_or_else(|error| self.give_up(error));
     }
 
     fn write(&mut self, chunk: &str) {

@@ -32,7 +32,7 @@ const REDIRECT: u16 = 302;
 impl Http for Sender {
     fn send(&self, request: HttpRequest) -> Answer<Box<dyn HttpResponse>> {
         let port = Port::new();
-        let call = head_of(&request)
+        let call = write_head(&request.url, &request.headers)
             .and_then(|head| self.start(&head, &request.body, port.number).map_err(|error| describe(&error)));
         let fetched =
             call.map(|call| Box::new(Fetched { status: 0, reader: BodyReader::new(call.into(), port) }));
@@ -46,16 +46,6 @@ impl Http for Sender {
             };
             Ok(fetched as Box<dyn HttpResponse>)
         })
-    }
-}
-
-fn head_of(request: &HttpRequest) -> Result<String, String> {
-    // `fetch` would quote the value, which may be a key, in its own error.
-    let is_sendable = |value: &str| value.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t'));
-    match request.headers.iter().find(|(_, value)| !is_sendable(value)) {
-        Some((name, _)) => Err(format!("the `{name}` header holds a character that HTTP cannot carry")),
-        None if request.url.as_bytes().contains(&b'\n') => Err("its URL holds a line break".into()),
-        None => Ok(write_head(&request.url, &request.headers)),
     }
 }
 

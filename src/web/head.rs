@@ -1,15 +1,30 @@
 //! The head of a request or a response as one string, so that all of it crosses together (`js/host/head.ts`).
 
-/// Neither `first` nor any header may hold a line break.
-pub(super) fn write_head(first: &str, headers: &[(impl AsRef<str>, String)]) -> String {
+use crate::host::is_header_name;
+
+/// Refuses what would break a line. `fetch` would too, but would quote the text, which may be a key.
+pub(super) fn write_head(
+    url_or_status: &str,
+    headers: &[(impl AsRef<str>, String)],
+) -> Result<String, String> {
+    if url_or_status.as_bytes().contains(&b'\n') {
+        return Err("its URL holds a line break".into());
+    }
     let mut head = String::with_capacity(512);
-    head.push_str(first);
+    head.push_str(url_or_status);
     for (name, value) in headers {
+        let name = name.as_ref();
+        if !is_header_name(name) {
+            return Err("a header's name may hold only letters, digits, `-`, `_` and `.`".into());
+        }
+        if !value.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t')) {
+            return Err(format!("the `{name}` header holds a character that HTTP cannot carry"));
+        }
         head.push('\n');
-        head.push_str(name.as_ref());
+        head.push_str(name);
         head.push(':');
         head.push_str(value);
     }
     head.push('\n');
-    head
+    Ok(head)
 }
