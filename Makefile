@@ -8,6 +8,8 @@ PROFILE ?= release
 PARTS ?=
 PORT ?= 8787
 WASM := --target wasm32-unknown-unknown --no-default-features
+# Linted without building libFuzzer, which needs a C++ compiler.
+FUZZ := --manifest-path fuzz/Cargo.toml
 NODE_TEST := $(WITH) node --test --test-timeout=900000
 
 .PHONY: run test test-file soak package bench lint format prices build dependencies
@@ -42,12 +44,15 @@ lint: build
 	$(WITH) cargo clippy --locked $(WASM) --features library -- -D warnings
 	$(WITH) cargo clippy --locked $(WASM) --features library,tools,worker -- -D warnings
 	RUSTDOCFLAGS="-D warnings" $(WITH) cargo doc --locked --no-deps $(WASM) --features library,tools,worker
+	$(WITH) cargo fmt --check $(FUZZ)
+	CUSTOM_LIBFUZZER_PATH=./unlinked $(WITH) cargo clippy --locked $(FUZZ) --target-dir target -- -D warnings
 	$(WITH) biome ci --error-on-warnings
 	$(WITH) tsc
 	$(WITH) tsc --project www
 
 format: dependencies
 	$(WITH) cargo fmt
+	$(WITH) cargo fmt $(FUZZ)
 	$(WITH) biome check --write
 
 prices: dependencies

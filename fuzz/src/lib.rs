@@ -2,6 +2,8 @@
 
 #[path = "../../tests/native/wire/harness.rs"]
 pub mod harness;
+#[path = "../../tests/native/support/values.rs"]
+mod support;
 
 use serde_json::value::RawValue;
 
