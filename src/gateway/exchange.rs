@@ -8,6 +8,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_enco
 
 use super::failure::Failure;
 use crate::chat::Protocol;
+use crate::host::is_header_value;
 use crate::json::{Writer, encode};
 use crate::wire::write_error;
 
@@ -95,7 +96,7 @@ impl<'a> Exchange<'a> {
     }
 
     pub fn head(&mut self, status: u16, content_type: &str) -> Head {
-        let is_valid = content_type.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+        let is_valid = is_header_value(content_type);
         self.set_header(
             "content-type",
             if is_valid { content_type } else { "application/octet-stream" }.into(),

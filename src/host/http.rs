@@ -19,6 +19,10 @@ pub fn is_header_name(name: &str) -> bool {
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.'))
 }
 
+pub fn is_header_value(value: &str) -> bool {
+    value.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+}
+
 pub trait Http {
     /// Resolves when the headers arrive. Redirects are never followed. Dropping the task, or the
     /// response before its end, closes the connection.

@@ -9,7 +9,7 @@ use std::pin::Pin;
 use std::rc::Rc;
 
 pub use cancel::Cancellation;
-pub use http::{Http, HttpRequest, HttpResponse, is_header_name, never_connected};
+pub use http::{Http, HttpRequest, HttpResponse, is_header_name, is_header_value, never_connected};
 pub use log::{LogEntry, Logger, Severity};
 pub use secret::{Credential, Secret};
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{Encoded, auth};
 use crate::catalog::{Auth, ProviderSettings, Vendor, fill_variables, is_loopback};
 use crate::chat::{Error, ErrorClass};
-use crate::host::{Credential, Host, HttpRequest};
+use crate::host::{Credential, Host, HttpRequest, is_header_value};
 
 /// The body is JSON unless `encoded` has a `content-type`. A body of bytes may be put in afterwards,
 /// except under AWS keys, which sign it.
@@ -54,14 +54,13 @@ pub fn address(
         .headers
         .iter()
         .for_each(|(name, value)| set_header(&mut request, name.clone().into(), value.clone()));
-    // A runtime that rejects a header quotes it in its error, key and all.
-    let is_sendable = |secret: &str| secret.bytes().all(|byte| matches!(byte, b' '..=b'~'));
     match credential {
         None => {}
         Some(Credential::ServiceAccount { .. }) => {
             return Err(unusable("it does not take a service account"));
         }
-        Some(given) if !given.secrets().iter().all(|secret| is_sendable(secret.expose())) => {
+        // A runtime that rejects a header quotes it in its error, key and all.
+        Some(given) if !given.secrets().iter().all(|secret| is_header_value(secret.expose())) => {
             return Err(unusable("its key holds a line break or a character outside ASCII; copy it again"));
         }
         Some(Credential::Key(key)) if vendor.auth != Auth::Bearer => {
