@@ -206,7 +206,9 @@ export function Grid({ board, rows, summaries, isRunning, onOpen }: GridProps) {
     event.preventDefault();
   }
 
-  const columns = across.getVirtualItems();
+  const [drawnRows, columns] = [down.getVirtualItems(), across.getVirtualItems()];
+  // A grid that was hidden draws no cell until it has been measured.
+  const hasCells = drawnRows.length > 0 && columns.length > 0;
   return (
     <div
       ref={scroller}
@@ -215,7 +217,7 @@ export function Grid({ board, rows, summaries, isRunning, onOpen }: GridProps) {
       aria-label="Results"
       aria-rowcount={rows.length + 1}
       aria-colcount={columnCount + 1}
-      aria-activedescendant={`${id}-${active.row}-${active.column}`}
+      aria-activedescendant={hasCells ? `${id}-${active.row}-${active.column}` : undefined}
       tabIndex={0}
       onKeyDown={onKeyDown}
     >
@@ -236,7 +238,7 @@ export function Grid({ board, rows, summaries, isRunning, onOpen }: GridProps) {
             </div>
           ))}
         </div>
-        {down.getVirtualItems().map(({ index: row }) => {
+        {drawnRows.map(({ index: row }) => {
           const caseIndex = rows[row] ?? 0;
           return (
             <Row
