@@ -1,6 +1,7 @@
 # Every target installs what it needs, inside the checkout or the user's cache.
 #
 #   make build PROFILE=debug PARTS=core      a quick build of some parts: core tools worker types js www
+#   make test-quick                          the native tests, then the Node tests that need no release build or browser
 #   make test-file FILE=tests/library/run.test.mjs PARTS=core      one test file, on a quick build
 
 WITH := scripts/with-toolchain
@@ -11,8 +12,10 @@ WASM := --target wasm32-unknown-unknown --no-default-features
 # Linted without building libFuzzer, which needs a C++ compiler.
 FUZZ := --manifest-path fuzz/Cargo.toml
 NODE_TEST := $(WITH) node --test --test-timeout=900000
+# These need the release tarball, a browser or packages of their own.
+SLOW_TESTS := tests/agents/% tests/package/% tests/www/% tests/gateway/init.test.mjs tests/eval/library.test.mjs
 
-.PHONY: run test test-file soak package bench lint format prices build dependencies
+.PHONY: run test test-quick test-file soak package bench lint format prices build dependencies
 .NOTPARALLEL:
 
 run: build
@@ -24,6 +27,12 @@ test: lint package
 	$(WITH) scripts/install-packages tests/package
 	$(WITH) cargo test --locked --features declarations
 	$(NODE_TEST) "tests/**/*.test.mjs"
+
+test-quick: PROFILE = debug
+test-quick: dependencies
+	$(WITH) cargo test --locked --test native
+	@$(MAKE) --no-print-directory build PROFILE=$(PROFILE)
+	$(NODE_TEST) $(filter-out $(SLOW_TESTS),$(wildcard tests/*/*.test.mjs))
 
 test-file: PROFILE = debug
 test-file: build
