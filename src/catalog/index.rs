@@ -7,8 +7,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::builtin::{self, Facts};
 use super::{
-    Budget, Client, Configuration, GatewaySettings, Model, Offering, Options, Price, Prompt, Records,
-    StoredCredential, Vendor,
+    Binding, Budget, Client, Configuration, GatewaySettings, Model, Offering, Options, Price, Prompt,
+    Records, StoredCredential, Vendor, pattern,
 };
 use crate::json::suggestion;
 
@@ -16,6 +16,8 @@ use crate::json::suggestion;
 const CACHED_MODELS: usize = 1024;
 /// The longest that Bedrock allows for a model's ARN.
 const API_NAME_BYTES: usize = 2048;
+/// The presets that serve models of their own making.
+const MAKERS: [&str; 6] = ["anthropic", "deepseek", "gemini", "mistral", "openai", "xai"];
 
 #[derive(Debug)]
 pub struct Catalog {
@@ -31,6 +33,8 @@ pub struct Catalog {
     pub clients: IndexMap<String, Client>,
     pub records: Records,
     pub gateway: GatewaySettings,
+    /// How many of `vendors` the catalog lists.
+    pub(super) listed_vendors: usize,
     pub(super) prefill_fallback_text: Option<String>,
     /// What the catalog's own offerings say about each `vendor/apiName`.
     pub(super) described: IndexMap<String, Facts>,
@@ -49,10 +53,14 @@ pub enum Presets {
 }
 
 impl Catalog {
-    /// A catalog model, or `vendor/apiName`.
+    /// A catalog model, `vendor/apiName`, or a bare name from the built-in table of a listed vendor.
     pub fn model(&self, name: &str) -> Result<Rc<Model>, String> {
         if let Some(model) = self.models.get(name).cloned().or_else(|| self.cached(name)) {
             return Ok(model);
+        }
+        let sellers = self.sellers_of(name);
+        if !sellers.is_empty() {
+            return Ok(self.describe_and_cache(name, &sellers, name));
         }
         let Some((vendor, api_name)) = name.split_once('/') else { return Err(self.unknown_model(name)) };
         let vendor = self.vendors.get(vendor).ok_or_else(|| {
@@ -64,7 +72,7 @@ impl Catalog {
             }
         })?;
         check_api_name(api_name)?;
-        Ok(self.describe_and_cache(name, vendor, api_name))
+        Ok(self.describe_and_cache(name, &[vendor], api_name))
     }
 
     /// The price of the model that a provider says answered; none when it is unknown.
@@ -73,7 +81,7 @@ impl Catalog {
         let name = [&vendor.name, "/", api_name].concat();
         let model = match self.vendors.get(&vendor.name) {
             Some(listed) => {
-                self.cached(&name).unwrap_or_else(|| self.describe_and_cache(&name, listed, api_name))
+                self.cached(&name).unwrap_or_else(|| self.describe_and_cache(&name, &[listed], api_name))
             }
             // A driver's own vendor, which callers must not become able to name.
             None => return self.facts(vendor, api_name).price,
@@ -81,35 +89,93 @@ impl Catalog {
         model.offerings.first()?.price.clone()
     }
 
-    /// The prompt of this name, if it can stand where a model is named: one without a template.
-    pub fn route(&self, name: &str) -> Option<&Rc<Prompt>> {
+    /// The route that a request for `name` takes: the one of that name, else the longest pattern that
+    /// matches, with its models filled in. A model or prompt of the catalog wins over a pattern.
+    pub fn route(&self, name: &str) -> Option<Rc<Prompt>> {
+        if self.prompts.contains_key(name) || self.models.contains_key(name) {
+            return self.route_named(name).cloned();
+        }
+        let routes = self.prompts.values().filter(|prompt| prompt.is_pattern());
+        let matches = routes.filter_map(|route| Some((route, pattern::capture(&route.name, name)?)));
+        // The longest pattern captures the least. Of equals, this takes the first.
+        let (route, captured) = matches.min_by_key(|(_, captured)| captured.len())?;
+        Some(Rc::new(Prompt { bindings: self.fill_bindings(&route.bindings, captured), ..(**route).clone() }))
+    }
+
+    /// The prompt of exactly this name, if it can stand in a list of models: one without a template.
+    pub fn route_named(&self, name: &str) -> Option<&Rc<Prompt>> {
         self.prompts.get(name).filter(|prompt| prompt.templates.is_empty())
+    }
+
+    /// Checks one entry of a key's `routes`.
+    pub fn check_permitted_name(&self, name: &str) -> Result<(), String> {
+        if pattern::is_pattern(name) {
+            return pattern::check(name);
+        }
+        if self.prompts.contains_key(name) || self.route(name).is_some() {
+            return Ok(());
+        }
+        self.model(name).map(drop)
+    }
+
+    /// A name that turns out to be no model is left out, so that the rest of the list can serve. When none
+    /// is a model they all stay, and selection reports the first.
+    fn fill_bindings(&self, bindings: &[Rc<Binding>], captured: &str) -> Vec<Rc<Binding>> {
+        let fill = |binding: &Rc<Binding>| {
+            Rc::new(Binding { model: pattern::fill(&binding.model, captured), ..(**binding).clone() })
+        };
+        let mut filled: Vec<_> = bindings.iter().map(fill).collect();
+        let exists = |binding: &Rc<Binding>| self.model(&binding.model).is_ok();
+        if filled.iter().any(exists) {
+            filled.retain(exists);
+        }
+        filled
+    }
+
+    /// The listed vendors whose built-in table has this name: its maker, then the rest in the catalog's
+    /// order. What comes before a slash is a vendor if it can be one, whatever a reseller calls its models.
+    fn sellers_of(&self, name: &str) -> Vec<&Rc<Vendor>> {
+        let is_vendor = |prefix| self.vendors.contains_key(prefix) || Vendor::is_preset(prefix);
+        if name.split_once('/').is_some_and(|(prefix, _)| is_vendor(prefix)) {
+            return Vec::new();
+        }
+        let listed = self.vendors.values().take(self.listed_vendors);
+        let (mut sellers, resellers): (Vec<_>, Vec<_>) = listed
+            .filter(|vendor| vendor.script.is_none() && builtin::facts(vendor, name).price.is_some())
+            .partition(|vendor| vendor.preset.as_deref().is_some_and(|preset| MAKERS.contains(&preset)));
+        sellers.extend(resellers);
+        sellers
     }
 
     fn cached(&self, name: &str) -> Option<Rc<Model>> {
         self.named_directly.borrow().get(name).cloned()
     }
 
-    fn describe_and_cache(&self, name: &str, vendor: &Rc<Vendor>, api_name: &str) -> Rc<Model> {
-        let Facts { kind, price, capabilities } = self.facts(vendor, api_name);
-        let offering = Offering {
-            model: name.into(),
-            kind: kind.unwrap_or_default(),
-            power_rank: 0,
-            vendor: vendor.clone(),
-            api_name: api_name.into(),
-            priority: 0,
-            credentials: Vec::new(),
-            price,
-            capabilities,
-            backing_prompt: None,
-        };
+    /// Makes a model of what each of `vendors` serves as `api_name`.
+    fn describe_and_cache(&self, name: &str, vendors: &[&Rc<Vendor>], api_name: &str) -> Rc<Model> {
+        let facts: Vec<_> = vendors.iter().map(|vendor| self.facts(vendor, api_name)).collect();
+        let known_kind = facts.iter().find_map(|facts| facts.kind);
+        let kind = known_kind.unwrap_or_default();
+        let offerings = vendors.iter().zip(facts).map(|(&vendor, Facts { price, capabilities, .. })| {
+            Rc::new(Offering {
+                model: name.into(),
+                kind,
+                power_rank: 0,
+                vendor: vendor.clone(),
+                api_name: api_name.into(),
+                priority: 0,
+                credentials: Vec::new(),
+                price,
+                capabilities,
+                backing_prompt: None,
+            })
+        });
         let model = Rc::new(Model {
             name: name.into(),
-            kind: offering.kind,
-            kind_is_known: kind.is_some(),
+            kind,
+            kind_is_known: known_kind.is_some(),
             power_rank: 0,
-            offerings: vec![Rc::new(offering)],
+            offerings: offerings.collect(),
         });
         let mut cache = self.named_directly.borrow_mut();
         if cache.len() >= CACHED_MODELS {
@@ -139,7 +205,7 @@ impl Catalog {
     }
 
     fn nameable(&self) -> impl Iterator<Item = &str> {
-        let routes = self.prompts.iter().filter(|(_, prompt)| prompt.templates.is_empty());
+        let routes = self.prompts.iter().filter(|(_, it)| it.templates.is_empty() && !it.is_pattern());
         routes.map(|(name, _)| name).chain(self.models.keys()).map(String::as_str)
     }
 

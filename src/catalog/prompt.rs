@@ -1,10 +1,13 @@
 //! Prompts and routes as the engine uses them. A route is a prompt without a template.
 
+pub(super) mod pattern;
+
 use std::rc::Rc;
 
 use indexmap::IndexMap;
 use serde::Serialize;
 
+pub use self::pattern::{is_pattern, permits};
 use super::Options;
 use crate::chat::{ModelKind, Parameters, Role};
 use crate::json::Json;
@@ -14,7 +17,7 @@ words! {
     pub enum PromptStatus { #[default] Active = "active", Pending = "pending", Disabled = "disabled" }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Prompt {
     pub name: String,
     pub description: Option<String>,
@@ -32,9 +35,16 @@ pub struct Prompt {
     pub origin: Option<Origin>,
 }
 
+impl Prompt {
+    /// A route whose name has a `*`. It serves every name that matches.
+    pub fn is_pattern(&self) -> bool {
+        self.is_route && pattern::is_pattern(&self.name)
+    }
+}
+
 spec! {
     /// Where a prompt was written. `loadCatalog` adds it, so that later errors can point at the file.
-    #[derive(Debug, Serialize)]
+    #[derive(Clone, Debug, Serialize)]
     #[cfg_attr(feature = "declarations", ts(rename = "PromptOrigin"))]
     pub struct Origin {
         pub file: String as Required,
@@ -69,7 +79,7 @@ pub struct Child {
 
 #[derive(Clone, Debug, Default)]
 pub struct Binding {
-    /// A catalog model, or `vendor/apiName`.
+    /// A name that [`Catalog::model`](super::Catalog::model) knows. In a pattern route it may have a `*`.
     pub model: String,
     pub vendor: Option<String>,
     pub configuration: Option<String>,

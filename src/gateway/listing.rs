@@ -2,7 +2,7 @@
 
 use super::access::Access;
 use super::failure::Failure;
-use crate::catalog::{Catalog, PromptStatus};
+use crate::catalog::{Catalog, PromptStatus, is_pattern};
 use crate::json::Writer;
 
 pub(super) struct Listing<'a> {
@@ -36,7 +36,8 @@ impl Listing<'_> {
         Ok(out.take())
     }
 
-    /// Routes, then the catalog's models, then any `vendor/apiName` that a route names.
+    /// Routes, then the catalog's models, then any `vendor/apiName` that a route names. A pattern is left
+    /// out, since a client would offer it as a model.
     fn names(&self) -> Vec<&str> {
         let catalog = self.catalog;
         let routes = catalog
@@ -46,7 +47,8 @@ impl Listing<'_> {
         let bound = routes.clone().flat_map(|route| &route.bindings).map(|binding| &binding.model);
         let named = routes.map(|route| &route.name).chain(catalog.models.keys()).chain(bound);
         let mut names = indexmap::IndexSet::new();
-        names.extend(named.map(String::as_str).filter(|name| self.access.may_name(name)));
+        names
+            .extend(named.map(String::as_str).filter(|name| !is_pattern(name) && self.access.may_name(name)));
         names.into_iter().collect()
     }
 

@@ -16,15 +16,17 @@ const UNBILLED: [&str; 4] = ["cyber", "cryptanalysis", "general_harms", UNSPECIF
 /// first, where a credit is good. `route` is the run's own.
 pub fn fallback_chain(query: &Query, route: Option<&str>, primary: &Offering) -> Vec<Vec<Candidate>> {
     let named = |name: &String| candidates_named(query, route, name, &primary.vendor.name);
-    let holds = |name: &String, model: &str| named(name).iter().any(|it| it.offering.model == model);
+    let holds =
+        |name: &String, other: &Offering| named(name).iter().any(|it| is_same_model(&it.offering, other));
     let settings = query.settings;
     let lists = settings.allowed_fallbacks.iter().flatten();
-    let lists: Vec<_> = lists.filter(|(name, _)| holds(name, &primary.model)).map(|(_, list)| list).collect();
+    let lists: Vec<_> = lists.filter(|(name, _)| holds(name, primary)).map(|(_, list)| list).collect();
 
     let mut chain: Vec<Vec<Candidate>> = Vec::new();
     for candidate in settings.refusal_fallbacks.iter().flatten().flat_map(named) {
         let model = &candidate.offering.model;
-        if *model == primary.model || !lists.iter().all(|list| list.iter().any(|name| holds(name, model))) {
+        let is_allowed = lists.iter().all(|list| list.iter().any(|name| holds(name, &candidate.offering)));
+        if is_same_model(&candidate.offering, primary) || !is_allowed {
             continue;
         }
         match chain.iter_mut().find(|hop| hop.iter().any(|known| known.offering.model == *model)) {
@@ -37,16 +39,25 @@ pub fn fallback_chain(query: &Query, route: Option<&str>, primary: &Offering) ->
     chain
 }
 
+/// A bare name and `vendor/apiName` are two spellings of one model.
+fn is_same_model(one: &Offering, other: &Offering) -> bool {
+    let spells = |bare: &Offering, full: &Offering| {
+        bare.model == bare.api_name && full.model.split_once('/') == Some((&full.vendor.name, &bare.model))
+    };
+    one.model == other.model
+        || (one.vendor.name == other.vendor.name && (spells(one, other) || spells(other, one)))
+}
+
 /// A route stands for its models, as it binds them. In a route's own lists, its name means the model.
 fn candidates_named(query: &Query, own: Option<&str>, name: &str, vendor: &str) -> Vec<Candidate> {
-    let is_model = own == Some(name) && query.catalog.models.contains_key(name);
+    let is_model = own == Some(name) && query.catalog.model(name).is_ok();
     let select = |bindings: &[Rc<Binding>]| {
         let settings =
             &Settings { selection_strategy: Some(SelectionStrategy::Specific), ..Settings::default() };
         let query = Query { bindings, settings, model: None, vendor: Some(vendor), ..*query };
         query.select().map(|selection| selection.candidates).unwrap_or_default()
     };
-    if let Some(route) = query.catalog.route(name).filter(|_| !is_model) {
+    if !is_model && let Some(route) = query.catalog.route_named(name) {
         return select(&route.bindings);
     }
     // Where the run binds the model too, that binding's vendor and keys hold.

@@ -9,7 +9,7 @@ use super::credentials::Attachment;
 use super::options::check_ranges;
 use super::{ensure, inside, items};
 use crate::catalog::index::unknown;
-use crate::catalog::{Binding, Catalog, Prompt, PromptStatus};
+use crate::catalog::{Binding, Catalog, Prompt, PromptStatus, pattern};
 use crate::chat::{ModelKind, Parameters};
 use crate::json::{Kind, Node, Problem, decode};
 use crate::order;
@@ -95,7 +95,9 @@ impl Catalog {
 
     /// The route that `name` means in `owner`'s list. A route may take the name of a model that it lists.
     pub(super) fn route_in_list(&self, name: &str, owner: Option<&str>) -> Option<&Rc<Prompt>> {
-        self.route(name).filter(|_| owner != Some(name) || self.model(name).is_err())
+        let route = self.route_named(name)?;
+        let means_a_model = route.is_pattern() || (owner == Some(name) && self.model(name).is_ok());
+        (!means_a_model).then_some(route)
     }
 
     /// Checks the list's names and expands its routes, whose own lists must be expanded already.
@@ -110,7 +112,11 @@ impl Catalog {
         for (binding, &entry) in listed.bindings.iter().zip(listed.entries) {
             self.check_binding_settings(binding, entry)?;
             let Some(route) = self.route_in_list(&binding.model, listed.owner) else {
-                self.check_bound_model(binding, entry, listed.kind, attachments)?;
+                if pattern::is_pattern(&binding.model) && !self.models.contains_key(&binding.model) {
+                    self.check_bound_pattern(binding, entry, listed, attachments)?;
+                } else {
+                    self.check_bound_model(binding, entry, listed.kind, attachments)?;
+                }
                 resolved.push(binding.clone());
                 continue;
             };
@@ -152,6 +158,29 @@ impl Catalog {
         let parameters = &binding.model_parameters;
         let checked = check_ranges(parameters).and_then(|()| self.check_vendor_options(parameters));
         checked.map_err(|problem| inside(entry.get("modelParameters"), problem))
+    }
+
+    /// Only its vendor, if it names one, can be checked before a request fills in the `*`.
+    fn check_bound_pattern<'d>(
+        &self,
+        binding: &Binding,
+        entry: Node<'d>,
+        listed: &Listed,
+        attachments: &mut Vec<Attachment<'d>>,
+    ) -> Result<(), Problem> {
+        let place = entry.get("model").or(entry);
+        let owner = listed.owner.and_then(|owner| self.prompts.get(owner));
+        let message = "`*` stands for what a route's name matched, so it needs a route with `*` in its name";
+        ensure(owner.is_some_and(|owner| owner.is_pattern()), place, message)?;
+        pattern::check(&binding.model).map_err(|why| Problem::at(place, why))?;
+        if binding.model.split_once('/').is_some_and(|(vendor, _)| !pattern::is_pattern(vendor)) {
+            return self.check_bound_model(binding, entry, listed.kind, attachments);
+        }
+        for key in ["vendor", "credentials"] {
+            let message = "this needs a model that names its vendor, as in `anthropic/claude-*`";
+            ensure(!entry.get(key).is_set(), entry.get(key), message)?;
+        }
+        Ok(())
     }
 
     fn check_bound_model<'d>(

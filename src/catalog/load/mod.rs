@@ -45,6 +45,7 @@ impl Catalog {
             clients: IndexMap::new(),
             records: sections::read_records(records)?,
             gateway: sections::read_gateway(gateway)?,
+            listed_vendors: vendors.members().count(),
             prefill_fallback_text,
             described: IndexMap::new(),
             switched_off: IndexSet::new(),

@@ -2,7 +2,7 @@
 
 use super::inside;
 use crate::catalog::index::unknown;
-use crate::catalog::{Catalog, Options, OutputType, ParallelMode, Price, Settings, Vendor};
+use crate::catalog::{Catalog, Options, OutputType, ParallelMode, Price, Settings, Vendor, pattern};
 use crate::chat::{Parameters, ResponseFormat};
 use crate::json::{Node, Problem, Step};
 
@@ -87,7 +87,10 @@ impl Catalog {
     }
 
     fn check_route_or_model(&self, name: &str) -> Result<(), String> {
-        if self.route(name).is_some() { Ok(()) } else { self.model(name).map(drop) }
+        if pattern::is_pattern(name) {
+            return Err("a pattern cannot stand here; name a route or a model".into());
+        }
+        if self.route_named(name).is_some() { Ok(()) } else { self.model(name).map(drop) }
     }
 }
 

@@ -8,7 +8,7 @@ use super::bindings::{self, Listed};
 use super::credentials::Attachment;
 use super::graph::{Vertex, dependencies_first};
 use super::{ensure, entries, is_identifier, items, refuse_repeated_keys};
-use crate::catalog::{Catalog, Child, Options, Origin, Prompt, PromptStatus, Template};
+use crate::catalog::{Catalog, Child, Options, Origin, Prompt, PromptStatus, Template, pattern};
 use crate::chat::{ModelKind, Role};
 use crate::json::{Fields, Json, Kind, Node, Problem, decode};
 
@@ -146,6 +146,9 @@ impl Catalog {
         for (section, is_route) in [(routes, true), (prompts, false)] {
             for (name, node) in entries(section)? {
                 ensure(!self.prompts.contains_key(&name), node, "a route has this name too; rename one")?;
+                if is_route {
+                    pattern::check(&name).map_err(|why| Problem::at(node, why))?;
+                }
                 for text in ["template", "messages", "children"].map(|key| node.get(key)) {
                     ensure(
                         !(is_route && text.is_set()),

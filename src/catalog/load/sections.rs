@@ -172,9 +172,7 @@ impl Catalog {
             self.check_budget(client.budget.as_deref())
                 .map_err(|why| Problem::at(node.get("budget"), why))?;
             for (route, place) in client.routes.iter().flatten().zip(node.get("routes").items()) {
-                if !self.prompts.contains_key(route) {
-                    self.model(route).map_err(|why| Problem::at(place, why))?;
-                }
+                self.check_permitted_name(route).map_err(|why| Problem::at(place, why))?;
             }
             self.clients.insert(name, client);
         }

@@ -56,6 +56,7 @@ impl Plan {
     fn new(engine: &Engine, request: &Request, checked_elsewhere: bool) -> Result<Self, Error> {
         let catalog = &engine.catalog;
         let route = request.model.as_ref().and_then(|name| catalog.route(name));
+        let route = route.as_ref();
         let layers = || request.prompt.iter().chain(route);
         if let Some(Prompt { name, status, .. }) =
             layers().map(|layer| &**layer).find(|it| it.status != PromptStatus::Active)

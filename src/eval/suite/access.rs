@@ -71,6 +71,7 @@ impl Loader<'_> {
     fn offerings_of(&self, name: &str) -> Vec<Rc<Offering>> {
         let route = self.catalog.route(name);
         let first = route
+            .as_ref()
             .and_then(|it| it.bindings.iter().rev().filter(|it| !it.disabled).max_by_key(|it| it.priority));
         let model = self.catalog.model(first.map_or(name, |binding| &binding.model));
         model.map(|model| model.offerings.clone()).unwrap_or_default()

@@ -95,7 +95,7 @@ impl<'a> Caller<'a> {
 
 impl Access for Caller<'_> {
     fn may_name(&self, name: &str) -> bool {
-        self.client.routes.as_ref().is_none_or(|routes| routes.iter().any(|route| route == name))
+        self.client.routes.as_ref().is_none_or(|routes| catalog::permits(routes, name))
     }
 
     fn admit(&self, request: &mut Request) -> Result<(), Failure> {

@@ -2,6 +2,7 @@ mod builtin;
 mod faults;
 mod files;
 mod loading;
+mod names;
 #[cfg(feature = "declarations")]
 mod schema;
 mod yaml;

@@ -76,6 +76,24 @@ fn a_rate_limit_that_cannot_be_checked_lets_nothing_through() {
 }
 
 #[test]
+fn a_key_with_a_pattern_may_use_the_names_that_match_and_no_other_spelling() {
+    let front = Front::new(json!({
+        "vendors": { "a": { "preset": "openai", "baseUrl": "https://a.test/v1", "apiKeyEnv": "APP_KEY" } },
+        "clients": { "app": { "keyEnv": "APP_KEY", "routes": ["gpt-4.1*", "my-*", "chat"] } },
+        "routes": { "chat": { "models": ["a/m"] }, "my-*": { "models": ["a/their-*"] } },
+    }));
+    let status = |model| front.ask(Ask::chat(CHAT, json!({ "model": model }))).status;
+    assert_eq!(["gpt-4.1", "gpt-4.1-mini", "my-own"].map(status), [200; 3]);
+    assert_eq!(["gpt-4o", "a/gpt-4.1", "a/their-own", "MY-own"].map(status), [403; 4]);
+    assert_eq!(["gpt-4.1-never-made", "my-/../x"].map(status), [404; 2]);
+    let sent: Vec<_> = front.world.sent().iter().map(|sent| sent.body["model"].clone()).collect();
+    assert_eq!(sent, ["gpt-4.1", "gpt-4.1-mini", "their-own"]);
+    assert_eq!(front.ask(Ask::new("GET", "/v1/models/my-own")).json()["id"], "my-own");
+    let listed = front.ask(Ask::new("GET", "/v1/models")).json();
+    assert_eq!((listed["data"].as_array().unwrap().len(), &listed["data"][0]["id"]), (1, &json!("chat")));
+}
+
+#[test]
 fn a_key_with_routes_cannot_get_round_them() {
     let front = limited(json!({ "routes": ["chat"] }));
     let asks = [

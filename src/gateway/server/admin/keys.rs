@@ -23,7 +23,7 @@ pub struct KeyRequest {
     /// The client's name, and so its agent id.
     pub name: String,
     pub budget: Option<String>,
-    /// The only routes, prompts and models that it may name. Default: all.
+    /// The only routes, prompts and models that it may name, as names or patterns. Default: all.
     pub routes: Option<Vec<String>>,
     pub effort_ceiling: Option<Effort>,
     pub requests_per_minute: Option<u32>,
@@ -128,9 +128,7 @@ impl Admin<'_, '_> {
         }
         let catalog = &self.server.engine.catalog;
         for (route, node) in request.routes.iter().flatten().zip(body.get("routes").items()) {
-            if !catalog.prompts.contains_key(route) {
-                catalog.model(route).map_err(|message| Problem::at(node, message))?;
-            }
+            catalog.check_permitted_name(route).map_err(|message| Problem::at(node, message))?;
         }
         Ok(())
     }
