@@ -2,9 +2,17 @@
 
 import type { Dated, GenaiModel, PiCost, PiModel, Rate, Rates } from "./sources.ts";
 
-/** Rates by their letters in data/prices.tsv. */
-type Letters = `${"" | "a" | "p"}${"i" | "o" | "r"}` | "w" | "l" | "c" | "m" | "s";
-type Card = Partial<Record<Letters, number>> & { peakHours?: string[] };
+type TokenRate = "input" | "output" | "cacheRead";
+/** A rate's path in a catalog's `price`. */
+type RateName =
+  | TokenRate
+  | `${"audioTokens" | "imageTokens"}.${TokenRate}`
+  | "cacheWrite"
+  | "longCacheWrite"
+  | "characters"
+  | "minute"
+  | "search";
+type Card = Partial<Record<RateName, number>> & { peakHours?: number[][] };
 /** Cards by the input size above which they apply; the base card is at 0. */
 type Tiers = Map<number, Card>;
 /** By service tier; the ordinary one is "". */
@@ -24,7 +32,7 @@ export function genaiPrice(model: GenaiModel, kind: string, today: string): Pric
   const offPeak = dated.findLastIndex(({ constraint }) => !constraint?.start_time);
   const peakHours = dated
     .slice(offPeak + 1)
-    .map(({ constraint }) => `${hour(constraint?.start_time)}-${hour(constraint?.end_time)}`);
+    .map(({ constraint }) => [hour(constraint?.start_time), hour(constraint?.end_time)]);
   if (peakHours.length > 0) {
     price.get("")?.set(0, { ...price.get("")?.get(0), peakHours });
     price.set("off_peak", genaiTiers(dated[offPeak]?.prices ?? rates, kind));
@@ -33,35 +41,36 @@ export function genaiPrice(model: GenaiModel, kind: string, today: string): Pric
     if (when?.service_tier && "input_mtok" in prices) price.set(when.service_tier, genaiTiers(prices, kind));
   }
   const base = price.get("")?.get(0);
-  const isWhole = kind === "chat" ? base?.i && base.o : base?.i || base?.c || base?.m;
+  const isWhole =
+    kind === "chat" ? base?.input && base.output : base?.input || base?.characters || base?.minute;
   return isWhole ? price : undefined;
 }
 
 function genaiTiers(rates: Rates, kind: string): Tiers {
   // Only text is sent to be embedded, and a budget would have to allow for the other media.
   const media = kind === "embedding" ? {} : rates;
-  const columns: [Letters, Rate | undefined, number][] = [
-    ["i", rates.input_mtok, 1],
-    ["o", rates.output_mtok, 1],
-    ["r", rates.cache_read_mtok, 1],
-    ["w", rates.cache_write_mtok, 1],
-    ["l", rates.cache_write_1h_mtok, 1],
-    ["ai", media.input_audio_mtok, 1],
-    ["ar", media.cache_audio_read_mtok, 1],
-    ["ao", media.output_audio_mtok, 1],
-    ["pi", media.input_image_mtok, 1],
-    ["pr", media.cache_image_read_mtok, 1],
-    ["po", media.output_image_mtok, 1],
-    ["c", rates.input_mchars, 1],
-    ["m", rates.input_audio_hours, 60],
-    ["s", rates.web_searches_kcount, 1000],
+  const columns: [RateName, Rate | undefined, number][] = [
+    ["input", rates.input_mtok, 1],
+    ["output", rates.output_mtok, 1],
+    ["cacheRead", rates.cache_read_mtok, 1],
+    ["cacheWrite", rates.cache_write_mtok, 1],
+    ["longCacheWrite", rates.cache_write_1h_mtok, 1],
+    ["audioTokens.input", media.input_audio_mtok, 1],
+    ["audioTokens.cacheRead", media.cache_audio_read_mtok, 1],
+    ["audioTokens.output", media.output_audio_mtok, 1],
+    ["imageTokens.input", media.input_image_mtok, 1],
+    ["imageTokens.cacheRead", media.cache_image_read_mtok, 1],
+    ["imageTokens.output", media.output_image_mtok, 1],
+    ["characters", rates.input_mchars, 1],
+    ["minute", rates.input_audio_hours, 60],
+    ["search", rates.web_searches_kcount, 1000],
   ];
   const tiers: Tiers = new Map();
-  for (const [letter, rate, per] of columns) {
+  for (const [name, rate, per] of columns) {
     if (rate === undefined) continue;
     const { base, tiers: higher } = typeof rate === "number" ? { base: rate, tiers: [] } : rate;
     for (const { start, price } of [{ start: 0, price: base }, ...higher]) {
-      tiers.set(start, { ...tiers.get(start), [letter]: price / per });
+      tiers.set(start, { ...tiers.get(start), [name]: price / per });
     }
   }
   return tiers;
@@ -71,34 +80,46 @@ function genaiTiers(rates: Rates, kind: string): Tiers {
 export function piPrice({ cost }: PiModel): Price | undefined {
   if (cost.input <= 0 || cost.output <= 0) return undefined;
   const card = ({ input, output, cacheRead, cacheWrite }: PiCost): Card => ({
-    i: input,
-    o: output,
-    ...(cacheRead > 0 && { r: cacheRead }),
-    ...(cacheWrite > 0 && { w: cacheWrite }),
+    input,
+    output,
+    ...(cacheRead > 0 && { cacheRead }),
+    ...(cacheWrite > 0 && { cacheWrite }),
   });
   const higher = (cost.tiers ?? []).map((tier) => [tier.inputTokensAbove, card(tier)] as const);
   return new Map([["", new Map([[0, card(cost)], ...higher])]]);
 }
 
+/** As JSON, in the keys of a catalog's `price`. */
 export function writePrice(price: Price): string {
-  const digits = (rate: number) =>
-    rate
-      .toFixed(10)
-      .replace(/\.?0+$/, "")
-      .replace(/^0\./, ".");
   const cards = [...price.values()].flatMap((tiers) => [...tiers.values()]);
   // The default for hour-long writes is left out. Other writes keep their rate, which shows they are billed.
-  const isImplied = cards.every(({ i = 0, l }) => l === undefined || digits(l) === digits(i * 2));
-  const words: string[] = [];
-  for (const [service, tiers] of price) {
-    if (service) words.push(`@${service}`);
-    for (const [start, { peakHours = [], ...card }] of [...tiers].sort(([a], [b]) => a - b)) {
-      if (start) words.push(`>${start}`);
-      for (const [letter, rate] of Object.entries(card)) {
-        if (letter !== "l" || !isImplied) words.push(letter + digits(rate));
-      }
-      words.push(...peakHours.map((span) => `h${span}`));
-    }
+  const isImplied = cards.every(
+    ({ input = 0, longCacheWrite }) =>
+      longCacheWrite === undefined || rounded(longCacheWrite) === rounded(input * 2),
+  );
+  const writeTiers = (tiers: Tiers) => {
+    const [base, ...higher] = [...tiers]
+      .sort(([a], [b]) => a - b)
+      .map(([start, card]) => ({
+        ...(start > 0 && { aboveInputTokens: start }),
+        ...writeCard(card, isImplied),
+      }));
+    return { ...base, ...(higher.length > 0 && { tiers: higher }) };
+  };
+  const { "": ordinary, ...serviceTiers } = Object.fromEntries(
+    [...price].map(([service, tiers]) => [service, writeTiers(tiers)]),
+  );
+  return JSON.stringify({ ...ordinary, ...(price.size > 1 && { serviceTiers }) });
+}
+
+const rounded = (rate: number) => Number(rate.toFixed(10));
+
+function writeCard({ peakHours, ...rates }: Card, omitsLongWrites: boolean): object {
+  const written: Record<string, number | object> = {};
+  for (const [path, rate] of Object.entries(rates)) {
+    if (path === "longCacheWrite" && omitsLongWrites) continue;
+    const [key = path, inner] = path.split(".");
+    written[key] = inner ? { ...(written[key] as object), [inner]: rounded(rate) } : rounded(rate);
   }
-  return words.join(" ");
+  return { ...written, peakHours };
 }

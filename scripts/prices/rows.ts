@@ -80,7 +80,7 @@ function rowsOf(seller: Seller, sources: Sources, today: string): Rows {
   const second = new Map(chatModels.map((model) => [model.id, model]));
 
   const searcher = first.get(seller.searchesAs ?? "");
-  const searchRate = searcher && genaiPrice(searcher, "chat", today)?.get("")?.get(0)?.s;
+  const searchRate = searcher && genaiPrice(searcher, "chat", today)?.get("")?.get(0)?.search;
 
   const rows: Rows = new Map();
   for (const name of new Set([...first.keys(), ...second.keys()])) {
@@ -93,8 +93,8 @@ function rowsOf(seller: Seller, sources: Sources, today: string): Rows {
     if (!price || UNREACHABLE.test(name) || PARTLY_PRICED.test(name) || /\s/.test(name)) continue;
 
     const base = price.get("")?.get(0);
-    if (name.includes("-audio") && !base?.ai) continue;
-    if (base && searchRate && kind === "chat") base.s ??= searchRate;
+    if (name.includes("-audio") && !base?.["audioTokens.input"]) continue;
+    if (base && searchRate && kind === "chat") base.search ??= searchRate;
 
     const context = genai?.context_window ?? pi?.contextWindow;
     // A limit that leaves little room for input would be refused if it were sent.
@@ -111,7 +111,7 @@ export function priceTable(sources: Sources, today: string): string {
     row
       ?.split("\t")
       .at(-1)
-      ?.match(/^i\S+ o\S+/)?.[0];
+      ?.match(/^\{"input":[^,]+,"output":[^,}]+/)?.[0];
   for (const maker of all) {
     for (const reseller of all.filter(({ preset }) => maker.resellers?.includes(preset))) {
       // At equal base rates the maker's row is the fuller one: it has the tiers.

@@ -3,16 +3,49 @@
 //! Both tables have `[section]` lines, each followed by rows of tab-separated columns. The first column
 //! holds every name that the row is for. `data/README.md` describes the rest.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
+use serde::Serialize;
+
 use super::{Capabilities, Price, Vendor};
-use crate::chat::{ModelKind, Money};
+use crate::chat::ModelKind;
 use crate::json::decode_str;
 
 const PRICES: &str = include_str!("../../data/prices.tsv");
 const CAPABILITIES: &str = include_str!("../../data/capabilities.tsv");
 /// How a section names the vendors that have no preset, such as proxies.
 const WITHOUT_PRESET: &str = "*";
+/// The scripted vendor's rate card.
+const FREE: &str = r#"{"input":0,"output":0,"characters":0,"minute":0,"image":0,"search":0}"#;
+
+/// A model whose price is built in.
+#[derive(Debug, Serialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct BuiltInModel {
+    /// The preset that serves it.
+    pub vendor: &'static str,
+    pub api_name: &'static str,
+    /// Null for a model that serves several kinds.
+    pub kind: Option<ModelKind>,
+}
+
+/// Every model of the price table, once for each vendor that serves it.
+pub fn built_in_models() -> Vec<BuiltInModel> {
+    let mut seen = HashSet::new();
+    let mut models = Vec::new();
+    for (presets, rows) in sections(PRICES) {
+        for (names, columns) in rows.lines().filter_map(|row| row.split_once('\t')) {
+            let kind = columns.split('\t').next().and_then(ModelKind::parse);
+            for vendor in presets.split(' ') {
+                let unseen = names.split(' ').filter(|name| seen.insert([vendor, name].join("/")));
+                models.extend(unseen.map(|api_name| BuiltInModel { vendor, api_name, kind }));
+            }
+        }
+    }
+    models
+}
 
 /// What is known of one model at one vendor.
 #[derive(Clone, Debug, Default)]
@@ -33,7 +66,7 @@ impl Facts {
 
 pub(super) fn facts(vendor: &Vendor, api_name: &str) -> Facts {
     if vendor.script.is_some() {
-        return Facts { price: read_rates("i0 o0 c0 m0 p0 s0").map(Rc::new), ..Facts::default() };
+        return Facts { price: decode_str(FREE).ok().map(Rc::new), ..Facts::default() };
     }
     let mut facts = price_row(vendor, api_name).and_then(read_row).unwrap_or_default();
     let preset = vendor.preset.as_deref().unwrap_or(WITHOUT_PRESET);
@@ -83,62 +116,7 @@ fn read_row(columns: &str) -> Option<Facts> {
         mime_types: (columns.next()? == "text").then(|| vec!["text/*".into(), "application/*".into()]),
         ..Capabilities::default()
     };
-    Some(Facts { kind, price: read_rates(columns.next()?).map(Rc::new), capabilities })
-}
-
-/// Reads `i2 o10 >200000 i4 o15 @flex i1 o5`.
-fn read_rates(rates: &str) -> Option<Price> {
-    let mut services = rates.split(" @");
-    let mut price = read_tiers(services.next()?)?;
-    for service in services {
-        let (name, rates) = service.split_once(' ')?;
-        price.service_tiers.get_or_insert_default().insert(name.into(), read_tiers(rates)?);
-    }
-    Some(price)
-}
-
-fn read_tiers(rates: &str) -> Option<Price> {
-    let mut tiers = rates.split(" >");
-    let mut price = read_card(tiers.next()?)?;
-    for tier in tiers {
-        let (above, rates) = tier.split_once(' ')?;
-        let tier = Price { above_input_tokens: Some(above.parse().ok()?), ..read_card(rates)? };
-        price.tiers.get_or_insert_default().push(tier);
-    }
-    Some(price)
-}
-
-fn read_card(rates: &str) -> Option<Price> {
-    let mut card = Price::default();
-    for word in rates.split(' ') {
-        let (letters, dollars) =
-            word.split_at_checked(word.find(|sign: char| !sign.is_ascii_alphabetic())?)?;
-        let rate = match letters {
-            "h" => {
-                let (from, to) = dollars.split_once('-')?;
-                card.peak_hours.get_or_insert_default().push([from.parse().ok()?, to.parse().ok()?]);
-                continue;
-            }
-            "ai" => &mut card.audio_tokens.get_or_insert_default().input,
-            "ar" => &mut card.audio_tokens.get_or_insert_default().cache_read,
-            "ao" => &mut card.audio_tokens.get_or_insert_default().output,
-            "pi" => &mut card.image_tokens.get_or_insert_default().input,
-            "pr" => &mut card.image_tokens.get_or_insert_default().cache_read,
-            "po" => &mut card.image_tokens.get_or_insert_default().output,
-            "i" => &mut card.input,
-            "o" => &mut card.output,
-            "r" => &mut card.cache_read,
-            "w" => &mut card.cache_write,
-            "l" => &mut card.long_cache_write,
-            "c" => &mut card.characters,
-            "m" => &mut card.minute,
-            "p" => &mut card.image,
-            "s" => &mut card.search,
-            _ => return None,
-        };
-        *rate = Some(Money::from_usd(dollars.parse().ok()?)?);
-    }
-    Some(card)
+    Some(Facts { kind, price: decode_str(columns.next()?).ok().map(Rc::new), capabilities })
 }
 
 /// The maker's own name for a cloud's: `claude-opus-4-5` for `us.anthropic.claude-opus-4-5-20251101-v1:0`.

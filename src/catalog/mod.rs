@@ -14,7 +14,7 @@ mod sections;
 mod settings;
 mod vendor;
 
-pub use builtin::undated;
+pub use builtin::{BuiltInModel, built_in_models, undated};
 pub use error::*;
 pub use index::*;
 #[cfg(feature = "declarations")]
