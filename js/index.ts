@@ -1,4 +1,4 @@
-export { createEngine } from "./engine/create.ts";
+export { builtInModels, createEngine } from "./engine/create.ts";
 export { CatalogError } from "./errors.ts";
 export type * from "./generated/types.ts";
 export type * from "./types/engine.ts";

@@ -83,6 +83,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     types.visit::<record::RunRecord>();
     types.visit::<select::CredentialQuery>();
     types.visit::<host::LogEntry>();
+    types.visit::<host::library::HookSpec>();
+    types.visit::<host::library::Operation>();
+    types.visit::<catalog::BuiltInModel>();
     types.visit::<fairlead::eval::Options>();
     types.visit::<fairlead::eval::Plan>();
     types.visit::<fairlead::eval::Results>();

@@ -1,6 +1,7 @@
 // The engine's options, as src/web/library calls them: every hook takes and gives JSON text.
 
 import { messageOf } from "../errors.ts";
+import type { HookMode, HookName, HookSpec } from "../generated/types.ts";
 import { Call, type Transport, throughOwnFetch } from "../host/call.ts";
 import { readHead } from "../host/head.ts";
 import { usualTransport } from "../host/node.ts";
@@ -12,62 +13,35 @@ import { toJson } from "./json.ts";
 export type Hook = (argumentList: string) => unknown;
 type Callback = (...args: never[]) => unknown;
 
-/** Whether the engine waits for a hook, and whether it reads the answer. */
-type Manner = "told" | "asked" | "awaited" | "answered";
-
-const MANNERS = {
-  logger: "told",
-  telemetry: "told",
-  audit: "awaited",
-  credentials: "answered",
-  placeholders: "answered",
-  "store.insert": "awaited",
-  "store.update": "awaited",
-  "ledger.reserve": "answered",
-  "ledger.renew": "awaited",
-  "ledger.settle": "awaited",
-  "ledger.status": "answered",
-  "ledger.reset": "awaited",
-  "policies.failover.settings": "asked",
-  "policies.failover.decide": "asked",
-  "policies.failover.delayMs": "asked",
-  "policies.failover.order": "asked",
-  "policies.effort": "asked",
-  "policies.thinking": "asked",
-} satisfies Record<string, Manner>;
-
 const OTHER_OPTIONS = ["catalog", "env", "fetch", "drivers"];
 /** Objects of the user's own, which may have other members but must have all of ours. */
 const SERVICES = ["store", "ledger"];
 
 export class Bridge {
   readonly env: object;
-  readonly hookNames: string[];
+  readonly hookNames: HookName[];
   readonly driverNames: string[];
   /** The one that has the engine's catalog loaded. */
   instance!: Instance<unknown>;
   readonly #transport: Transport;
-  readonly #hooks = new Map<string, Hook>();
+  readonly #hooks = new Map<HookName, Hook>();
   readonly #drivers: NonNullable<EngineOptions["drivers"]>;
 
-  constructor(options: EngineOptions) {
-    refuseUnknown(options, "");
+  constructor(options: EngineOptions, hooks: HookSpec[]) {
+    refuseUnknown(options, [...OTHER_OPTIONS, ...hooks.map(({ name }) => name)]);
     this.env = options.env ?? globalThis.process?.env ?? {};
     this.#transport = options.fetch ? throughOwnFetch(callable(options.fetch, "fetch")) : usualTransport;
     this.#drivers = { ...options.drivers };
     this.driverNames = Object.keys(this.#drivers);
     for (const name of this.driverNames) callable(this.#drivers[name], `drivers.${name}`);
-    for (const [name, manner] of Object.entries(MANNERS)) {
-      const path = name.split(".");
-      const owner = path.slice(0, -1).reduce(member, options);
-      const callback = member(owner, path.at(-1) as string);
-      if (callback === undefined && !(owner && SERVICES.includes(path[0] as string))) continue;
-      this.#hooks.set(name, this.adapt(name, callable(callback as Callback, name).bind(owner), manner));
+    for (const { name, mode } of hooks) {
+      const callback = callbackAt(options, name);
+      if (callback) this.#hooks.set(name, this.adapt(name, callback, mode));
     }
     this.hookNames = [...this.#hooks.keys()];
   }
 
-  hook(name: string): Hook | undefined {
+  hook(name: HookName): Hook | undefined {
     return this.#hooks.get(name);
   }
 
@@ -84,15 +58,16 @@ export class Bridge {
     );
   }
 
-  adapt(name: string, callback: Callback, manner: Manner): Hook {
+  /** Wraps a user's callback so that it takes and gives JSON text. */
+  adapt(name: string, callback: Callback, mode: HookMode): Hook {
     const call = (argumentList: string) => callback(...(JSON.parse(argumentList) as never[]));
-    if (manner === "answered") return async (argumentList) => toJson(await call(argumentList));
-    if (manner === "awaited") return async (argumentList) => void (await call(argumentList));
+    if (mode === "query_async") return async (argumentList) => toJson(await call(argumentList));
+    if (mode === "notify_async") return async (argumentList) => void (await call(argumentList));
     return (argumentList) => {
       const answer = call(argumentList);
-      if (!(answer instanceof Promise)) return manner === "asked" ? toJson(answer) : undefined;
+      if (!(answer instanceof Promise)) return mode === "query" ? toJson(answer) : undefined;
       answer.catch((error: unknown) => this.#report(name, error));
-      if (manner === "asked") throw new TypeError(`${name} must answer at once, not with a promise`);
+      if (mode === "query") throw new TypeError(`${name} must answer at once, not with a promise`);
       return undefined;
     };
   }
@@ -109,6 +84,15 @@ export class Bridge {
   }
 }
 
+/** The user's function for a hook, bound to the object that holds it. */
+function callbackAt(options: EngineOptions, name: HookName): Callback | undefined {
+  const path = name.split(".");
+  const owner = path.slice(0, -1).reduce(member, options);
+  const callback = path.reduce(member, options) as Callback | undefined;
+  const isRequired = owner !== undefined && SERVICES.some((service) => service === path[0]);
+  return callback !== undefined || isRequired ? callable(callback, name).bind(owner) : undefined;
+}
+
 function member(owner: unknown, key: string): unknown {
   return (owner as Record<string, unknown> | undefined)?.[key] ?? undefined;
 }
@@ -118,8 +102,9 @@ export function callable<T>(value: T | undefined, name: string): T {
   return value;
 }
 
-function refuseUnknown(group: object, prefix: string): void {
-  const below = [...OTHER_OPTIONS, ...Object.keys(MANNERS)].filter((name) => name.startsWith(prefix));
+/** `paths` names every option, and `prefix` is the path of `group`. */
+function refuseUnknown(group: object, paths: string[], prefix = ""): void {
+  const below = paths.filter((name) => name.startsWith(prefix));
   const known = new Set(below.map((name) => name.slice(prefix.length).split(".")[0]));
   for (const [key, value] of Object.entries(group)) {
     if (!known.has(key)) {
@@ -127,6 +112,6 @@ function refuseUnknown(group: object, prefix: string): void {
     }
     const isGroup = !below.includes(prefix + key) && !SERVICES.includes(key);
     if (isGroup && typeof value === "function") throw new TypeError(`${prefix}${key}: expected an object`);
-    if (isGroup && value) refuseUnknown(value, `${prefix}${key}.`);
+    if (isGroup && value) refuseUnknown(value, paths, `${prefix}${key}.`);
   }
 }

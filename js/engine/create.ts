@@ -1,5 +1,5 @@
 import * as core from "#core";
-import type { ModelKind } from "../generated/types.ts";
+import type { BuiltInModel, LibraryOperation } from "../generated/types.ts";
 import type { Engine } from "../types/engine.ts";
 import type { EngineOptions } from "../types/options.ts";
 import type { RunResult, RunStream } from "../types/results.ts";
@@ -21,20 +21,20 @@ export async function createEngine(options: EngineOptions = {}): Promise<Engine>
   const session = new Session(await supervise(core), options);
   const own = { ...options };
   const runs =
-    (kind: ModelKind) =>
+    (operation: LibraryOperation) =>
     <Result = RunResult>(request: object) =>
-      session.run(kind, request).answer as Promise<Result>;
+      session.run(operation, request).answer as Promise<Result>;
   return {
     run: runs("chat"),
     chat: runs("chat"),
     stream: (request) => new Stream((write) => session.run("stream", request, write)) as RunStream<never>,
     render: (request) => session.preview("render", request),
-    embed: runs("embedding"),
+    embed: runs("embed"),
     image: runs("image"),
     speech: runs("speech"),
-    transcribe: runs("transcription"),
+    transcribe: runs("transcribe"),
     rerank: runs("rerank"),
-    decide: runs("decision"),
+    decide: runs("decide"),
     evaluate: async (request) => (await evaluation()).evaluate(session, own, request),
     planEvaluation: async (request) => (await evaluation()).planEvaluation(session, own, request),
     fetch: (input, init) => fetchFrom(session, input, init),
@@ -46,4 +46,10 @@ export async function createEngine(options: EngineOptions = {}): Promise<Engine>
     resetCounters: () => session.use((engine) => engine.resetCounters()),
     thinkingSwitchable: (model) => session.use((engine) => engine.thinkingSwitchable(model)) ?? "unverified",
   };
+}
+
+/** The models whose prices are built in. Any other `vendor/apiName` can be called too, at an unknown cost. */
+export async function builtInModels(): Promise<BuiltInModel[]> {
+  const instance = (await supervise(core))();
+  return JSON.parse(instance.call((exports) => exports.builtInModels()));
 }

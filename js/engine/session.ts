@@ -2,6 +2,7 @@
 
 import type * as core from "#core";
 import { CatalogError, messageOf, readingCatalog } from "../errors.ts";
+import type { LibraryOperation } from "../generated/types.ts";
 import type { Inbox } from "../host/inbox.ts";
 import type { EngineOptions } from "../types/options.ts";
 import type { RunRequest } from "../types/requests.ts";
@@ -41,7 +42,7 @@ export class Session {
 
   constructor(supervisor: Supervisor<Exports>, options: EngineOptions) {
     this.#supervisor = supervisor;
-    this.bridge = new Bridge(options);
+    this.bridge = new Bridge(options, JSON.parse(supervisor().call(({ hookSpecs }) => hookSpecs())));
     this.#catalog = catalogJson(options.catalog ?? {});
     this.#load();
   }
@@ -58,17 +59,17 @@ export class Session {
   }
 
   /** An operation that is not a run. It rejects when it fails. */
-  async ask<T>(operation: string, argument: unknown = null): Promise<T> {
+  async ask<T>(operation: LibraryOperation, argument: unknown = null): Promise<T> {
     return this.#start(operation, { request: toJson(argument) }, (answer) => JSON.parse(answer) as T).answer;
   }
 
   /** An operation that takes a run's request, and has no record. */
-  preview<T>(operation: string, request: object): Promise<T> {
+  preview<T>(operation: LibraryOperation, request: object): Promise<T> {
     return this.#start(operation, this.#prepare(request), (answer) => JSON.parse(answer) as T).answer;
   }
 
   /** An operation that runs a model. It never rejects. */
-  run(operation: string, request: object, write?: Call["write"]): Pending<RunResult> {
+  run(operation: LibraryOperation, request: object, write?: Call["write"]): Pending<RunResult> {
     const call = this.#prepare(request);
     call.write = write;
     const supervisor = this.#supervisor;
@@ -109,7 +110,11 @@ export class Session {
     return this.#loaded;
   }
 
-  #start<T>(operation: string, call: Call, read: (answer: string, records: string) => T): Pending<T> {
+  #start<T>(
+    operation: LibraryOperation,
+    call: Call,
+    read: (answer: string, records: string) => T,
+  ): Pending<T> {
     let cancel = () => {};
     const answer = this.supervised<T>((core, resolve, reject) => {
       const { inbox } = this;
@@ -149,12 +154,12 @@ export class Session {
       if (schema && options.outputSchema) throw new TypeError("give `schema` or `outputSchema`, not both");
       const validator = isStandardSchema(schema) ? new Validator(schema) : undefined;
       const told = <T>(name: string, callback: ((value: T) => unknown) | undefined) =>
-        callback && this.bridge.adapt(name, callable(callback, name), "told");
+        callback && this.bridge.adapt(name, callable(callback, name), "notify");
       return {
         request: toJson(schema ? { ...outputSettings(schema), ...options } : options),
         signal,
         finishValue: validator && ((value) => validator.outputFor(value)),
-        validate: validator && this.bridge.adapt("schema", (value) => validator.check(value), "answered"),
+        validate: validator && this.bridge.adapt("schema", (value) => validator.check(value), "query_async"),
         onRunCreated: told("onRunCreated", onRunCreated),
         onProgress: told("onProgress", onProgress),
       };

@@ -1,6 +1,7 @@
 // One HTTP call to a provider, as src/web/fetch.rs makes it.
 
 import { Body, type Message } from "./body.ts";
+import { failedToConnect } from "./connection.ts";
 import type { Head } from "./head.ts";
 import { type Abortable, IN_WORKERD, type Inbox } from "./inbox.ts";
 
@@ -13,12 +14,16 @@ export interface Sending {
   answer: Promise<Answer>;
   /** Closes the connection. */
   abort(): void;
+  /** Whether the server may have seen the request, given the error that `answer` was rejected with. */
+  mayHaveBeenSent(error: unknown): boolean;
 }
 
 /** `body` is wasm's memory, lent until this returns. No redirect is followed. */
 export type Transport = (head: Head, body: Uint8Array<ArrayBuffer>) => Sending;
 
 export class Call {
+  /** False once the call is known to have failed before it reached the server. */
+  mayHaveBeenSent = true;
   readonly #sending: Sending;
   readonly #open: Set<Abortable> | undefined;
   #body: Body | undefined;
@@ -33,7 +38,10 @@ export class Call {
         this.#body = new Body(inbox, answer);
         inbox.tell(port, answer.status, undefined);
       },
-      (error: unknown) => inbox.fail(port, error),
+      (error: unknown) => {
+        this.mayHaveBeenSent = sending.mayHaveBeenSent(error);
+        inbox.fail(port, error);
+      },
     );
   }
 
@@ -82,5 +90,10 @@ export function throughOwnFetch(own: (url: string, init: RequestInit) => unknown
 
 function sending(start: (signal: AbortSignal) => Promise<unknown>): Sending {
   const controller = new AbortController();
-  return { answer: start(controller.signal) as Promise<Answer>, abort: () => controller.abort() };
+  const startedAt = Date.now();
+  return {
+    answer: start(controller.signal) as Promise<Answer>,
+    abort: () => controller.abort(),
+    mayHaveBeenSent: (error) => !failedToConnect(error, Date.now() - startedAt),
+  };
 }

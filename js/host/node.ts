@@ -78,6 +78,11 @@ class Exchange implements Reader {
     this.#disconnect?.();
   }
 
+  /** undici calls `onConnect` just before it writes the request. */
+  mayHaveBeenSent(): boolean {
+    return this.#disconnect !== undefined;
+  }
+
   /** Everything that has arrived. What follows an `await` here runs in the reader's async context. */
   async read(): ReturnType<Reader["read"]> {
     if (this.#bytes === 0 && !this.#end) await new Promise<void>((wake) => (this.#wake = wake));

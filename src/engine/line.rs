@@ -9,7 +9,7 @@ use super::spend::Reservation;
 use super::watch::{DEFAULT_TIMEOUT_MS, Watch};
 use crate::catalog::{Millis, ProviderSettings};
 use crate::chat::{Bound, Error, ErrorClass, ModelKind};
-use crate::host::{Credential, HttpResponse, never_connected};
+use crate::host::{Credential, HttpResponse};
 use crate::json::Document;
 use crate::limits;
 use crate::select::Seat;
@@ -101,15 +101,13 @@ impl<'a> Line<'a> {
             self.run.warn(warning);
         }
         let was_billable = self.begin_call()?;
-        let sent_at = self.run.now();
         let mut sending = match &vendor.script {
             Some(script) => wire::scripted::send(script, request, &host, &engine.scripts),
             None => host.http.send(request),
         };
         let mut response =
             self.watch.bound(|context| sending.as_mut().poll(context)).await?.map_err(|cause| {
-                self.may_be_billed =
-                    was_billable || !never_connected(&cause, self.run.now().saturating_sub(sent_at));
+                self.may_be_billed = was_billable || cause.may_have_been_sent;
                 Error::new(ErrorClass::Network, format!("could not reach {}: {cause}", vendor.name))
             })?;
         self.watch.limit(Bound::Idle, self.idle_ms);

@@ -17,7 +17,9 @@ struct State {
 impl Cancellation {
     pub fn cancel(&self) {
         self.0.cancelled.set(true);
-        self.0.waiting.take().into_iter().for_each(Waker::wake);
+        for waker in self.0.waiting.take() {
+            waker.wake();
+        }
     }
 
     pub fn is_cancelled(&self) -> bool {

@@ -1,9 +1,10 @@
 //! Outgoing HTTP.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::task::{Context, Poll};
 
-use super::Answer;
+use super::Task;
 
 /// A POST. It holds a key, so it has no `Debug`.
 #[derive(Clone, Default)]
@@ -23,10 +24,40 @@ pub fn is_header_value(value: &str) -> bool {
     value.bytes().all(|byte| matches!(byte, b' '..=b'~'))
 }
 
+/// Why a call has no response, or only part of one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HttpError {
+    /// For people to read. Nothing may be decided by its wording.
+    pub message: String,
+    /// False only if the host is sure that the server saw none of the request, and so cannot bill for it.
+    pub may_have_been_sent: bool,
+}
+
+impl HttpError {
+    /// The call failed before any of the request left, as when the connection is refused.
+    pub fn not_sent(message: impl Into<String>) -> Self {
+        Self { message: message.into(), may_have_been_sent: false }
+    }
+
+    /// The call failed when the server may already have had the request.
+    pub fn interrupted(message: impl Into<String>) -> Self {
+        Self { message: message.into(), may_have_been_sent: true }
+    }
+}
+
+impl fmt::Display for HttpError {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+/// A call that is waiting for its response's headers.
+pub type PendingResponse = Task<'static, Result<Box<dyn HttpResponse>, HttpError>>;
+
 pub trait Http {
     /// Resolves when the headers arrive. Redirects are never followed. Dropping the task, or the
     /// response before its end, closes the connection.
-    fn send(&self, request: HttpRequest) -> Answer<Box<dyn HttpResponse>>;
+    fn send(&self, request: HttpRequest) -> PendingResponse;
 }
 
 pub trait HttpResponse {
@@ -35,34 +66,9 @@ pub trait HttpResponse {
     fn header(&self, name: &str) -> Option<String>;
 
     /// Appends the next network chunk to `into`. False means that the body has ended.
-    fn poll_chunk(&mut self, context: &mut Context, into: &mut Vec<u8>) -> Poll<Result<bool, String>>;
+    fn poll_chunk(&mut self, context: &mut Context, into: &mut Vec<u8>) -> Poll<Result<bool, HttpError>>;
 
     /// Says that nothing is gained by seeing chunks as they come, so a body known to be within
     /// `max_bytes` may be delivered as one.
     fn expect_whole(&mut self, _max_bytes: usize) {}
-}
-
-/// Whether a call that failed with `cause` had sent nothing. `fetch` tells that only in words, which are
-/// those of Node, Bun, Deno and workerd.
-pub fn never_connected(cause: &str, after_ms: u64) -> bool {
-    const SIGNS: [&str; 13] = [
-        "refused",
-        "enotfound",
-        "eai_again",
-        "unable to connect",
-        "connect timeout",
-        "connect ehostunreach",
-        "connect enetunreach",
-        "connect etimedout",
-        "before secure tls",
-        "wrong version number",
-        "dns",
-        "bad port",
-        "certificate",
-    ];
-    // workerd words a refused connection and a reset one alike, but only a refusal is this quick.
-    const SOONEST_WORK_MS: u64 = 250;
-    let cause = cause.to_ascii_lowercase();
-    SIGNS.iter().any(|sign| cause.contains(sign))
-        || (cause.contains("network connection lost") && after_ms < SOONEST_WORK_MS)
 }

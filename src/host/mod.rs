@@ -2,6 +2,7 @@
 
 mod cancel;
 mod http;
+pub mod library;
 mod log;
 mod secret;
 
@@ -9,7 +10,9 @@ use std::pin::Pin;
 use std::rc::Rc;
 
 pub use cancel::Cancellation;
-pub use http::{Http, HttpRequest, HttpResponse, is_header_name, is_header_value, never_connected};
+pub use http::{
+    Http, HttpError, HttpRequest, HttpResponse, PendingResponse, is_header_name, is_header_value,
+};
 pub use log::{LogEntry, Logger, Severity};
 pub use secret::{Credential, Secret};
 

@@ -9,7 +9,7 @@ use super::body::{Body, BodyReader};
 use super::describe;
 use super::head::write_head;
 use super::port::Port;
-use crate::host::{Answer, Http, HttpRequest, HttpResponse};
+use crate::host::{Http, HttpError, HttpRequest, HttpResponse, PendingResponse};
 
 #[wasm_bindgen]
 extern "C" {
@@ -23,27 +23,23 @@ extern "C" {
     #[wasm_bindgen(extends = Body)]
     type Call;
 
+    /// Meaningful once the call has failed.
+    #[wasm_bindgen(method, getter, js_name = mayHaveBeenSent)]
+    fn may_have_been_sent(this: &Call) -> bool;
+
     #[wasm_bindgen(method, catch)]
     fn abort(this: &Call) -> Result<(), JsValue>;
 }
 
-const REDIRECT: u16 = 302;
+/// A browser gives a redirect that it did not follow the status 0.
+const HIDDEN_REDIRECT: u16 = 302;
 
 impl Http for Sender {
-    fn send(&self, request: HttpRequest) -> Answer<Box<dyn HttpResponse>> {
-        let port = Port::new();
-        let call = write_head(&request.url, &request.headers)
-            .and_then(|head| self.start(&head, &request.body, port.number).map_err(|error| describe(&error)));
-        let fetched =
-            call.map(|call| Box::new(Fetched { status: 0, reader: BodyReader::new(call.into(), port) }));
+    fn send(&self, request: HttpRequest) -> PendingResponse {
+        let started = Fetched::start(self, &request);
         Box::pin(async move {
-            let mut fetched = fetched?;
-            let news = poll_fn(|context| fetched.reader.port.poll(context)).await;
-            fetched.status = match news.map_err(|error| describe(&error))?.count as u16 {
-                // How a browser shows a redirect that it did not follow.
-                0 => REDIRECT,
-                status => status,
-            };
+            let mut fetched = started.map_err(HttpError::not_sent)?;
+            fetched.receive_status().await?;
             Ok(fetched as Box<dyn HttpResponse>)
         })
     }
@@ -52,6 +48,28 @@ impl Http for Sender {
 struct Fetched {
     status: u16,
     reader: BodyReader,
+}
+
+impl Fetched {
+    fn start(sender: &Sender, request: &HttpRequest) -> Result<Box<Self>, String> {
+        let port = Port::new();
+        let head = write_head(&request.url, &request.headers)?;
+        let call = sender.start(&head, &request.body, port.number).map_err(|error| describe(&error))?;
+        Ok(Box::new(Self { status: 0, reader: BodyReader::new(call.into(), port) }))
+    }
+
+    async fn receive_status(&mut self) -> Result<(), HttpError> {
+        let message = poll_fn(|context| self.reader.port.poll(context)).await.map_err(|error| HttpError {
+            message: describe(&error),
+            may_have_been_sent: self.call().may_have_been_sent(),
+        })?;
+        self.status = if message.count == 0 { HIDDEN_REDIRECT } else { message.count as u16 };
+        Ok(())
+    }
+
+    fn call(&self) -> &Call {
+        self.reader.body.unchecked_ref()
+    }
 }
 
 impl HttpResponse for Fetched {
@@ -63,8 +81,8 @@ impl HttpResponse for Fetched {
         self.reader.header(name)
     }
 
-    fn poll_chunk(&mut self, context: &mut Context, into: &mut Vec<u8>) -> Poll<Result<bool, String>> {
-        self.reader.poll_chunk(context, into)
+    fn poll_chunk(&mut self, context: &mut Context, into: &mut Vec<u8>) -> Poll<Result<bool, HttpError>> {
+        self.reader.poll_chunk(context, into).map_err(HttpError::interrupted)
     }
 
     fn expect_whole(&mut self, max_bytes: usize) {
@@ -74,6 +92,6 @@ impl HttpResponse for Fetched {
 
 impl Drop for Fetched {
     fn drop(&mut self) {
-        self.reader.body.unchecked_ref::<Call>().abort().ok();
+        self.call().abort().ok();
     }
 }

@@ -135,3 +135,43 @@ test("each run's callbacks are called in its own caller's async context", async 
   assert.equal(new Set(seen.map(([agentId]) => agentId)).size, 6);
   for (const [agentId, store] of seen) assert.equal(store, agentId);
 });
+
+const PRICED = { model: "own/m", messages, maxCalls: 1, defaultPricing: { input: 2, output: 10 } };
+
+test("a connection that breaks after the request was sent may be billed", async (t) => {
+  const engine = await engineFor(t, (request) => request.socket.destroy());
+  const result = await engine.chat(PRICED);
+  assert.deepEqual([result.error.class, result.totalCostUsd > 0], ["network", true]);
+});
+
+test("a failed fetch is free only if its error shows that it never connected", async () => {
+  const failed = (fields) => new TypeError("fetch failed", { cause: Object.assign(new Error(), fields) });
+  for (const [error, isBilled, afterMs = 0] of [
+    [failed({ code: "ECONNREFUSED" }), false],
+    [failed({ code: "UND_ERR_CONNECT_TIMEOUT" }), false],
+    [failed({ code: "DEPTH_ZERO_SELF_SIGNED_CERT" }), false],
+    [failed({ code: "ETIMEDOUT", errors: [{ code: "ETIMEDOUT", syscall: "connect" }] }), false],
+    [failed({ code: "ETIMEDOUT", syscall: "read" }), true],
+    [failed({ code: "ECONNRESET" }), true],
+    [new Error("error sending request for url (https://dns.test/): connection closed"), true],
+    [new Error("error sending request for url (https://a.test/): client error (Connect)"), false],
+    [new Error("Network connection lost."), false],
+    [new Error("Network connection lost."), true, 300],
+    [new TypeError("Failed to fetch"), true],
+  ]) {
+    const engine = await createEngine({
+      catalog: { vendors: { own: { baseUrl: "http://127.0.0.1/v1" } } },
+      fetch: async () => {
+        if (afterMs > 0) await sleep(afterMs);
+        throw error;
+      },
+      logger() {},
+    });
+    const result = await engine.chat(PRICED);
+    assert.deepEqual(
+      [result.error.class, result.totalCostUsd > 0],
+      ["network", isBilled],
+      result.error.message,
+    );
+  }
+});

@@ -176,9 +176,12 @@ pub(super) fn export(host: &Host, otlp: &Otlp, spans: &str) -> Answer<String> {
     let url = [otlp.endpoint.trim_end_matches("/v1/traces"), "/v1/traces"].concat();
     let sending = host.http.send(HttpRequest { url, headers, body: out.take().into_bytes() });
     Box::pin(async move {
-        let mut response = sending.await?;
+        let mut response = sending.await.map_err(|error| error.message)?;
         // Read to its end, so that the connection can be used again.
-        while poll_fn(|context| response.poll_chunk(context, &mut Vec::new())).await? {}
+        while poll_fn(|context| response.poll_chunk(context, &mut Vec::new()))
+            .await
+            .map_err(|error| error.message)?
+        {}
         match response.status() {
             200..300 => Ok(String::new()),
             status => Err(format!("the collector answered {status}")),

@@ -5,36 +5,48 @@ use std::rc::Rc;
 use js_sys::Function;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use wasm_bindgen::JsValue;
+use wasm_bindgen::prelude::*;
 
 use super::bridge::Bridge;
 use crate::catalog::Budget;
 use crate::engine::Services;
 use crate::govern::{BudgetStatus, Charge, Hold, Ledger, Verdict};
+use crate::host::library::HookName;
 use crate::host::{Answer, AsyncHook, Hook, Host, LogEntry, Logger};
 use crate::json::{decode_str, encode};
 use crate::record::{RunRecord, Store};
 use crate::web::{describe, settled};
 
-pub(super) fn services(bridge: &Bridge, names: &[String], host: &mut Host) -> Services {
+/// Every hook, as a JSON list of `HookSpec`.
+#[wasm_bindgen(js_name = hookSpecs)]
+pub fn hook_specs() -> String {
+    encode(&HookName::ALL.iter().map(|name| name.spec()).collect::<Vec<_>>())
+}
+
+pub(super) fn services(bridge: &Bridge, names: &[HookName], host: &mut Host) -> Services {
     let mut services = Services::default();
     for name in names {
-        let function = || bridge.hook(name);
-        match name.as_str() {
-            "logger" => host.logger = Rc::new(JsLogger(function())),
-            "store.insert" => services.store = Some(Rc::new(Methods(bridge.clone()))),
-            "ledger.reserve" => services.ledger = Some(Rc::new(Methods(bridge.clone()))),
-            "audit" => services.audit = Some(async_hook(function())),
-            "telemetry" => services.telemetry = Some(hook(function())),
-            "credentials" => services.credentials = Some(async_hook(function())),
-            "placeholders" => services.placeholders = Some(async_hook(function())),
-            "policies.failover.settings" => services.failover_settings = Some(hook(function())),
-            "policies.failover.decide" => services.failover_decision = Some(hook(function())),
-            "policies.failover.delayMs" => services.failover_delay = Some(hook(function())),
-            "policies.failover.order" => services.failover_order = Some(hook(function())),
-            "policies.effort" => services.effort = Some(hook(function())),
-            "policies.thinking" => services.thinking = Some(hook(function())),
-            _ => {}
+        let function = || bridge.hook(name.as_str());
+        match name {
+            HookName::Logger => host.logger = Rc::new(JsLogger(function())),
+            HookName::StoreInsert => services.store = Some(Rc::new(Methods(bridge.clone()))),
+            HookName::LedgerReserve => services.ledger = Some(Rc::new(Methods(bridge.clone()))),
+            // A store or a ledger has all of its methods, so the first one has installed it.
+            HookName::StoreUpdate
+            | HookName::LedgerRenew
+            | HookName::LedgerSettle
+            | HookName::LedgerStatus
+            | HookName::LedgerReset => {}
+            HookName::Audit => services.audit = Some(async_hook(function())),
+            HookName::Telemetry => services.telemetry = Some(hook(function())),
+            HookName::Credentials => services.credentials = Some(async_hook(function())),
+            HookName::Placeholders => services.placeholders = Some(async_hook(function())),
+            HookName::FailoverSettings => services.failover_settings = Some(hook(function())),
+            HookName::FailoverDecide => services.failover_decision = Some(hook(function())),
+            HookName::FailoverDelay => services.failover_delay = Some(hook(function())),
+            HookName::FailoverOrder => services.failover_order = Some(hook(function())),
+            HookName::Effort => services.effort = Some(hook(function())),
+            HookName::Thinking => services.thinking = Some(hook(function())),
         }
     }
     services
@@ -79,40 +91,40 @@ impl Logger for JsLogger {
 struct Methods(Bridge);
 
 impl Methods {
-    fn ask<T: DeserializeOwned + 'static>(&self, method: &str, arguments: &[String]) -> Answer<T> {
-        ask(&self.0.hook(method), arguments)
+    fn ask<T: DeserializeOwned + 'static>(&self, method: HookName, arguments: &[String]) -> Answer<T> {
+        ask(&self.0.hook(method.as_str()), arguments)
     }
 }
 
 impl Store for Methods {
     fn insert(&self, record: &Rc<RunRecord>) -> Answer<()> {
-        self.ask("store.insert", &[encode(&**record)])
+        self.ask(HookName::StoreInsert, &[encode(&**record)])
     }
 
     fn update(&self, record: &Rc<RunRecord>) -> Answer<()> {
-        self.ask("store.update", &[encode(&**record)])
+        self.ask(HookName::StoreUpdate, &[encode(&**record)])
     }
 }
 
 impl Ledger for Methods {
     fn reserve(&self, hold: &Hold, _now_ms: u64) -> Answer<Verdict> {
-        self.ask("ledger.reserve", &[encode(hold)])
+        self.ask(HookName::LedgerReserve, &[encode(hold)])
     }
 
     fn renew(&self, hold: &Hold, _now_ms: u64) -> Answer<()> {
-        self.ask("ledger.renew", &[encode(hold)])
+        self.ask(HookName::LedgerRenew, &[encode(hold)])
     }
 
     fn settle(&self, hold: &Hold, charge: Charge, _now_ms: u64) -> Answer<()> {
-        self.ask("ledger.settle", &[encode(hold), encode(&charge)])
+        self.ask(HookName::LedgerSettle, &[encode(hold), encode(&charge)])
     }
 
     fn status(&self, budget: &Budget, _now_ms: u64) -> Answer<BudgetStatus> {
-        self.ask("ledger.status", &[terms(budget)])
+        self.ask(HookName::LedgerStatus, &[terms(budget)])
     }
 
     fn reset(&self, budget: &Budget, _now_ms: u64) -> Answer<()> {
-        self.ask("ledger.reset", &[terms(budget)])
+        self.ask(HookName::LedgerReset, &[terms(budget)])
     }
 }
 

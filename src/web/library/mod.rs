@@ -7,25 +7,27 @@ mod eval;
 #[cfg(feature = "tools")]
 mod files;
 mod hooks;
+mod operations;
 mod records;
 mod sink;
 
 use std::rc::Rc;
 
-use js_sys::{Float64Array, Function, Uint8Array};
-use serde::{Deserialize, Serialize};
+use js_sys::Function;
+use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
 use self::bridge::{Bridge, Caller};
+use self::operations::Response;
 use super::{Body, Detached, Reply, Sender, WebRequest, WebResponder, settled};
-use crate::catalog::{Catalog, CatalogError, Presets};
-use crate::chat::{Error, ModelKind};
-use crate::engine::kinds::Output;
-use crate::engine::{Context, Engine, Request, Sink};
+use crate::catalog::{self, Catalog, CatalogError, Presets};
+use crate::chat::Error;
+use crate::engine::{Context, Engine};
 use crate::gateway;
-use crate::govern::{Charge, Hold, Ledger, MemoryLedger};
+use crate::govern::{Ledger, MemoryLedger};
 use crate::host::Cancellation;
-use crate::json::{Writer, decode_str, encode};
+use crate::host::library::{HookName, Operation};
+use crate::json::{Writer, encode};
 use crate::limits::REQUEST_BYTES;
 use crate::record::Saves;
 
@@ -39,7 +41,7 @@ pub struct Core {
     /// The budgets, unless the user keeps them. Evaluation charges them from that instance.
     ledger: Rc<dyn Ledger>,
     saves: Saves,
-    hooks: Vec<String>,
+    hooks: Vec<HookName>,
     drivers: Vec<String>,
 }
 
@@ -47,7 +49,11 @@ pub struct Core {
 impl Core {
     /// `hooks` and `drivers` name what the bridge has.
     #[wasm_bindgen(constructor)]
-    pub fn new(catalog: &str, hooks: Vec<String>, drivers: Vec<String>) -> Result<Core, String> {
+    pub fn new(catalog: &str, hooks: Vec<String>, drivers: Vec<String>) -> Result<Core, JsValue> {
+        let hooks = hooks
+            .iter()
+            .map(|name| HookName::parse(name).ok_or_else(|| unknown("hook", name)))
+            .collect::<Result<_, _>>()?;
         let engine = Catalog::load(catalog, Presets::All).and_then(Engine::new).map_err(thrown)?;
         let ledger = Rc::new(MemoryLedger::default());
         Ok(Self { engine, catalog: catalog.into(), ledger, saves: Saves::default(), hooks, drivers })
@@ -57,12 +63,13 @@ impl Core {
     /// `problem` says why the request could not be written as JSON.
     pub fn start(
         &self,
-        operation: String,
+        operation: &str,
         request: js_sys::JsString,
         problem: Option<String>,
         bridge: Bridge,
         caller: Caller,
-    ) -> u32 {
+    ) -> Result<u32, JsError> {
+        let operation = Operation::parse(operation).ok_or_else(|| unknown("operation", operation))?;
         let context = Context {
             on_run_created: caller.on_run_created().map(hooks::hook),
             on_progress: caller.on_progress().map(hooks::hook),
@@ -74,12 +81,12 @@ impl Core {
             Some(problem) => Err(Error::invalid(problem)),
             None => admit(&request),
         };
-        spawn(context.cancellation.clone(), async move {
-            match perform(&engine, &operation, request, context, &caller).await {
-                Ok((answer, records)) => caller.resolve(&answer, records.as_deref()).ok(),
+        Ok(spawn(context.cancellation.clone(), async move {
+            match operations::perform(&engine, operation, request, context, &caller).await {
+                Ok(Response { json, records }) => caller.resolve(&json, records.as_deref()).ok(),
                 Err(error) => caller.reject(&error.message).ok(),
             };
-        })
+        }))
     }
 
     /// Answers a `Request` as the gateway would, and returns the port that cancels it.
@@ -132,6 +139,10 @@ impl Core {
     }
 }
 
+fn unknown(what: &str, name: &str) -> JsError {
+    JsError::new(&format!("there is no {what} `{name}`"))
+}
+
 /// Measured before it is copied too, since wasm memory never shrinks.
 fn admit(request: &js_sys::JsString) -> Result<String, Error> {
     let text = (request.length() as usize <= REQUEST_BYTES).then(|| String::from(request));
@@ -152,69 +163,10 @@ fn spawn(cancellation: Cancellation, work: impl Future<Output = ()> + 'static) -
     )
 }
 
-/// An operation's answer, and for a run its records.
-async fn perform(
-    engine: &Rc<Engine>,
-    operation: &str,
-    request: Result<String, Error>,
-    context: Context,
-    caller: &Caller,
-) -> Result<(String, Option<String>), Error> {
-    let name = |request: Result<String, Error>| Ok::<String, Error>(decode_str(&request?)?);
-    let answer = match operation {
-        "render" => encode(&engine.render(context, read(engine, operation, request)).await),
-        "inspect" => encode(&engine.inspect(context).await),
-        "budget" => encode(&engine.budget(&context, &name(request)?).await.map_err(Error::invalid)?),
-        "resetBudget" => {
-            encode(&engine.reset_budget(&context, &name(request)?).await.map_err(Error::invalid)?)
-        }
-        "reserve" | "renew" | "settle" => charge(operation, &request?, &context).await?,
-        "flush" => {
-            context.services.saves.flush().await;
-            "null".into()
-        }
-        _ => {
-            let request = read(engine, operation, request);
-            let given = request.as_ref().ok().and_then(records::given_conversation);
-            let mut sink = (operation == "stream").then(|| sink::CallerSink::new(caller));
-            let result = engine.run(context, request, sink.as_mut().map(|sink| sink as &mut dyn Sink)).await;
-            match result.output.as_deref() {
-                Some(Output::Vectors { dimensions, numbers }) => {
-                    caller.take_vectors(&Float64Array::from(numbers.as_slice()), *dimensions);
-                }
-                Some(Output::Bytes { mime_type, bytes }) if operation == ModelKind::Speech.as_str() => {
-                    caller.take_audio(&Uint8Array::from(bytes.as_slice()), mime_type);
-                }
-                _ => {}
-            }
-            return Ok((encode(&result), Some(records::write(&result, given.as_deref()))));
-        }
-    };
-    Ok((answer, None))
-}
-
-#[derive(Deserialize)]
-struct Entry {
-    hold: Hold,
-    #[serde(default)]
-    charge: Charge,
-}
-
-/// Does on the engine's ledger what an evaluation asks of it.
-async fn charge(operation: &str, request: &str, context: &Context) -> Result<String, Error> {
-    let ledger = context.services.ledger.as_ref().ok_or_else(|| Error::invalid("there is no ledger"))?;
-    let (Entry { hold, charge }, now) = (decode_str(request)?, context.host.clock.now_ms());
-    let answer = match operation {
-        "reserve" => ledger.reserve(&hold, now).await.map(|verdict| encode(&verdict)),
-        "renew" => ledger.renew(&hold, now).await.map(|()| "null".into()),
-        _ => ledger.settle(&hold, charge, now).await.map(|()| "null".into()),
-    };
-    answer.map_err(Error::invalid)
-}
-
-/// An operation is named after its kind of model, but for `stream` and `render`, which are chats.
-fn read(engine: &Engine, operation: &str, request: Result<String, Error>) -> Result<Request, Error> {
-    engine.read_kind_request(ModelKind::parse(operation).unwrap_or(ModelKind::Chat), request?)
+/// The models that have built-in prices, as a JSON list of `BuiltInModel`.
+#[wasm_bindgen(js_name = builtInModels)]
+pub fn built_in_models() -> String {
+    encode(&catalog::built_in_models())
 }
 
 /// What `js/errors.ts` makes a `CatalogError` from.

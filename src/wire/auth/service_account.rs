@@ -114,12 +114,13 @@ async fn exchange(assertion: &str, token_url: &str, host: &Host) -> Result<(Secr
         headers: vec![("content-type".into(), "application/x-www-form-urlencoded".into())],
         body: format!("grant_type={GRANT_TYPE}&assertion={assertion}").into_bytes(),
     };
-    let mut response = host.http.send(request).await.map_err(|why| failed(ErrorClass::Network, why))?;
+    let mut response =
+        host.http.send(request).await.map_err(|why| failed(ErrorClass::Network, why.message))?;
     let mut body = Vec::new();
     let mut more = true;
     while more && body.len() <= limits::ERROR_BODY_BYTES {
         let chunk = poll_fn(|context| response.poll_chunk(context, &mut body)).await;
-        more = chunk.map_err(|why| failed(ErrorClass::Network, why))?;
+        more = chunk.map_err(|why| failed(ErrorClass::Network, why.message))?;
     }
 
     let status = response.status();

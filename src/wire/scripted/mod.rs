@@ -14,7 +14,7 @@ use super::kinds::Form;
 use super::{ClientRequest, Stamp, deltas_of, write_error};
 use crate::catalog::{Script, ScriptStep};
 use crate::chat::{Conversation, Delta, Error, ErrorClass, Message, Protocol, Reply, Role};
-use crate::host::{Answer, Host, HttpRequest, HttpResponse};
+use crate::host::{Host, HttpRequest, HttpResponse, PendingResponse};
 use crate::json::{Text, Writer, suggestion};
 
 /// Stands for every model that the script does not name.
@@ -40,12 +40,7 @@ impl ScriptState {
 }
 
 /// Answers `request` as a provider would.
-pub fn send(
-    script: &Rc<Script>,
-    request: HttpRequest,
-    host: &Host,
-    state: &ScriptState,
-) -> Answer<Box<dyn HttpResponse>> {
+pub fn send(script: &Rc<Script>, request: HttpRequest, host: &Host, state: &ScriptState) -> PendingResponse {
     let protocol = match request.url.rsplit('/').next() {
         Some("messages" | "count_tokens") => Protocol::Anthropic,
         Some("responses") => Protocol::OpenAiResponses,

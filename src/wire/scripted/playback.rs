@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
-use crate::host::{Clock, HttpResponse, Task};
+use crate::host::{Clock, HttpError, HttpResponse, Task};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ending {
@@ -55,7 +55,7 @@ impl HttpResponse for Playback {
         }
     }
 
-    fn poll_chunk(&mut self, context: &mut Context, into: &mut Vec<u8>) -> Poll<Result<bool, String>> {
+    fn poll_chunk(&mut self, context: &mut Context, into: &mut Vec<u8>) -> Poll<Result<bool, HttpError>> {
         if self.pace_ms > 0 && !self.chunks.is_empty() {
             ready!(self.pause.get_or_insert_with(|| self.clock.sleep(self.pace_ms)).as_mut().poll(context));
             self.pause = None;
@@ -66,7 +66,9 @@ impl HttpResponse for Playback {
                 Poll::Ready(Ok(true))
             }
             (None, Ending::Whole) => Poll::Ready(Ok(false)),
-            (None, Ending::Cut) => Poll::Ready(Err("[scripted] the connection was dropped".into())),
+            (None, Ending::Cut) => {
+                Poll::Ready(Err(HttpError::interrupted("[scripted] the connection was dropped")))
+            }
             (None, Ending::Hang) => Poll::Pending,
         }
     }

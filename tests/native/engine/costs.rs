@@ -120,13 +120,14 @@ fn a_failure_is_free_only_where_the_provider_did_no_work() {
         (Served::unreachable("connect ECONNREFUSED"), false),
         (Served::unreachable("Connect Timeout Error").after(10_000), false),
         (Served::unreachable("connect ETIMEDOUT"), false),
-        (Served::unreachable("read ETIMEDOUT"), true),
+        (Served::interrupted("read ETIMEDOUT"), true),
         (Served::bytes(200, "<html>"), false),
         (Served::events([json!({ "error": { "code": "server_error" } })]), false),
         (Served::events([json!("{\"choi")]), true),
-        (Served::unreachable("ECONNRESET"), true),
+        (Served::interrupted("ECONNRESET"), true),
         (Served::unreachable("Network connection lost.").after(5), false),
-        (Served::unreachable("Network connection lost.").after(2000), true),
+        (Served::interrupted("Network connection lost.").after(2000), true),
+        (Served::interrupted("the proxy refused to go on"), true),
         (Served::silent(), true),
     ] {
         let rig = plain();

@@ -148,7 +148,7 @@ fn an_echoed_key_appears_in_no_result_record_log_or_audit_event() {
         Served::bytes(500, "rejected FAKE-canary/77").then(Ending::Reset),
         Served::bytes(200, format!("<html>{KEY}</html>")),
         Served::json(json!({ "error": { "message": KEY } })),
-        Served::unreachable(&format!("reset while sending {KEY}")),
+        Served::interrupted(&format!("reset while sending {KEY}")),
         refusal(json!({ "explanation": KEY })),
     ] {
         let audit = Seen::default();

@@ -28,7 +28,7 @@ fn tried(settings: Value) -> String {
 #[test]
 fn each_class_of_error_stops_moves_on_or_drops_the_vendor() {
     for (served, class, calls) in [
-        (Served::unreachable("ECONNRESET"), "network", "a a b"),
+        (Served::interrupted("ECONNRESET"), "network", "a a b"),
         (Served::bytes(200, "{\"choi").then(Ending::Reset), "network", "a a b"),
         (Served::error(402, "pay"), "no_credit", "a b"),
         (Served::error(429, "slow"), "rate_limit", "a a b"),
@@ -105,7 +105,7 @@ fn the_wait_before_a_switch_doubles_with_jitter_up_to_thirty_seconds() {
 #[test]
 fn errors_outside_the_scope_stop() {
     let failures =
-        [Served::unreachable("ECONNRESET"), Served::error(429, "slow"), down(), Served::error(500, "bug")];
+        [Served::interrupted("ECONNRESET"), Served::error(429, "slow"), down(), Served::error(500, "bug")];
     for (scope, covered) in [("network_only", 0..1), ("rate_limit_only", 1..2), ("service_error_only", 2..4)]
     {
         for (at, failure) in failures.iter().enumerate() {
@@ -171,7 +171,7 @@ fn next_calls(rig: &Rig, more: Value) -> String {
 
 fn with_open_circuit() -> Rig {
     let rig = plain();
-    rig.world.serve("a", [down(), Served::error(500, "bug"), Served::unreachable("ECONNRESET")]);
+    rig.world.serve("a", [down(), Served::error(500, "bug"), Served::interrupted("ECONNRESET")]);
     (0..3).for_each(|_| assert_eq!(next_calls(&rig, json!({})), "a b"));
     rig
 }

@@ -27,7 +27,7 @@ fn a_rate_limit_is_retried_three_times_on_the_last_candidate_only() {
 
 #[test]
 fn the_last_candidate_retries_outages_twice_and_nothing_else() {
-    for outage in [down(), Served::error(500, "bug"), Served::unreachable("ECONNRESET")] {
+    for outage in [down(), Served::error(500, "bug"), Served::interrupted("ECONNRESET")] {
         assert_eq!(calls(outage, json!({})), "a a a");
     }
     assert_eq!(calls(down(), json!({ "transientRetries": 1 })), "a a");

@@ -65,7 +65,7 @@ pub fn respond(sent: &Sent, number: usize, health: u32, random: &mut Rng) -> (Se
             &[
                 Served::silent(),
                 Served::unreachable("ECONNREFUSED"),
-                Served::unreachable(&echo),
+                Served::interrupted(&echo),
                 Served::bytes(200, "<html>"),
             ],
         ),

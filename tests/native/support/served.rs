@@ -1,5 +1,6 @@
 //! What a scripted provider does with one request.
 
+use fairlead::host::HttpError;
 use serde_json::{Value, json};
 
 use super::plus;
@@ -16,7 +17,7 @@ pub struct Served {
     /// Before the headers; None never sends them.
     pub delay_ms: Option<u64>,
     /// Why the connection fails instead.
-    pub failure: Option<String>,
+    pub failure: Option<HttpError>,
     pub status: u16,
     pub headers: Vec<(String, String)>,
     /// Each after its pause.
@@ -38,8 +39,14 @@ impl Served {
         Self::bytes(status, json!({ "error": { "message": message } }).to_string())
     }
 
+    /// No connection is made.
     pub fn unreachable(cause: &str) -> Self {
-        Self { failure: Some(cause.into()), ..Self::bytes(0, "") }
+        Self { failure: Some(HttpError::not_sent(cause)), ..Self::bytes(0, "") }
+    }
+
+    /// The connection breaks after the request was sent.
+    pub fn interrupted(cause: &str) -> Self {
+        Self { failure: Some(HttpError::interrupted(cause)), ..Self::bytes(0, "") }
     }
 
     pub fn silent() -> Self {

@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Wake, Waker, ready};
 
 use fairlead::host::{
-    Answer, Background, Clock, Environment, Host, Http, HttpRequest, HttpResponse, LogEntry, Logger, Random,
-    Signer, Task,
+    Answer, Background, Clock, Environment, Host, Http, HttpError, HttpRequest, HttpResponse, LogEntry,
+    Logger, PendingResponse, Random, Signer, Task,
 };
 use serde_json::Value;
 
@@ -248,7 +248,7 @@ impl Logger for World {
 }
 
 impl Http for World {
-    fn send(&self, request: HttpRequest) -> Answer<Box<dyn HttpResponse>> {
+    fn send(&self, request: HttpRequest) -> PendingResponse {
         let sent = Sent {
             to: request.url.split(['/', '.']).nth(2).unwrap().into(),
             headers: request.headers.into_iter().map(|(name, value)| (name.into(), value)).collect(),
@@ -290,11 +290,11 @@ impl HttpResponse for Response {
         self.served.headers.iter().find(|(known, _)| known == name).map(|(_, value)| value.clone())
     }
 
-    fn poll_chunk(&mut self, context: &mut Context, into: &mut Vec<u8>) -> Poll<Result<bool, String>> {
+    fn poll_chunk(&mut self, context: &mut Context, into: &mut Vec<u8>) -> Poll<Result<bool, HttpError>> {
         let Some((pause_ms, _)) = self.served.chunks.last() else {
             return match self.served.ending {
                 Ending::Close => Poll::Ready(Ok(false)),
-                Ending::Reset => Poll::Ready(Err("ECONNRESET".into())),
+                Ending::Reset => Poll::Ready(Err(HttpError::interrupted("ECONNRESET"))),
                 Ending::Hang => Poll::Pending,
             };
         };

@@ -303,7 +303,7 @@ impl Random for Offline {
 }
 
 impl Http for Offline {
-    fn send(&self, _: HttpRequest) -> Answer<Box<dyn HttpResponse>> {
+    fn send(&self, _: HttpRequest) -> PendingResponse {
         panic!("a codec does no I/O")
     }
 }
