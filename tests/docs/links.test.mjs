@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join, matchesGlob } from "node:path";
 import { test } from "node:test";
 import { root } from "../support/process.mjs";
 import { pages, tokensOf } from "./pages.mjs";
@@ -30,6 +30,19 @@ test("every relative link leads to a file, and to a heading in it", () => {
       .map(({ href }) => `${page}: ${href}`),
   );
   assert.deepEqual(broken, []);
+});
+
+test("every link in the package leads to a file that is in the package", () => {
+  const { files } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  // npm adds the README by itself.
+  const patterns = ["README.md", ...files].flatMap((entry) => [entry, `${entry}/**`]);
+  const isPacked = (file) => patterns.some((pattern) => matchesGlob(file, pattern));
+  const dangling = pages.filter(isPacked).flatMap((page) =>
+    linksOf(page)
+      .filter(({ file }) => !isPacked(file))
+      .map(({ href }) => `${page}: ${href}`),
+  );
+  assert.deepEqual(dangling, []);
 });
 
 test("the README links to every page of the manual", () => {
