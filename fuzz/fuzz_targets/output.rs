@@ -2,13 +2,15 @@
 
 #![no_main]
 
+use fairlead::catalog::{RunFacts, Settings};
 use fairlead::json::{Json, Text, Writer, decode_str};
 use fairlead::output::{Contract, PartialParser};
 use fairlead_fuzz::assert_json;
 
 thread_local! {
     static CONTRACTS: [Contract; 4] = ["object", "number", "boolean", "date"].map(|kind| {
-        Contract::compile(&decode_str(&format!(r#"{{"outputType":"{kind}"}}"#)).unwrap()).unwrap()
+        let settings: Settings = decode_str(&format!(r#"{{"outputType":"{kind}"}}"#)).unwrap();
+        Contract::compile(&settings.resolve(RunFacts::default())).unwrap()
     });
 }
 

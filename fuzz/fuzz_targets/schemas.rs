@@ -3,6 +3,7 @@
 
 #![no_main]
 
+use fairlead::catalog::{RunFacts, Settings};
 use fairlead::json::{Json, Text, decode_str};
 use fairlead::output::{Contract, Schema};
 use fairlead_fuzz::{assert_json, first_line};
@@ -13,8 +14,8 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         return;
     }
     for key in [r#""outputSchema""#, r#""cleanValidationSyntax":true,"outputExample""#] {
-        let Ok(settings) = decode_str(&format!("{{{key}:{rules}}}")) else { continue };
-        let Ok(contract) = Contract::compile(&settings) else { continue };
+        let Ok(settings) = decode_str::<Settings>(&format!("{{{key}:{rules}}}")) else { continue };
+        let Ok(contract) = Contract::compile(&settings.resolve(RunFacts::default())) else { continue };
         if let Some(exported) = contract.json_schema() {
             assert_json(exported.raw());
             let _ = Schema::compile(&exported);

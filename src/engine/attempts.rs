@@ -5,7 +5,7 @@ use super::lineup::Lineup;
 use super::run::Run;
 use super::spend::{Bill, Reservation};
 use super::{Failure, Input, ProgressStep};
-use crate::catalog::{Offering, ProviderSettings, Settings};
+use crate::catalog::{Offering, ProviderSettings, ResolvedSettings};
 use crate::chat::{Error, ErrorClass, Finish, Metering, Money, Usage};
 use crate::govern::{Attempt, Demand};
 use crate::host::Task;
@@ -108,7 +108,7 @@ impl Run {
     }
 
     pub fn calls_left(&self) -> u32 {
-        self.plan.settings.max_calls.unwrap_or(12).saturating_sub(self.calls)
+        self.plan.settings.max_calls.saturating_sub(self.calls)
     }
 
     /// Makes one call and records it. A failure is announced by the caller, who knows what follows.
@@ -258,12 +258,10 @@ impl Run {
         true
     }
 
-    fn failover_settings(&self) -> Box<Settings> {
+    fn failover_settings(&self) -> Box<ResolvedSettings> {
         let overrides =
             self.ask("failover.settings", self.context.services.failover_settings.as_ref(), || self.info());
-        let mut settings = Box::new(overrides.unwrap_or_default());
-        settings.fill_from(&self.plan.settings);
-        settings
+        Box::new(overrides.unwrap_or_default().over(&self.plan.written).resolve(self.plan.facts))
     }
 
     /// The last error, with a list of the attempts when there were several.

@@ -127,6 +127,6 @@ async fn render(run: &Run) -> Result<RenderResult, Error> {
     };
     let rendered = chat::render(run, first.as_deref(), given.len()).await?;
     let text = rendered.iter().map(|piece| piece.text.as_str()).collect::<Vec<_>>().join("\n\n");
-    let messages = compose(rendered, given, run.plan.settings.template_role.unwrap_or_default())?;
+    let messages = compose(rendered, given, run.plan.settings.template_role)?;
     Ok(RenderResult { success: true, text, messages, schema: run.plan.contract.json_schema(), error: None })
 }

@@ -8,14 +8,12 @@ use super::run::Run;
 use super::spend::Reservation;
 use super::watch::{DEFAULT_TIMEOUT_MS, Watch};
 use crate::catalog::{Millis, ProviderSettings};
-use crate::chat::{Bound, Error, ErrorClass, ModelKind};
+use crate::chat::{Bound, Error, ErrorClass};
 use crate::host::{Credential, HttpResponse};
 use crate::json::Document;
 use crate::limits;
 use crate::select::Seat;
 use crate::wire::{self, Encoded};
-
-const DECISION_TIMEOUT_MS: u64 = 60_000;
 
 pub(super) struct Line<'a> {
     pub run: &'a mut Run,
@@ -46,9 +44,7 @@ impl<'a> Line<'a> {
         provider: &'a ProviderSettings,
         reservation: &Reservation,
     ) -> Self {
-        let default_ms =
-            if run.record.kind == ModelKind::Decision { DECISION_TIMEOUT_MS } else { DEFAULT_TIMEOUT_MS };
-        let timeout_ms = run.plan.settings.timeout_ms.map_or(Some(default_ms), Millis::as_limit);
+        let timeout_ms = run.plan.settings.timeout_ms.as_limit();
         let idle_ms = provider.idle_timeout_ms.map_or(Some(DEFAULT_TIMEOUT_MS), Millis::as_limit);
         let mut watch = Watch::new(run, lineup.deadline(run));
         watch.limit(Bound::Timeout, timeout_ms);
@@ -191,7 +187,7 @@ impl<'a> Line<'a> {
     }
 
     pub fn await_first_content(&mut self) {
-        let limit = self.run.plan.settings.first_content_timeout_ms.and_then(Millis::as_limit);
+        let limit = self.run.plan.settings.first_content_timeout_ms.as_limit();
         self.watch.limit(Bound::FirstContent, limit);
     }
 

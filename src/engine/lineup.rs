@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use super::run::{Deadline, Run};
 use super::{OrderQuery, ProgressStep};
-use crate::catalog::{FailoverStrategy, Offering, Settings};
+use crate::catalog::{FailoverStrategy, Offering, ResolvedSettings};
 use crate::chat::{Error, ModelKind};
 use crate::host::{Secret, Task};
 use crate::json::suggestion;
@@ -89,7 +89,7 @@ impl Run {
             self.named_credential = Some(self.check_alive().and(named)?);
         }
         let seat = self.first_seat(&mut roster).await;
-        if self.plan.settings.force_full_evaluation == Some(true) {
+        if self.plan.settings.force_full_evaluation {
             roster.all(&self.keyring()).await;
         }
         self.summary.selection = Some(roster.report(self.record.configuration_id.as_deref()));
@@ -126,11 +126,11 @@ impl Run {
     pub async fn next_seat(
         &mut self,
         lineup: &mut Lineup,
-        settings: &Settings,
+        settings: &ResolvedSettings,
         error: &Error,
         reaction: Reaction,
     ) -> Option<Seat> {
-        if self.is_pinned() || settings.failover_strategy == Some(FailoverStrategy::None) {
+        if self.is_pinned() || settings.failover_strategy == FailoverStrategy::None {
             return None;
         }
         let roster = &mut lineup.roster;
@@ -168,7 +168,7 @@ impl Run {
             catalog: &self.engine.catalog,
             environment: &*self.context.host.environment,
             resolver,
-            scope: self.plan.settings.credential_scope.unwrap_or_default(),
+            scope: self.plan.settings.credential_scope,
             named: self.named_credential.as_ref(),
             api_keys: details.api_keys.as_ref(),
             agent_id: self.agent_id(),

@@ -13,8 +13,7 @@ use crate::record::{RunRecord, Summary, withhold};
 impl Run {
     pub fn log(&self, severity: Severity, message: &str) {
         let mut message = self.secrets.redact(message);
-        let limit =
-            self.plan.settings.max_error_length.and_then(|most| message.char_indices().nth(most as usize));
+        let limit = message.char_indices().nth(self.plan.settings.max_error_length as usize);
         if let Some((cut, _)) = limit {
             message.truncate(cut);
             message.push('…');
@@ -28,7 +27,7 @@ impl Run {
     }
 
     pub fn is_verbose(&self) -> bool {
-        self.plan.settings.verbose == Some(true)
+        self.plan.settings.verbose
     }
 
     /// Adds a warning to the result, and logs it the first time that this engine sees it.

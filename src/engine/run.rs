@@ -223,7 +223,7 @@ impl Run {
         let details = self.request.details.clone();
         let (parent, own) = (&self.plan.settings, prompt.as_ref().map(|prompt| &prompt.options.settings));
         let settings = Settings {
-            credential_scope: parent.credential_scope,
+            credential_scope: Some(parent.credential_scope),
             budget: parent.budget.clone(),
             timeout_ms: own.and_then(|own| own.timeout_ms).or(self.plan.own_timeout),
             default_pricing: own

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::UNSPECIFIED;
-use crate::catalog::{Binding, Offering, SelectionStrategy, Settings};
+use crate::catalog::{Binding, Offering, ResolvedSettings, RunFacts, Settings};
 use crate::select::{Candidate, Query};
 
 /// How long a provider honours a fallback credit token.
@@ -19,11 +19,11 @@ pub fn fallback_chain(query: &Query, route: Option<&str>, primary: &Offering) ->
     let holds =
         |name: &String, other: &Offering| named(name).iter().any(|it| is_same_model(&it.offering, other));
     let settings = query.settings;
-    let lists = settings.allowed_fallbacks.iter().flatten();
+    let lists = settings.allowed_fallbacks.iter();
     let lists: Vec<_> = lists.filter(|(name, _)| holds(name, primary)).map(|(_, list)| list).collect();
 
     let mut chain: Vec<Vec<Candidate>> = Vec::new();
-    for candidate in settings.refusal_fallbacks.iter().flatten().flat_map(named) {
+    for candidate in settings.refusal_fallbacks.iter().flat_map(named) {
         let model = &candidate.offering.model;
         let is_allowed = lists.iter().all(|list| list.iter().any(|name| holds(name, &candidate.offering)));
         if is_same_model(&candidate.offering, primary) || !is_allowed {
@@ -35,7 +35,7 @@ pub fn fallback_chain(query: &Query, route: Option<&str>, primary: &Offering) ->
             None => chain.push(vec![candidate]),
         }
     }
-    chain.truncate(settings.max_fallbacks.map_or(usize::MAX, |most| most as usize));
+    chain.truncate(settings.max_fallbacks as usize);
     chain
 }
 
@@ -52,8 +52,7 @@ fn is_same_model(one: &Offering, other: &Offering) -> bool {
 fn candidates_named(query: &Query, own: Option<&str>, name: &str, vendor: &str) -> Vec<Candidate> {
     let is_model = own == Some(name) && query.catalog.model(name).is_ok();
     let select = |bindings: &[Rc<Binding>]| {
-        let settings =
-            &Settings { selection_strategy: Some(SelectionStrategy::Specific), ..Settings::default() };
+        let settings = &Settings::default().resolve(RunFacts { kind: query.kind, lists_models: true });
         let query = Query { bindings, settings, model: None, vendor: Some(vendor), ..*query };
         query.select().map(|selection| selection.candidates).unwrap_or_default()
     };
@@ -72,7 +71,7 @@ fn candidates_named(query: &Query, own: Option<&str>, name: &str, vendor: &str) 
 
 /// Whether a refusal that came before any output is free. The default list is Anthropic's, so it holds
 /// only where `follows_anthropic`: other providers bill the input of a refused request.
-pub fn is_unbilled(settings: &Settings, category: Option<&str>, follows_anthropic: bool) -> bool {
+pub fn is_unbilled(settings: &ResolvedSettings, category: Option<&str>, follows_anthropic: bool) -> bool {
     let category = category.unwrap_or(UNSPECIFIED);
     match &settings.unbilled_refusals {
         Some(categories) => categories.iter().any(|unbilled| unbilled == category),

@@ -8,7 +8,7 @@ use super::repair::{Repair, repair};
 use super::schema::{Schema, Types};
 use super::violation::{Report, Violation, clip};
 use super::{export, rename, scalar};
-use crate::catalog::{JsonRepair, OutputType, Settings, ValidationBehavior};
+use crate::catalog::{JsonRepair, OutputType, ResolvedSettings, ValidationBehavior};
 use crate::json::{Document, Json, Kind, Node, Problem, Text};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +43,7 @@ pub struct Contract {
 
 impl Contract {
     /// A problem's path starts at the key of the setting that has it.
-    pub fn compile(settings: &Settings) -> Result<Self, Problem> {
+    pub fn compile(settings: &ResolvedSettings) -> Result<Self, Problem> {
         let mut contract = Self::compile_checked_elsewhere(settings)?;
         let checks = settings.validation() != ValidationBehavior::None;
         let schema = settings.output_schema.as_ref().filter(|_| checks);
@@ -55,11 +55,11 @@ impl Contract {
 
     /// For a schema that the caller validates itself, such as Zod's: it guides parsing and goes to
     /// providers, but is neither compiled nor checked.
-    pub fn compile_checked_elsewhere(settings: &Settings) -> Result<Self, Problem> {
+    pub fn compile_checked_elsewhere(settings: &ResolvedSettings) -> Result<Self, Problem> {
         let mut contract = Self {
-            output_type: settings.implied_output_type(),
-            cleans_keys: settings.clean_validation_syntax == Some(true),
-            repairs: settings.json_repair != Some(JsonRepair::Off),
+            output_type: settings.output_type,
+            cleans_keys: settings.clean_validation_syntax,
+            repairs: settings.json_repair != JsonRepair::Off,
             ..Self::default()
         };
         if let Some(schema) = &settings.output_schema {

@@ -15,6 +15,7 @@ pub fn compose(
     messages: &[Message],
     role: TemplateRole,
 ) -> Result<Vec<Message>, Error> {
+    let role = role.before(messages.len());
     let lone_role = if role == TemplateRole::User { Role::User } else { Role::System };
     // Providers refuse a blank message.
     let sent = rendered.into_iter().filter(|part| role != TemplateRole::None && !part.text.trim().is_empty());

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::template::{Outcome, Value};
 use crate::calendar;
-use crate::catalog::{Prompt, Settings, ValidationBehavior};
+use crate::catalog::{Prompt, ResolvedSettings, ValidationBehavior};
 use crate::chat::{Parameters, ResponseFormat};
 use crate::host::{Cancellation, Clock};
 use crate::json::Json;
@@ -30,8 +30,7 @@ pub struct RenderInput<'a> {
     /// An object that extends and overrides the built-in placeholders.
     pub host_placeholders: Option<&'a Json>,
     pub user: Option<&'a User>,
-    /// The request's, the prompt's and the defaults, merged.
-    pub settings: &'a Settings,
+    pub settings: &'a ResolvedSettings,
     pub parameters: &'a Parameters,
     pub model: Option<&'a str>,
     pub vendor: Option<&'a str>,
@@ -52,22 +51,21 @@ pub fn placeholder(
     if let Some(part) = name.strip_prefix("_CURRENT_") {
         return Ok(time(part, input)?.map(|text| text.as_str().into()));
     }
-    let (settings, parameters) = if is_child {
-        (&prompt.options.settings, &prompt.options.parameters)
+    let own = &prompt.options;
+    let (output_type, output_example, parameters) = if is_child {
+        (own.settings.implied_output_type(), &own.settings.output_example, &own.parameters)
     } else {
-        (input.settings, input.parameters)
+        (input.settings.output_type, &input.settings.output_example, input.parameters)
     };
     let text = |text: Option<&str>| Value::from(text.unwrap_or_default());
     Ok(Some(match name {
         "_PROMPT_NAME" => prompt.name.as_str().into(),
         "_PROMPT_DESCRIPTION" => text(prompt.description.as_deref()),
-        "_OUTPUT_EXAMPLE" => {
-            match settings.output_example.as_ref().and_then(|example| example.document().ok()) {
-                Some(example) => Value::from_json(example.root()),
-                None => text(None),
-            }
-        }
-        "_EXPECTED_OUTPUT_TYPE" => settings.implied_output_type().as_str().into(),
+        "_OUTPUT_EXAMPLE" => match output_example.as_ref().and_then(|example| example.document().ok()) {
+            Some(example) => Value::from_json(example.root()),
+            None => text(None),
+        },
+        "_EXPECTED_OUTPUT_TYPE" => output_type.as_str().into(),
         "_RESPONSE_FORMAT" => parameters.response_format.unwrap_or(ResponseFormat::Any).as_str().into(),
         "_USER_NAME" => text(input.user.and_then(|user| user.name.as_deref())),
         "_USER_EMAIL" => text(input.user.and_then(|user| user.email.as_deref())),
@@ -77,7 +75,9 @@ pub fn placeholder(
         "_VENDOR_ID" => text(input.vendor),
         "_CONFIGURATION_ID" => text(input.configuration),
         "_CONVERSATION_LENGTH" => input.conversation_length.into(),
-        "_TEMPLATE_MESSAGE_ROLE" => input.settings.template_role.unwrap_or_default().as_str().into(),
+        "_TEMPLATE_MESSAGE_ROLE" => {
+            input.settings.template_role.before(input.conversation_length).as_str().into()
+        }
         "_HAS_CONVERSATION_CONTEXT" => (input.conversation_length > 0).into(),
         "_IS_CHILD_PROMPT" => is_child.into(),
         "_VALIDATION_ENABLED" => (input.settings.validation() != ValidationBehavior::None).into(),
@@ -87,7 +87,7 @@ pub fn placeholder(
 
 fn time(part: &str, input: &RenderInput) -> Outcome<Option<String>> {
     const DAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
-    let timezone = input.settings.timezone.as_deref().unwrap_or("UTC");
+    let timezone = input.settings.timezone.as_str();
     let (offset, abbreviation) = if timezone == "UTC" || part == "TIMESTAMP_UTC" {
         (0, "UTC".into())
     } else {

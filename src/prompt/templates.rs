@@ -199,7 +199,7 @@ impl Run<'_> {
         }
         let is_child = !path.is_empty();
         let own = prompt.options.settings.undefined.filter(|_| is_child);
-        let undefined = own.or(self.input.settings.undefined).unwrap_or_default();
+        let undefined = own.unwrap_or(self.input.settings.undefined);
         let scope =
             Variables { run: self, prompt, is_child, children, data, placeholders: RefCell::default() };
         let mut rendered = Vec::new();

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::CandidateSource;
 use crate::catalog::{
-    Binding, Catalog, FailoverStrategy, Model, Offering, PowerPreference, SelectionStrategy, Settings,
+    Binding, Catalog, FailoverStrategy, Model, Offering, PowerPreference, ResolvedSettings, SelectionStrategy,
 };
 use crate::chat::{Error, ModelKind};
 use crate::order;
@@ -23,7 +23,7 @@ pub struct Candidate {
 pub struct Query<'a> {
     pub catalog: &'a Catalog,
     pub kind: ModelKind,
-    pub settings: &'a Settings,
+    pub settings: &'a ResolvedSettings,
     pub bindings: &'a [Rc<Binding>],
     /// The only model that may run.
     pub model: Option<&'a str>,
@@ -48,9 +48,8 @@ type Ranking = Vec<([i64; 3], Candidate)>;
 impl Query<'_> {
     pub fn select(&self) -> Result<Selection, Error> {
         let is_bound = !self.bindings.is_empty();
-        let fallback = if is_bound { SelectionStrategy::Specific } else { SelectionStrategy::Default };
-        let strategy = self.settings.selection_strategy.unwrap_or(fallback);
-        let is_closed = self.settings.require_specific_models.unwrap_or(true);
+        let strategy = self.settings.selection_strategy;
+        let is_closed = self.settings.require_specific_models;
         let mut ranking = Ranking::new();
         match (self.model, strategy) {
             (Some(model), _) => self.rank_pinned(model, &mut ranking)?,
@@ -60,7 +59,7 @@ impl Query<'_> {
         }
         order::sort_by_key(&mut ranking, |(key, _)| *key);
         let selected = ranking.len();
-        let by_power = self.settings.failover_strategy == Some(FailoverStrategy::PowerRank);
+        let by_power = self.settings.failover_strategy == FailoverStrategy::PowerRank;
         if by_power && self.model.is_none() && !(is_bound && is_closed) {
             for model in self.pool() {
                 self.expand(model, None, CandidateSource::PowerRank, &|_| [0; 3], &mut ranking);
@@ -131,18 +130,18 @@ impl Query<'_> {
 
     fn rank_unbound(&self, strategy: SelectionStrategy, ranking: &mut Ranking) {
         let pool = self.pool().filter(|model| {
-            model.power_rank >= self.settings.min_power_rank.unwrap_or(0)
+            model.power_rank >= self.settings.min_power_rank
                 && (self.vendor.is_none() || model.offerings.iter().any(|offering| self.prefers(offering)))
         });
         let pool: Vec<_> = pool.collect();
         let total: i64 = pool.iter().map(|model| i64::from(model.power_rank)).sum();
         let (preference, source) = match strategy {
             SelectionStrategy::ByPower => (self.settings.power_preference, CandidateSource::PowerRank),
-            _ => (None, CandidateSource::ModelKind),
+            _ => (PowerPreference::Highest, CandidateSource::ModelKind),
         };
         for model in &pool {
             let rank = i64::from(model.power_rank);
-            let key = match preference.unwrap_or_default() {
+            let key = match preference {
                 PowerPreference::Highest => -rank,
                 PowerPreference::Lowest => rank,
                 // The distance from the mean, times the pool's size to keep it whole.

@@ -1,6 +1,6 @@
 //! What to do after a failure: the decision alone, without the machinery.
 
-use crate::catalog::{FailoverErrorScope, RetryStrategy, Settings};
+use crate::catalog::{FailoverErrorScope, ResolvedSettings, RetryStrategy};
 use crate::chat::{Error, ErrorClass};
 
 const LONGEST_RETRY_WAIT_MS: u64 = 60_000;
@@ -49,12 +49,12 @@ pub struct Failover {
 }
 
 impl Failover {
-    pub fn may_switch(&self, settings: &Settings) -> bool {
-        self.switches < settings.failover_max_attempts.unwrap_or(3)
+    pub fn may_switch(&self, settings: &ResolvedSettings) -> bool {
+        self.switches < settings.failover_max_attempts
     }
 
-    pub fn covers(settings: &Settings, class: ErrorClass) -> bool {
-        let in_scope = match settings.failover_error_scope.unwrap_or_default() {
+    pub fn covers(settings: &ResolvedSettings, class: ErrorClass) -> bool {
+        let in_scope = match settings.failover_error_scope {
             FailoverErrorScope::All => true,
             FailoverErrorScope::NetworkOnly => class == ErrorClass::Network,
             FailoverErrorScope::RateLimitOnly => class == ErrorClass::RateLimit,
@@ -65,11 +65,12 @@ impl Failover {
         in_scope && Reaction::to(class) != Reaction::Stop
     }
 
-    pub fn wants_retry(&self, settings: &Settings, error: &Error, is_last: bool) -> bool {
+    pub fn wants_retry(&self, settings: &ResolvedSettings, error: &Error, is_last: bool) -> bool {
         let allowed = match error.class {
-            ErrorClass::RateLimit => settings.rate_limit_retries.unwrap_or(if is_last { 3 } else { 0 }),
+            ErrorClass::RateLimit if is_last => settings.rate_limit_retries.on_last_candidate,
+            ErrorClass::RateLimit => settings.rate_limit_retries.before_switching,
             ErrorClass::Network | ErrorClass::Server | ErrorClass::Unavailable if is_last => {
-                settings.transient_retries.unwrap_or(2)
+                settings.transient_retries
             }
             _ => 0,
         };
@@ -79,13 +80,19 @@ impl Failover {
     }
 
     /// The wait before the retry or switch that would come next. `jitter` is in [0, 1).
-    pub fn wait_ms(&self, decision: Decision, settings: &Settings, error: &Error, jitter: f64) -> u64 {
+    pub fn wait_ms(
+        &self,
+        decision: Decision,
+        settings: &ResolvedSettings,
+        error: &Error,
+        jitter: f64,
+    ) -> u64 {
         match decision {
             Decision::Retry => {
                 error.retry_after_ms.unwrap_or_else(|| backoff_ms(settings, self.retries + 1, jitter))
             }
             Decision::Switch => {
-                let first = settings.failover_delay_seconds.map_or(0.0, |seconds| seconds.0 * 1000.0);
+                let first = settings.failover_delay_seconds.0 * 1000.0;
                 (first * doubled(self.switches + 1) * (1.0 + 0.25 * jitter)).min(LONGEST_SWITCH_WAIT_MS)
                     as u64
             }
@@ -108,13 +115,13 @@ impl Failover {
 }
 
 /// The wait before retry `number`, counted from 1.
-pub fn backoff_ms(settings: &Settings, number: u32, jitter: f64) -> u64 {
-    let factor = match settings.retry_strategy.unwrap_or_default() {
+pub fn backoff_ms(settings: &ResolvedSettings, number: u32, jitter: f64) -> u64 {
+    let factor = match settings.retry_strategy {
         RetryStrategy::Fixed => 1.0,
         RetryStrategy::Linear => number.into(),
         RetryStrategy::Exponential => doubled(number),
     };
-    let base = settings.retry_delay_ms.map_or(500, |delay| delay.0) as f64;
+    let base = settings.retry_delay_ms.0 as f64;
     ((base * factor * (1.0 + 0.25 * jitter)) as u64).min(LONGEST_RETRY_WAIT_MS)
 }
 

@@ -5,7 +5,9 @@ use std::rc::Rc;
 use super::{
     Access, Availability, Candidate, CandidateReport, Keyring, Reaction, Selection, SelectionReport,
 };
-use crate::catalog::{FailoverModelStrategy, FailoverStrategy, Offering, SelectionStrategy, Settings};
+use crate::catalog::{
+    FailoverModelStrategy, FailoverStrategy, Offering, ResolvedSettings, SelectionStrategy,
+};
 use crate::chat::{Error, ErrorClass};
 use crate::host::Credential;
 use crate::order;
@@ -77,10 +79,10 @@ impl Roster {
     }
 
     /// The candidates that `strategy` would try after `failed`, best first, by index.
-    pub fn successors(&self, failed: &Seat, reaction: Reaction, settings: &Settings) -> Vec<usize> {
+    pub fn successors(&self, failed: &Seat, reaction: Reaction, settings: &ResolvedSettings) -> Vec<usize> {
         let from = failed.offering();
-        let strategy = settings.failover_strategy.unwrap_or_default();
-        let model_strategy = settings.failover_model_strategy.unwrap_or_default();
+        let strategy = settings.failover_strategy;
+        let model_strategy = settings.failover_model_strategy;
         let mut ranked = Vec::new();
         for (index, entry) in self.entries.iter().enumerate() {
             let offering = &entry.candidate.offering;

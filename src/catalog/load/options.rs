@@ -2,7 +2,7 @@
 
 use super::inside;
 use crate::catalog::index::unknown;
-use crate::catalog::{Catalog, Options, OutputType, ParallelMode, Price, Settings, Vendor, pattern};
+use crate::catalog::{Catalog, Options, OutputType, ParallelMode, Price, RunFacts, Vendor, pattern};
 use crate::chat::{Parameters, ResponseFormat};
 use crate::json::{Node, Problem, Step};
 
@@ -108,13 +108,10 @@ pub(super) fn check_ranges(parameters: &Parameters) -> Result<(), Problem> {
 
 fn check_companions(options: &Options, defaults: &Options) -> Result<(), Problem> {
     let (own, lower) = (&options.settings, &defaults.settings);
-    let most_arms =
-        own.max_parallel_arms.or(lower.max_parallel_arms).unwrap_or(Settings::DEFAULT_PARALLEL_ARMS);
-    if own.parallel_count.is_some_and(|count| count > most_arms) {
-        return Err(at(
-            "parallelCount",
-            format!("more than {most_arms} arms; lower it, or raise `maxParallelArms`"),
-        ));
+    if let Some(count) = own.parallel_count {
+        let most_arms = own.clone().over(lower).resolve(RunFacts::default()).max_parallel_arms;
+        let message = format!("more than {most_arms} arms; lower it, or raise `maxParallelArms`");
+        require(count <= most_arms, "parallelCount", &message)?;
     }
     let has_parameter = own.parallel_config_param.is_some() || lower.parallel_config_param.is_some();
     require(

@@ -85,7 +85,7 @@ pub(super) async fn chat_input(run: &mut Run, first: Option<&Offering>) -> Resul
     if rendered.is_empty() && given.messages.iter().any(|message| message.role != Role::System) {
         return Ok(ChatInput::Neutral(given));
     }
-    let messages = compose(rendered, &given.messages, run.plan.settings.template_role.unwrap_or_default())?;
+    let messages = compose(rendered, &given.messages, run.plan.settings.template_role)?;
     let (tools, tool_choice) = (given.tools.clone(), given.tool_choice.clone());
     Ok(ChatInput::Neutral(Rc::new(Conversation { messages, tools, tool_choice, ..*given })))
 }

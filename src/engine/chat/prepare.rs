@@ -50,7 +50,7 @@ impl Prepared {
             let fitting = FitInput {
                 files,
                 prefill: settings.assistant_prefill.as_deref(),
-                prefill_fallback_mode: settings.prefill_fallback_mode.unwrap_or_default(),
+                prefill_fallback_mode: settings.prefill_fallback_mode,
                 carries: &|media| offering.vendor.driver.is_some() || wire::carries(offering, media),
             };
             let fitted = fit(conversation, offering, &fitting);

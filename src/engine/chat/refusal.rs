@@ -28,8 +28,7 @@ pub(super) struct Handover {
 
 impl Handover {
     pub fn new(run: &Run) -> Self {
-        let is_configured =
-            run.plan.settings.refusal_fallbacks.as_ref().is_some_and(|models| !models.is_empty());
+        let is_configured = !run.plan.settings.refusal_fallbacks.is_empty();
         let has_chain = is_configured && !run.is_pinned() && run.lineage.arm.is_none();
         Self { has_chain, is_fallback: false, token: None, continuable: None, written_for: None }
     }

@@ -62,7 +62,7 @@ pub(super) async fn check(run: &mut Run, may_ask_again: bool) -> Result<Verdict,
     }
 
     let settings = &run.plan.settings;
-    if !may_ask_again || number > settings.max_retries.unwrap_or(2) || !run.has_calls_left() {
+    if !may_ask_again || number > settings.max_retries || !run.has_calls_left() {
         run.result.value = None;
         let message = format!(
             "the output is not valid after {number} {}:\n{}",
@@ -71,7 +71,7 @@ pub(super) async fn check(run: &mut Run, may_ask_again: bool) -> Result<Verdict,
         );
         return Err(Error::new(ErrorClass::InvalidOutput, message));
     }
-    if settings.retry_delay_ms.is_some() {
+    if run.plan.written.retry_delay_ms.is_some() {
         run.wait(backoff_ms(settings, number, run.context.host.random.fraction())).await?;
     }
     Ok(Verdict::AskAgain)
@@ -121,7 +121,7 @@ async fn parse(run: &mut Run) -> Result<Result<Parsed, String>, Error> {
         Err(failure) => failure,
     };
     if !failure.model_may_repair
-        || run.plan.settings.json_repair != Some(JsonRepair::Model)
+        || run.plan.settings.json_repair != JsonRepair::Model
         || !run.has_calls_left()
     {
         return Ok(Err(failure.message));

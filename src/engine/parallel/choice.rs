@@ -28,8 +28,7 @@ pub(super) async fn rank(run: &mut Run, successes: Vec<RunResult>, input: &ChatI
         return successes;
     }
     let settings = &run.plan.settings;
-    let judged = settings.result_selector_prompt.as_ref().map(|_| ResultSelection::Judge);
-    let best = match settings.result_selection.or(judged).unwrap_or(ResultSelection::First) {
+    let best = match settings.result_selection {
         ResultSelection::First => Vec::new(),
         ResultSelection::Random => {
             vec![(run.context.host.random.fraction() * successes.len() as f64) as usize]

@@ -22,7 +22,7 @@ pub(super) async fn run(run: &mut Run, lineup: Lineup, input: ChatInput) -> Resu
     run.progress(ProgressStep::Parallel, Some(counts));
     let mut results = Vec::new();
     for group in arms.chunk_by(|one, other| one.group == other.group) {
-        if counts.failed == 0 || run.plan.settings.fail_fast != Some(true) {
+        if counts.failed == 0 || !run.plan.settings.fail_fast {
             results.extend(run_group(run, group, &mut counts).await);
         }
     }
@@ -52,7 +52,7 @@ pub(super) async fn run(run: &mut Run, lineup: Lineup, input: ChatInput) -> Resu
 
 /// Runs arms in order, a few at a time, and returns in that order the results of those that started.
 async fn run_group(run: &Run, arms: &[Rc<Arm>], counts: &mut ArmCounts) -> Vec<RunResult> {
-    let at_once = run.plan.settings.max_concurrency.unwrap_or(5).max(1) as usize;
+    let at_once = run.plan.settings.max_concurrency.max(1) as usize;
     let mut results: Vec<Option<RunResult>> = Vec::new();
     let mut running: Vec<(usize, Task<'static, RunResult>)> = Vec::new();
     std::future::poll_fn(|context| {

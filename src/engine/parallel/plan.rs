@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::rc::Rc;
 
-use crate::catalog::{Binding, ParallelMode, Settings};
+use crate::catalog::{Binding, ParallelMode, ResolvedSettings};
 use crate::chat::Error;
 use crate::engine::lineup::Lineup;
 use crate::engine::run::Run;
@@ -19,8 +19,8 @@ pub(in crate::engine) struct Arm {
     priority: i32,
 }
 
-pub(in crate::engine) fn is_wanted(settings: &Settings) -> bool {
-    settings.parallel_mode.unwrap_or_default() != ParallelMode::None
+pub(in crate::engine) fn is_wanted(settings: &ResolvedSettings) -> bool {
+    settings.parallel_mode != ParallelMode::None
 }
 
 pub(super) async fn arms(
@@ -34,12 +34,12 @@ pub(super) async fn arms(
     let report = lineup.roster.report(run.record.configuration_id.as_deref());
     let strategy = run.summary.selection.insert(report).strategy;
     let settings = &run.plan.settings;
-    let mode = settings.parallel_mode.unwrap_or_default();
+    let mode = settings.parallel_mode;
     let is_one_lane = |one: &Candidate, other: &Candidate| match (&one.binding, &other.binding) {
         (Some(one), Some(other)) if mode == ParallelMode::ModelSpecific => Rc::ptr_eq(one, other),
         _ => one.offering.model == other.offering.model,
     };
-    let most = settings.max_parallel_arms.unwrap_or(Settings::DEFAULT_PARALLEL_ARMS) as usize;
+    let most = settings.max_parallel_arms as usize;
     // A lane is one model's candidates, among which its arms may fail over.
     let mut lanes: Vec<Vec<Candidate>> = Vec::new();
     for candidate in seats.into_iter().map(|seat| seat.candidate) {
@@ -57,7 +57,7 @@ pub(super) async fn arms(
     let count = match mode {
         ParallelMode::ModelSpecific => lanes.iter().map(own_count).fold(0, usize::saturating_add),
         ParallelMode::ConfigParam => configured_count(run)?,
-        _ => settings.parallel_count.unwrap_or(1) as usize,
+        _ => settings.parallel_count as usize,
     };
     if count == 0 || count > most {
         return Err(Error::invalid(format!(

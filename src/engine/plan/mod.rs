@@ -10,8 +10,8 @@ pub(super) use shared::SharedPlans;
 
 use super::{Engine, Request};
 use crate::catalog::{
-    Binding, Catalog, CatalogError, Millis, OutputType, Prompt, PromptStatus, ProviderSettings, Settings,
-    Vendor,
+    Binding, Catalog, CatalogError, Millis, Prompt, PromptStatus, ProviderSettings, ResolvedSettings,
+    RunFacts, Settings, Vendor,
 };
 use crate::chat::{Error, ModelKind, Parameters};
 use crate::json::Problem;
@@ -24,7 +24,9 @@ pub(super) struct Plan {
     pub bindings: Vec<Rc<Binding>>,
     /// The only model that may run.
     pub model: Option<String>,
-    pub settings: Settings,
+    pub settings: ResolvedSettings,
+    pub written: Settings,
+    pub facts: RunFacts,
     /// The prompt's and the defaults: what a binding and the request may still override.
     pub parameters: Parameters,
     /// The request's and the prompt's: what overrides a vendor's.
@@ -43,7 +45,9 @@ impl Plan {
             prompt: None,
             bindings: Vec::new(),
             model: None,
-            settings: Settings::default(),
+            settings: Settings::default().resolve(RunFacts::default()),
+            written: Settings::default(),
+            facts: RunFacts::default(),
             parameters: Parameters::default(),
             provider: ProviderSettings::default(),
             own_timeout: None,
@@ -79,12 +83,12 @@ impl Plan {
                 .model_id
                 .clone()
                 .or_else(|| request.model.clone().filter(|_| route.is_none())),
-            settings: request.options.settings.clone(),
+            written: request.options.settings.clone(),
             provider: request.options.provider.clone(),
             ..Self::empty(engine)
         };
         for layer in layers() {
-            fill_settings(&mut plan.settings, &layer.options.settings);
+            fill_settings(&mut plan.written, &layer.options.settings);
             fill_provider(&mut plan.provider, &layer.options.provider);
             plan.parameters.fill_from(&layer.options.parameters);
         }
@@ -97,15 +101,17 @@ impl Plan {
             .or(catalog.defaults.settings.model_selection_prompt.as_ref().filter(|_| lists_none));
         let selector = selector.map(|name| engine.prompt(name)).transpose()?;
         if let Some(selector) = &selector {
-            select_like(&mut plan.settings, &request.options.settings, &selector.options.settings);
+            select_like(&mut plan.written, &request.options.settings, &selector.options.settings);
         }
         let bound = selector.as_ref().or(listing);
         plan.bindings =
             request.models.as_ref().or(bound.map(|bound| &bound.bindings)).cloned().unwrap_or_default();
-        plan.own_timeout = plan.settings.timeout_ms;
-        fill_settings(&mut plan.settings, &catalog.defaults.settings);
+        plan.own_timeout = plan.written.timeout_ms;
+        fill_settings(&mut plan.written, &catalog.defaults.settings);
         plan.parameters.fill_from(&catalog.defaults.parameters);
 
+        plan.facts = RunFacts { kind: request.input.kind(), lists_models: !plan.bindings.is_empty() };
+        plan.settings = plan.written.resolve(plan.facts);
         let stored = |prompt| is_stored(catalog, prompt);
         if shapes_output(&request.options.settings) || layers().count() > 1 || !layers().all(stored) {
             let compile =
@@ -138,7 +144,7 @@ impl Plan {
     /// Routes and plain chats return what the model said, unless they ask for a type.
     pub fn checks_output(&self) -> bool {
         let has_template = self.prompt.as_ref().is_some_and(|prompt| !prompt.templates.is_empty());
-        has_template || self.settings.output_type.is_some() || !self.contract.is_plain()
+        has_template || self.written.output_type.is_some() || !self.contract.is_plain()
     }
 }
 
@@ -158,10 +164,13 @@ pub(super) fn compile_contracts(catalog: &Catalog) -> Result<Contracts, CatalogE
         let placed = |problem: Problem| {
             CatalogError::in_prompt(catalog, name, &problem.place(), problem.into_message())
         };
-        contracts.insert(name.clone(), Rc::new(Contract::compile(&settings).map_err(placed)?));
+        contracts.insert(
+            name.clone(),
+            Rc::new(Contract::compile(&settings.resolve(RunFacts::default())).map_err(placed)?),
+        );
     }
-    let default =
-        Contract::compile(&catalog.defaults.settings).map_err(|problem| problem.under("defaults"))?;
+    let default = Contract::compile(&catalog.defaults.settings.resolve(RunFacts::default()))
+        .map_err(|problem| problem.under("defaults"))?;
     Ok((Rc::new(default), contracts))
 }
 
@@ -175,13 +184,8 @@ fn shapes_output(settings: &Settings) -> bool {
         || settings.skip_validation.is_some()
 }
 
-/// A type, a schema and an example describe one value, so a level that describes it afresh inherits none.
 fn fill_settings(settings: &mut Settings, lower: &Settings) {
-    let own = (settings.output_type, settings.output_schema.clone(), settings.output_example.clone());
-    settings.fill_from(lower);
-    if own.1.is_some() || own.2.is_some() || own.0.is_some_and(|kind| kind != OutputType::Object) {
-        (settings.output_type, settings.output_schema, settings.output_example) = own;
-    }
+    *settings = std::mem::take(settings).over(lower);
 }
 
 /// `thinking` and `thinkingMode` are two ways to say one thing, so setting either overrides both.

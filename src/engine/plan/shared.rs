@@ -35,7 +35,8 @@ impl SharedPlans {
             (None, Some(model)) if model.len() <= Self::LONGEST_NAME => (&self.by_model, model),
             _ => return plan(),
         };
-        if let Some(shared) = plans.borrow().get(name) {
+        if let Some(shared) = plans.borrow().get(name).filter(|plan| plan.facts.kind == request.input.kind())
+        {
             return Ok(shared.clone());
         }
         let (plan, mut plans) = (plan()?, plans.borrow_mut());

@@ -29,11 +29,21 @@ fn rendered_text_precedes_the_conversation_in_its_role() {
 }
 
 #[test]
+fn a_lone_template_is_the_users_turn() {
+    let request =
+        json!({ "template": "What is the capital of {{ country }}?", "data": { "country": "Peru" } });
+    let turn = json!({ "role": "user", "content": "What is the capital of Peru?" });
+    assert_eq!(sent(&plain(), request)["messages"], json!([turn]));
+}
+
+#[test]
 fn instructions_alone_gain_a_user_turn_except_from_a_proxied_client() {
     let (rig, system) = (plain(), json!({ "role": "system", "content": "x" }));
-    for request in
-        [json!({ "template": "x" }), json!({ "messages": [system] }), json!({ "messages": [system, system] })]
-    {
+    for request in [
+        json!({ "template": "x", "templateRole": "system" }),
+        json!({ "messages": [system] }),
+        json!({ "messages": [system, system] }),
+    ] {
         let last = sent(&rig, request)["messages"].as_array().unwrap().last().unwrap().clone();
         assert_eq!(last, json!({ "role": "user", "content": "Follow the instructions above." }));
     }
@@ -133,8 +143,7 @@ fn a_native_prefill_is_the_last_turn_and_begins_the_output_once() {
 
 #[test]
 fn without_native_prefill_it_is_dropped_or_asked_for_and_the_prompts_stops_are_withheld() {
-    let prompts =
-        json!({ "p": { "template": "x", "stopSequences": "END, ,\n", "assistantPrefill": "Dear" } });
+    let prompts = json!({ "p": { "template": "x", "templateRole": "system", "stopSequences": "END, ,\n", "assistantPrefill": "Dear" } });
     let rig = rig(
         json!({ "prompts": prompts, "models": { "m": { "vendor": "a", "supportsPrefill": false }, "able": { "vendor": "a", "supportsPrefill": true } } }),
     );

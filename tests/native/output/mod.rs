@@ -8,14 +8,14 @@ mod repairs;
 mod scalars;
 mod schemas;
 
-use fairlead::catalog::Settings;
+use fairlead::catalog::{ResolvedSettings, RunFacts, Settings};
 use fairlead::json::{Json, Text, decode_str};
 use fairlead::output::{Contract, ParseFailure, Parsed};
 
 const OBJECT: &str = r#"{"outputType":"object"}"#;
 
-fn settings(json: &str) -> Settings {
-    decode_str(json).unwrap()
+fn settings(json: &str) -> ResolvedSettings {
+    decode_str::<Settings>(json).unwrap().resolve(RunFacts::default())
 }
 
 fn contract(json: &str) -> Contract {

@@ -21,6 +21,13 @@ fn rendered_text_precedes_the_conversation_in_its_role() {
 }
 
 #[test]
+fn by_default_a_template_is_the_users_turn_unless_a_conversation_follows() {
+    assert_eq!(compose(lone("t"), &[], TemplateRole::Auto).unwrap(), [user("t")]);
+    let composed = compose(lone("t"), &[user("hi")], TemplateRole::Auto).unwrap();
+    assert_eq!(composed, [Message::text(Role::System, "t"), user("hi")]);
+}
+
+#[test]
 fn a_lone_system_message_gains_a_user_turn() {
     let expected = [Message::text(Role::System, "t"), user("Follow the instructions above.")];
     assert_eq!(compose(lone("t"), &[], TemplateRole::System).unwrap(), expected);

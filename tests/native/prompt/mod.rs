@@ -8,7 +8,7 @@ mod placeholders;
 
 use std::rc::Rc;
 
-use fairlead::catalog::{Catalog, Presets, Prompt, Settings, Undefined};
+use fairlead::catalog::{Catalog, Presets, Prompt, ResolvedSettings, RunFacts, Undefined};
 use fairlead::chat::{Error, Parameters};
 use fairlead::host::{Cancellation, Clock, Task};
 use fairlead::json::Json;
@@ -51,7 +51,7 @@ struct Library {
     catalog: Catalog,
     templates: Templates,
     root: Rc<Prompt>,
-    settings: Settings,
+    settings: ResolvedSettings,
     parameters: Parameters,
     data: Json,
     cancellation: Cancellation,
@@ -67,7 +67,7 @@ impl Library {
         let root = catalog.prompts["root"].clone();
         Self {
             templates: Templates::compile(&catalog).unwrap(),
-            settings: root.options.settings.clone(),
+            settings: root.options.settings.resolve(RunFacts::default()),
             parameters: root.options.parameters.clone(),
             data: raw(data),
             cancellation: Cancellation::default(),

@@ -40,7 +40,7 @@ fn noon_and_midnight_are_twelve() {
 
 #[test]
 fn a_prompt_describes_itself() {
-    assert_eq!(printing(PROMPT, json!({})).text(), "root|||string|any|system|true|false");
+    assert_eq!(printing(PROMPT, json!({})).text(), "root|||string|any|user|true|false");
     let prompt = json!({ "description": "d", "outputExample": { "a": 1 }, "responseFormat": "json", "templateRole": "user", "skipValidation": true });
     assert_eq!(printing(PROMPT, prompt).text(), r#"root|d|{"a":1}|object|json|user|false|false"#);
 }
