@@ -14,7 +14,7 @@ const DONE: Step = { done: true, value: undefined };
 export class Stream implements RunStream, AsyncIterator<StreamEvent, undefined> {
   readonly #run: Pending<RunResult>;
   readonly #readers: ((step: Step) => void)[] = [];
-  #events: StreamEvent[] = [];
+  #events: EngineEvent[] = [];
   #delivered = 0;
   #nextPartial: ReturnType<typeof partialValues> | undefined;
   #ended = false;
@@ -64,7 +64,10 @@ export class Stream implements RunStream, AsyncIterator<StreamEvent, undefined> 
 
   #write(text: string): Promise<void> | undefined {
     if (this.#ended) return undefined;
-    for (const event of JSON.parse(text) as EngineEvent[]) this.#add(event);
+    for (const event of JSON.parse(text) as EngineEvent[]) {
+      this.#events.push(event);
+      if (event.type === "finish" || event.type === "error") this.#ended = true;
+    }
     this.#serveReaders();
     const isBehind = this.#iterating && this.#events.length - this.#delivered > BACKLOG;
     if (!isBehind || this.#resultWanted || this.#ended) return undefined;
@@ -73,27 +76,33 @@ export class Stream implements RunStream, AsyncIterator<StreamEvent, undefined> 
     });
   }
 
-  #add(event: EngineEvent): void {
-    if (event.type === "partial_object") {
-      this.#nextPartial ??= partialValues();
-      const value = this.#nextPartial(event.edits as PartialEdit[]);
-      if (value !== undefined) this.#events.push({ type: "partial", value });
-      return;
+  #take(): Step | undefined {
+    for (let queued = this.#dequeue(); queued; queued = this.#dequeue()) {
+      const value = this.#present(queued);
+      if (value) return { done: false, value };
     }
-    if (event.type === "restart") this.#nextPartial = undefined;
-    if (event.type === "finish" || event.type === "error") this.#ended = true;
-    this.#events.push(event);
+    return this.#ended ? DONE : undefined;
   }
 
-  #take(): Step | undefined {
-    const value = this.#events[this.#delivered];
-    if (!value) return this.#ended ? DONE : undefined;
-    if (++this.#delivered === this.#events.length) {
+  #dequeue(): EngineEvent | undefined {
+    const event = this.#events[this.#delivered];
+    if (!event) return undefined;
+    this.#delivered++;
+    if (this.#delivered === this.#events.length) {
       this.#events = [];
       this.#delivered = 0;
       this.#release();
     }
-    return { done: false, value };
+    return event;
+  }
+
+  /** A partial value is a copy of the object so far, so it is built only when somebody reads it. */
+  #present(event: EngineEvent): StreamEvent | undefined {
+    if (event.type === "restart") this.#nextPartial = undefined;
+    if (event.type !== "partial_object") return event;
+    this.#nextPartial ??= partialValues();
+    const value = this.#nextPartial(event.edits as PartialEdit[]);
+    return value === undefined ? undefined : { type: "partial", value };
   }
 
   #serveReaders(): void {
