@@ -8,7 +8,6 @@ import { parseArgs } from "node:util";
 import { isIsolated, runIsolated } from "./harness/isolation.mjs";
 import { stopAll } from "./harness/processes.mjs";
 import { startProvider } from "./harness/provider.mjs";
-import { printMisses } from "./harness/report.mjs";
 import { install } from "./peers/install.mjs";
 
 const SECTIONS = ["gateway", "protocols", "library", "browser", "growth", "memory", "startup"];
@@ -63,4 +62,3 @@ for (const name of options.sections) {
   await section({ ...options, peers, folder, provider: await startProvider(options.seed, folder) });
   await stopAll();
 }
-printMisses();

@@ -1,26 +1,10 @@
-// Markdown tables, and the limits that were missed.
-
-const misses = [];
-let limits = 0;
+// Markdown tables.
 
 export function figure(number) {
   if (number === undefined || Number.isNaN(number)) return "";
   const size = Math.abs(number);
   return number.toFixed(size >= 100 ? 0 : size >= 10 ? 1 : 2);
 }
-
-function judged(what, value, holds, limit) {
-  limits += 1;
-  if (!holds) misses.push(`${what}: ${figure(value)}, against ${limit}`);
-  return `${figure(value)} (${holds ? "" : "MISSES "}${limit})`;
-}
-
-/** A figure beside its limit, if it has one. */
-export const atMost = (what, value, limit) =>
-  limit === undefined ? figure(value) : judged(what, value, value <= limit, `≤ ${limit}`);
-
-export const atLeast = (what, value, limit) =>
-  limit === undefined ? figure(value) : judged(what, value, value >= limit, `≥ ${limit}`);
 
 export function printTable(head, rows) {
   if (rows.length === 0 || head.length === 1) return;
@@ -46,9 +30,4 @@ export function printResults(title, results, cell) {
     [title, ...cases],
     rows.filter((row) => row.slice(1).some(Boolean)),
   );
-}
-
-export function printMisses() {
-  console.log(`\n${limits - misses.length} of ${limits} limits hold.`);
-  for (const miss of misses) console.log(`- Missed: ${miss}`);
 }

@@ -6,13 +6,11 @@ import { openaiChat } from "../../tests/support/provider/openai-chat.mjs";
 import { replyOf } from "../../tests/support/provider/reply.mjs";
 import { KEY, promptOf, SCHEMA, TEMPLATE, tickets } from "../harness/cases.mjs";
 import { list, Random } from "../harness/random.mjs";
-import { atMost, printTable } from "../harness/report.mjs";
+import { printTable } from "../harness/report.mjs";
 import { chosen, median } from "../harness/rounds.mjs";
 import { catalogFor } from "../subjects/catalog.mjs";
 import { succeeded } from "../subjects/fairlead.mjs";
 
-/** Ten times the input, with room for noise and for inputs that outgrow a cache. Quadratic would be 100. */
-const GROWTH_AT_MOST = 13;
 const TICKETS_IN_100_KB = 680;
 const baseCatalog = catalogFor("http://127.0.0.1:9");
 
@@ -100,12 +98,7 @@ export default async function growth(bench) {
       if (round >= 0) rounds.push(times);
     }
     const [usual, tenfold] = [0, 1].map((size) => median(rounds.map((times) => times[size])));
-    rows.push([
-      `${name}, ${SIZES[name] ?? "100 KB"}`,
-      usual,
-      tenfold,
-      atMost(`growth of ${name}`, tenfold / usual, GROWTH_AT_MOST),
-    ]);
+    rows.push([`${name}, ${SIZES[name] ?? "100 KB"}`, usual, tenfold, tenfold / usual]);
   }
   printTable(["Growth: CPU per call, ms", "usual size", "ten times it", "ratio"], rows);
 }

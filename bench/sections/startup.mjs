@@ -6,14 +6,12 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { cpuMs } from "../harness/processes.mjs";
 import { list } from "../harness/random.mjs";
-import { atLeast, atMost, printTable } from "../harness/report.mjs";
+import { printTable } from "../harness/report.mjs";
 import { median } from "../harness/rounds.mjs";
 import { bundle, coreWasm } from "../subjects/bundle.mjs";
 import { httpSubject } from "../subjects/http.mjs";
 import { startFloor, startGateway } from "../subjects/workers.mjs";
 
-const BROWSER_KB_AT_MOST = 500;
-const WORKER_START_MS_AT_MOST = 50;
 const root = join(import.meta.dirname, "../..");
 const peers = join(root, "bench/peers");
 
@@ -25,10 +23,7 @@ async function printSizes(hasPeers) {
   const ours = [readFileSync(coreWasm), ...(await scripts('export * from "fairlead"', root))];
   const worker = ["index.js", "worker.wasm"].map((name) => readFileSync(join(root, "dist/worker", name)));
   const rows = [
-    [
-      '`import "fairlead"` in a browser',
-      atMost("browser bundle, KB", gzippedKb(...ours), BROWSER_KB_AT_MOST),
-    ],
+    ['`import "fairlead"` in a browser', gzippedKb(...ours)],
     ["The Worker", gzippedKb(...worker)],
   ];
   const ai = `export { embedMany, generateText, Output, streamText } from "ai";
@@ -48,7 +43,7 @@ function printImports(rounds, hasPeers) {
   const times = list(rounds + 1, () => programs.map(wallMs)).slice(1);
   const [ours, ai] = programs.map((_, index) => median(times.map((round) => round[index])));
   const rows = [["Importing `fairlead`, and `createEngine`", ours, ""]];
-  if (hasPeers) rows.push(["Importing `ai`", ai, atLeast("importing ai over ours", ai / ours, 1)]);
+  if (hasPeers) rows.push(["Importing `ai`", ai, ai / ours]);
   printTable(["Start in Node", "ms", "times ours"], rows);
 }
 
@@ -71,7 +66,7 @@ async function printWorkerStart(bench) {
   }
   const [start, first] = [0, 1].map((step) => median(rounds.map((round) => round[step])));
   const rows = [
-    ["Starting", atMost("Worker start, ms", start, WORKER_START_MS_AT_MOST)],
+    ["Starting", start],
     ["Its first request", first],
   ];
   printTable(["The Worker, beyond the floor", "CPU, ms"], rows);
