@@ -57,3 +57,23 @@ export async function compareRuns(
 export async function summarize(cells: readonly EvalCell[], columns: number): Promise<ColumnSummary[]> {
   return JSON.parse((await loadTools())().call((tools) => tools.summarize(JSON.stringify(cells), columns)));
 }
+
+/** The rules that reports and the engine follow, for a program that shows runs or stores suites itself. */
+export interface Rules {
+  /** A rate from 0 to 1, as in `99.9%`. It never rounds a failure away to 100%, or a pass to 0%. */
+  percent(rate: number): string;
+  usd(amount: number): string;
+  duration(ms: number): string;
+  /** A suite's YAML or JSON file, which may be half typed, with each credential written in it blanked. */
+  withoutCredentials(text: string): string;
+}
+
+export async function loadRules(): Promise<Rules> {
+  const tools = await loadTools();
+  return {
+    percent: (rate) => tools().call((exports) => exports.formatPercent(rate)),
+    usd: (amount) => tools().call((exports) => exports.formatUsd(amount)) ?? `$${amount}`,
+    duration: (ms) => tools().call((exports) => exports.formatDuration(ms)),
+    withoutCredentials: (text) => tools().call((exports) => exports.withoutCredentials(text)),
+  };
+}

@@ -1,44 +1,9 @@
 //! What changed between two runs, or two columns.
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 
-use super::result::{Results, outcome};
+use super::result::{Change, ColumnChange, Comparison, Results};
 use super::summary::{Mean, by_column, pass_rates};
-
-outcome! {
-    /// A case whose pass rate changed. `case` and `column` are its indexes in the later run.
-    pub struct Change as "Change" {
-        pub case: usize,
-        pub column: usize,
-        pub earlier_case: usize,
-        pub earlier_column: usize,
-        pub before: f64,
-        pub after: f64,
-    }
-}
-
-outcome! {
-    /// A column's pass rates over the cases that both runs have.
-    pub struct ColumnChange as "ColumnChange" {
-        pub column: usize,
-        pub compared: usize,
-        pub before: f64,
-        pub after: f64,
-        /// How often chance alone would split the changed cases this unevenly: a two-sided sign test.
-        pub p_value: f64,
-    }
-}
-
-outcome! {
-    pub struct Comparison as "Comparison" {
-        pub regressions: Vec<Change>,
-        pub fixes: Vec<Change>,
-        pub columns: Vec<ColumnChange>,
-        /// Cases of a later column that have nothing to be compared with.
-        pub unmatched: usize,
-    }
-}
 
 /// Cases are matched by id, and columns by provider and prompt. `only` names the two columns instead.
 pub fn compare(before: &Results, after: &Results, only: Option<(usize, usize)>) -> Comparison {

@@ -8,6 +8,8 @@ mod summary;
 
 mod compare;
 
+mod credentials;
+
 mod suite;
 
 mod cap;
@@ -23,8 +25,9 @@ mod run;
 pub mod report;
 
 pub use call::{Sandbox, SandboxJob};
-pub use compare::{Change, ColumnChange, Comparison, compare};
+pub use compare::compare;
+pub use credentials::without_credentials;
 pub use result::*;
 pub use run::{Evaluation, Observer, Runtime};
 pub use suite::{Files, Gateway, Options, SuiteProblem, Surroundings};
-pub use summary::{ColumnSummary, Latency, summarize};
+pub use summary::summarize;

@@ -3,7 +3,6 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{ColumnSummary, Comparison};
 use crate::chat::Money;
 
 /// Declares a struct that users meet, under its TypeScript name.
@@ -143,6 +142,74 @@ outcome! {
         /// Grading included.
         pub cost_usd: Money,
         pub elapsed_ms: u64,
+    }
+}
+
+outcome! {
+    pub struct Latency as "EvalLatency" {
+        pub mean: f64,
+        pub p50: u64,
+        pub p95: u64,
+    }
+}
+
+outcome! {
+    pub struct ColumnSummary as "ColumnSummary" {
+        pub passed: usize,
+        pub failed: usize,
+        pub errors: usize,
+        pub skipped: usize,
+        /// The mean over cases. An error counts as not passed, and a skipped cell is left out.
+        pub pass_rate: Option<f64>,
+        /// Wilson's 95% interval. Repeats of a case are not independent, so they do not narrow it.
+        pub interval: Option<(f64, f64)>,
+        pub score: Option<f64>,
+        pub cost_usd: Option<Money>,
+        /// Some answer has no price, so the cost is too low.
+        pub cost_incomplete: bool,
+        pub grading_cost_usd: Option<Money>,
+        pub latency_ms: Option<Latency>,
+        pub input_tokens: u64,
+        pub output_tokens: u64,
+        pub accuracy: Option<f64>,
+        pub brier: Option<f64>,
+        /// The mean score of the assertions that name each `metric`.
+        #[cfg_attr(feature = "declarations", ts(type = "Record<string, number>"))]
+        pub metrics: IndexMap<String, f64>,
+    }
+}
+
+outcome! {
+    /// A case whose pass rate changed. `case` and `column` are its indexes in the later run.
+    pub struct Change as "Change" {
+        pub case: usize,
+        pub column: usize,
+        pub earlier_case: usize,
+        pub earlier_column: usize,
+        pub before: f64,
+        pub after: f64,
+    }
+}
+
+outcome! {
+    /// A column's pass rates over the cases that both runs have.
+    pub struct ColumnChange as "ColumnChange" {
+        pub column: usize,
+        pub compared: usize,
+        pub before: f64,
+        pub after: f64,
+        /// How often chance alone would split the changed cases this unevenly: a two-sided sign test.
+        pub p_value: f64,
+    }
+}
+
+outcome! {
+    pub struct Comparison as "Comparison" {
+        pub regressions: Vec<Change>,
+        pub fixes: Vec<Change>,
+        pub columns: Vec<ColumnChange>,
+        /// Cases of a later column that have nothing to be compared with.
+        pub unmatched: usize,
     }
 }
 

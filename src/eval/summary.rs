@@ -1,47 +1,12 @@
 //! A column's figures.
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 
-use super::result::{AssertionResult, Cell, CellStatus, Progress, outcome};
+use super::result::{AssertionResult, Cell, CellStatus, ColumnSummary, Latency, Progress};
 use crate::chat::Money;
 
 /// The normal distribution's 97.5th percentile.
 const Z: f64 = 1.959_963_984_540_054;
-
-outcome! {
-    pub struct Latency as "EvalLatency" {
-        pub mean: f64,
-        pub p50: u64,
-        pub p95: u64,
-    }
-}
-
-outcome! {
-    pub struct ColumnSummary as "ColumnSummary" {
-        pub passed: usize,
-        pub failed: usize,
-        pub errors: usize,
-        pub skipped: usize,
-        /// The mean over cases. An error counts as not passed, and a skipped cell is left out.
-        pub pass_rate: Option<f64>,
-        /// Wilson's 95% interval. Repeats of a case are not independent, so they do not narrow it.
-        pub interval: Option<(f64, f64)>,
-        pub score: Option<f64>,
-        pub cost_usd: Option<Money>,
-        /// Some answer has no price, so the cost is too low.
-        pub cost_incomplete: bool,
-        pub grading_cost_usd: Option<Money>,
-        pub latency_ms: Option<Latency>,
-        pub input_tokens: u64,
-        pub output_tokens: u64,
-        pub accuracy: Option<f64>,
-        pub brier: Option<f64>,
-        /// The mean score of the assertions that name each `metric`.
-        #[cfg_attr(feature = "declarations", ts(type = "Record<string, number>"))]
-        pub metrics: IndexMap<String, f64>,
-    }
-}
 
 pub fn summarize(cells: &[Cell], columns: usize) -> Vec<ColumnSummary> {
     by_column(cells, columns).iter().map(|cells| summarize_column(cells)).collect()
@@ -50,7 +15,9 @@ pub fn summarize(cells: &[Cell], columns: usize) -> Vec<ColumnSummary> {
 pub(super) fn by_column(cells: &[Cell], columns: usize) -> Vec<Vec<&Cell>> {
     let mut grouped = vec![Vec::new(); columns];
     for cell in cells {
-        grouped.get_mut(cell.column).into_iter().for_each(|column| column.push(cell));
+        if let Some(column) = grouped.get_mut(cell.column) {
+            column.push(cell);
+        }
     }
     grouped
 }

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::visible;
+use super::escape::visible;
 use crate::eval::result::Results;
 
 const BEFORE_VARIABLES: [&str; 6] = ["case", "id", "description", "provider", "prompt", "repeat"];

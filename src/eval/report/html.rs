@@ -5,9 +5,10 @@ use base64::engine::general_purpose::STANDARD;
 use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
-use super::{
-    NOTHING, case_title, counted, dollars, duration, escaped, figures, grid, headline, interval,
-    needs_attention, percent, whole_cost, worst,
+use super::escape::escaped;
+use super::figures::{
+    NOTHING, case_title, counted, dollars, duration, figures, grid, headline, interval, needs_attention,
+    percent, whole_cost, worst,
 };
 use crate::eval::result::{AssertionResult, CaseInfo, Cell, CellStatus, Results};
 use crate::eval::values::{SHOWN_CHARACTERS, clip};

@@ -1,35 +1,52 @@
 //! JUnit XML: a suite for each column, and a test for each cell.
 
-use super::{case_title, escaped};
-use crate::eval::result::{Cell, CellStatus, Results};
+use super::escape::escaped;
+use super::figures::case_title;
+use crate::eval::result::{Cell, CellStatus, Progress, Results};
 use crate::eval::summary::by_column;
 use crate::eval::values::clip;
+use crate::limits;
 
+const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 const NAME_CHARACTERS: usize = 200;
 
+/// Every total is counted from the tests that are written below it.
 pub fn write(results: &Results) -> String {
-    let (name, totals) =
-        (escaped(results.description.as_deref().unwrap_or("fairlead eval")), &results.totals);
-    let all = counts(totals.total, totals.failed, totals.errors, totals.skipped, totals.elapsed_ms);
-    let mut out = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"{name}\" {all}>\n");
-    let columns =
-        results.columns.iter().zip(&results.summaries).zip(by_column(&results.cells, results.columns.len()));
-    for ((column, summary), cells) in columns {
+    let mut all = Progress::default();
+    let mut suites = String::new();
+    for (column, cells) in results.columns.iter().zip(by_column(&results.cells, results.columns.len())) {
         let label = escaped(&column.label);
-        let ms = cells.iter().filter_map(|cell| cell.latency_ms).fold(0, u64::saturating_add);
-        let own = counts(cells.len(), summary.failed, summary.errors, summary.skipped, ms);
-        out += &format!("  <testsuite name=\"{label}\" {own}>\n");
-        out.extend(cells.iter().map(|cell| test(results, &label, cell)));
-        out += "  </testsuite>\n";
+        let mut own = Progress::default();
+        for cell in &cells {
+            own.count(cell);
+            all.count(cell);
+        }
+        own.elapsed_ms = cells.iter().filter_map(|cell| cell.latency_ms).fold(0, u64::saturating_add);
+        suites += &format!("  <testsuite name=\"{label}\" {}>\n", counts(&own));
+        suites.extend(cells.iter().map(|cell| test(results, &label, cell)));
+        suites += "  </testsuite>\n";
     }
-    out + "</testsuites>\n"
+    // A run that was cut off, as by a page's reload, has no cells for what it never reached.
+    let missing = results.totals.total.min(limits::EVAL_CELLS).saturating_sub(all.done);
+    if missing > 0 {
+        let own = Progress { done: missing, skipped: missing, ..Progress::default() };
+        suites += &format!("  <testsuite name=\"Not run\" {}>\n", counts(&own));
+        for number in 1..=missing {
+            suites +=
+                &format!("    <testcase classname=\"Not run\" name=\"{number}\"><skipped/></testcase>\n");
+        }
+        suites += "  </testsuite>\n";
+        all.done += missing;
+        all.skipped += missing;
+    }
+    all.elapsed_ms = results.totals.elapsed_ms;
+    let name = escaped(results.description.as_deref().unwrap_or("fairlead eval"));
+    format!("{DECLARATION}\n<testsuites name=\"{name}\" {}>\n{suites}</testsuites>\n", counts(&all))
 }
 
-fn counts(tests: usize, failures: usize, errors: usize, skipped: usize, ms: u64) -> String {
-    format!(
-        r#"tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}" time="{}""#,
-        ms as f64 / 1000.0
-    )
+fn counts(Progress { done, failed, errors, skipped, elapsed_ms, .. }: &Progress) -> String {
+    let seconds = *elapsed_ms as f64 / 1000.0;
+    format!(r#"tests="{done}" failures="{failed}" errors="{errors}" skipped="{skipped}" time="{seconds}""#)
 }
 
 fn test(results: &Results, label: &str, cell: &Cell) -> String {

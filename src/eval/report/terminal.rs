@@ -2,9 +2,10 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::{
+use super::escape::visible;
+use super::figures::{
     NOTHING, case_title, counted, duration, figures, grid, headline, interval, needs_attention, percent,
-    visible, whole_cost, worst,
+    whole_cost, worst,
 };
 use crate::eval::result::{Cell, CellStatus, Results};
 use crate::eval::values::clip;

@@ -6,10 +6,10 @@
 use indexmap::{IndexMap, IndexSet};
 
 use crate::catalog::Catalog;
+pub use crate::eval::credentials::sounds_secret;
 use crate::host::{Credential, Environment, Secret};
 use crate::json::Text;
 
-const WORDS_OF_KEYS: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH"];
 /// Shorter keys are dummies such as `none` and `ollama`, which are also ordinary words.
 const SHORTEST_KEY: usize = 8;
 
@@ -24,14 +24,6 @@ pub struct Secrets {
 
 pub fn stand_in(name: &str) -> String {
     format!("[secret {name}]")
-}
-
-/// `OPENAI_API_KEY` and `x-auth-token`, but not `MAX_TOKENS` or `AUTHOR`.
-pub fn sounds_secret(name: &str) -> bool {
-    let name = name.to_ascii_uppercase().replace("AUTHORIZATION", "AUTH");
-    let name =
-        ["TOKENS", "AUTHOR", "KEYWORD", "PASSAGE"].iter().fold(name, |name, word| name.replace(word, ""));
-    WORDS_OF_KEYS.iter().any(|word| name.contains(word))
 }
 
 /// The `NAME` of each `env.NAME` and `env["NAME"]`.

@@ -166,3 +166,23 @@ pub fn compare_runs(before: &str, after: &str, columns: &str) -> Result<String, 
 pub fn summarize(cells: &str, columns: usize) -> Result<String, JsError> {
     Ok(encode(&eval::summarize(&plain::<Vec<Cell>>(cells)?, columns.min(crate::limits::EVAL_CELLS))))
 }
+
+#[wasm_bindgen(js_name = withoutCredentials)]
+pub fn without_credentials(text: &str) -> String {
+    eval::without_credentials(text)
+}
+
+#[wasm_bindgen(js_name = formatPercent)]
+pub fn format_percent(rate: f64) -> String {
+    report::percent(rate)
+}
+
+#[wasm_bindgen(js_name = formatUsd)]
+pub fn format_usd(usd: f64) -> Option<String> {
+    crate::chat::Money::from_usd(usd).map(report::dollars)
+}
+
+#[wasm_bindgen(js_name = formatDuration)]
+pub fn format_duration(ms: f64) -> String {
+    report::duration(ms.round() as u64)
+}

@@ -1,4 +1,5 @@
 mod approvals;
+mod credentials;
 mod figures;
 mod harness;
 mod reading;

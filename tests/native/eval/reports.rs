@@ -60,3 +60,13 @@ fn only_a_whole_run_is_read_back() {
     assert_has(&Results::read(&written.replace("\"case\":0", "\"case\":7")).unwrap_err(), "do not match");
     assert_has(&Results::read("{\"evalId\": 1}").unwrap_err(), "not a run");
 }
+
+#[test]
+fn junit_totals_of_a_run_that_was_cut_off_match_its_tests() {
+    let mut results = run(&["yes", "no", "yes", "yes"]);
+    results.cells.truncate(2);
+    let xml = export(&results, Format::Junit);
+    assert_has(&xml, r#"<testsuites name="fairlead eval" tests="4" failures="1" errors="0" skipped="2""#);
+    assert_has(&xml, r#"<testsuite name="echo" tests="2" failures="1" errors="0" skipped="0""#);
+    assert_eq!((xml.matches("<testcase").count(), xml.matches("<skipped").count()), (4, 2));
+}
