@@ -110,23 +110,25 @@ async function rowsOf<Model>(
   return rows;
 }
 
-/** `gpt-5-5-pro` is series `gpt-`, version 5.5, variant `-pro`. */
+/** `gpt-5-5-pro` is series `gpt-`, version 505, variant `-pro`. So 5.10, as 510, follows 5.9. */
 function lineage(name: string) {
-  const [, series, version = "", variant = ""] = name.match(/^(gpt-|o)(\d(?:[.-]\d(?=-|$))?o?)(-.*)?$/) ?? [];
-  return { series, version: version.replace("-", "."), variant: variant.replace(/-chat$/, "-chat-latest") };
+  const [, series, major = 0, minor = 0, variant = ""] =
+    name.match(/^(gpt-|o)(\d)(?:[.-](\d\d?)(?=-|$))?o?(-.*)?$/) ?? [];
+  const version = Number(major) * 100 + Number(minor);
+  return { series, version, variant: variant.replace(/-chat$/, "-chat-latest") };
 }
 
 /** The row of the latest model up to this one's version, of the same variant or else a plainer one. */
 function familyRow(name: string, rows: Rows): string | undefined {
   const own = lineage(name);
   // Earlier models differ too much within a version for one to stand for another.
-  const reasons = (version: string) => own.series === "o" || version >= "5";
+  const reasons = (version: number) => own.series === "o" || version >= 500;
   const kin = [...rows]
     .map(([name, row]) => ({ ...lineage(name), row }))
     .filter(({ series, version }) => series && series === own.series && version <= own.version)
     .filter(({ version }) => reasons(version))
     .filter(({ variant }) => `${own.variant}-`.startsWith(`${variant}-`))
-    .sort((a, b) => a.variant.length - b.variant.length || (a.version < b.version ? -1 : 1));
+    .sort((a, b) => a.variant.length - b.variant.length || a.version - b.version);
   const row = kin.at(-1)?.row;
   const isResponsesOnly = /-(pro|codex|deep-research)\b/.test(name);
   return row && isResponsesOnly ? JSON.stringify({ ...JSON.parse(row), needsResponses: "always" }) : row;

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use super::{Capabilities, Price, Vendor};
+use super::{Capabilities, Price, Vendor, rules};
 use crate::chat::ModelKind;
 use crate::json::decode_str;
 
@@ -69,13 +69,23 @@ pub(super) fn facts(vendor: &Vendor, api_name: &str) -> Facts {
         return Facts { price: decode_str(FREE).ok().map(Rc::new), ..Facts::default() };
     }
     let mut facts = price_row(vendor, api_name).and_then(read_row).unwrap_or_default();
-    let preset = vendor.preset.as_deref().unwrap_or(WITHOUT_PRESET);
-    let written =
-        [api_name, makers_name(api_name)].into_iter().find_map(|name| row(CAPABILITIES, preset, name));
-    if let Some(capabilities) = written.and_then(|json| decode_str(json).ok()) {
-        facts.capabilities.fill_from(&capabilities);
-    }
+    facts.capabilities.fill_from(&Capabilities::built_in(vendor, api_name));
     facts
+}
+
+impl Capabilities {
+    /// The vendor's rules, then the model's own row, then its family's rules.
+    pub fn built_in(vendor: &Vendor, api_name: &str) -> Self {
+        let names = [api_name, makers_name(api_name)];
+        let mut known = rules::capabilities(rules::VENDOR_RULES, vendor, &names);
+        let preset = vendor.preset.as_deref().unwrap_or(WITHOUT_PRESET);
+        let listed = names.into_iter().find_map(|name| row(CAPABILITIES, preset, name));
+        if let Some(listed) = listed.and_then(|json| decode_str(json).ok()) {
+            known.fill_from(&listed);
+        }
+        known.fill_from(&rules::capabilities(rules::FAMILIES, vendor, &names));
+        known
+    }
 }
 
 /// Whether this vendor is the model's first seller in the table, not one that resells it.

@@ -10,6 +10,7 @@ mod offering;
 mod options;
 mod price;
 mod prompt;
+mod rules;
 mod sections;
 mod settings;
 mod vendor;

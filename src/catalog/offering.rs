@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Price, Vendor};
+use super::{Price, ThinkingSwitch, Vendor};
 use crate::chat::{Effort, ModelKind};
 
 #[derive(Debug)]
@@ -49,7 +49,26 @@ layered! {
         pub mime_types: Option<Vec<String>>,
         pub max_file_bytes: Option<u64>,
         pub max_files: Option<u32>,
+        /// False for a model that takes no JSON Schema as its output format.
         pub supports_structured_output: Option<bool>,
+        /// False for a model that rejects `strict` on a tool. Default: as `supportsStructuredOutput`.
+        pub supports_strict_tools: Option<bool>,
+        /// True for a model that enforces a schema only in OpenAI's strict mode.
+        pub strict_output: Option<bool>,
+        /// The most optional keys that a schema may have for the model to enforce it.
+        pub max_optional_keys: Option<u32>,
+        /// When an output format may be set in a request that has tools. Default: `always`.
+        pub format_with_tools: Option<FormatWithTools>,
+        /// The parameters that it rejects, by OpenAI's names. They are left out and reported.
+        pub rejects: Option<Vec<String>>,
+        /// Those that it rejects only while it thinks.
+        pub rejects_while_thinking: Option<Vec<String>>,
+        /// A higher temperature is lowered to this one.
+        pub max_temperature: Option<f64>,
+        /// True for a model that rejects `topP` beside `temperature`.
+        pub temperature_excludes_top_p: Option<bool>,
+        /// True where Chat Completions takes `metadata` only with `store`.
+        pub metadata_needs_store: Option<bool>,
         /// False for a model that rejects `temperature`, `topP` and `topK`.
         pub supports_sampling: Option<bool>,
         /// False for a model that rejects a required or named tool choice.
@@ -60,6 +79,22 @@ layered! {
         pub thinking_switchable: Option<bool>,
         /// The values of Anthropic's `thinking.type` that it takes.
         pub thinking_types: Option<Vec<String>>,
+        /// How thinking is switched over Chat Completions. The vendor's dialect outranks it.
+        pub thinking_switch: Option<ThinkingSwitch>,
+        /// True for a model that thinks unless it is told not to.
+        pub thinks_by_default: Option<bool>,
+        /// True for a Gemini model that takes a thinking budget, not a level.
+        pub thinks_by_budget: Option<bool>,
+        /// True for a Claude model that shows its thinking only when asked for a summary.
+        pub summary_on_request: Option<bool>,
+        /// False for a Gemini model that takes earlier tool calls without a signature.
+        pub requires_signatures: Option<bool>,
+        /// False for a Gemini model that takes no media inside a tool result.
+        pub supports_tool_result_media: Option<bool>,
+        /// True for an OpenAI model that takes `prompt_cache_breakpoint`.
+        pub supports_cache_breakpoints: Option<bool>,
+        /// Whose request fields it takes on Bedrock.
+        pub family: Option<ModelFamily>,
         /// When an OpenAI model must be called through Responses instead of Chat Completions.
         pub needs_responses: Option<NeedsResponses>,
         pub max_choice_options: Option<u32>,
@@ -76,5 +111,26 @@ words! {
         ToolsWithReasoning = "tools_with_reasoning",
         Tools = "tools",
         Always = "always",
+    }
+}
+
+words! {
+    pub enum FormatWithTools {
+        Always = "always",
+        /// Unless a tool call is required.
+        Unforced = "unforced",
+        Never = "never",
+    }
+}
+
+words! {
+    /// Bedrock's Converse is one format, but each maker's models take different parts of it.
+    pub enum ModelFamily {
+        Claude = "claude",
+        Nova = "nova",
+        GptOss = "gpt_oss",
+        Gpt = "gpt",
+        Mistral = "mistral",
+        Other = "other",
     }
 }

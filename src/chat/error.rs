@@ -55,6 +55,12 @@ pub struct ErrorDetails {
     /// The provider's code, or ours for an error raised here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
+    /// The request field that the provider blames.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parameter: Option<String>,
+    /// True when a proxy gave up on a call that the provider may have finished and billed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub may_be_billed: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_after_ms: Option<u64>,
     /// The provider's `x-should-retry`.

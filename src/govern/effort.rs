@@ -34,12 +34,11 @@ pub struct EffortGrant {
 }
 
 impl EffortQuery {
-    /// None when nothing was asked for and nothing limits it, so that no effort is sent.
+    /// None when nothing was asked for. A ceiling alone adds no effort, which could turn thinking on.
     pub fn grant(&self, policy: Option<&EffortPolicy>) -> Option<EffortGrant> {
-        let is_governed = policy.is_some() || self.agent_ceiling.is_some();
         let no_policy = EffortPolicy::default();
         let policy = policy.unwrap_or(&no_policy);
-        let asked = self.requested.or(is_governed.then(|| policy.default.unwrap_or(Effort::High)))?;
+        let asked = self.requested.or(policy.default)?;
         let mut grant = EffortGrant { granted: asked, downgraded: false, reason: None };
         grant.lower_to(self.agent_ceiling, EffortReason::AgentCeiling);
         grant.lower_to(self.listed_ceiling(policy), EffortReason::AgentCeiling);

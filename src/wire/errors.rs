@@ -1,5 +1,7 @@
 //! Reading and classifying providers' errors, in any protocol's shape.
 
+mod cloudflare;
+
 use std::time::UNIX_EPOCH;
 
 use crate::calendar::DAY_MS;
@@ -30,6 +32,17 @@ const CREDIT_CODES: &[&str] = &[
 ];
 const CREDIT_PHRASES: &[&str] =
     &["credit balance", "billing", "payment", "quota exceeded", "specified api usage limits"];
+/// Errors that are a safety system's verdict, and the refusal category of each.
+const REFUSAL_CODES: &[(&str, &str)] = &[
+    ("content_filter", "content_filter"),
+    ("ResponsibleAIPolicyViolation", "content_filter"),
+    ("cyber_policy", "cyber"),
+    ("bio_policy", "bio"),
+    ("misalignment_policy_violation", "misalignment"),
+];
+/// Models that are unknown or retired, with a status other than 404.
+const MODEL_CODES: &[&str] = &["model_decommissioned", "model_not_found", "invalid_model"];
+const MODEL_PHRASES: &[&str] = &["not found", "does not exist", "not available", "identifier is invalid"];
 /// Keys that are rejected with a status other than 401.
 const KEY_CODES: &[&str] =
     &["invalid_api_key", "UnrecognizedClientException", "InvalidSignatureException", "ExpiredTokenException"];
@@ -67,13 +80,14 @@ pub fn classify(status: Option<u16>, code: Option<&str>, message: &str) -> Error
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
     let coded = |codes: &[&str]| code.is_some_and(|code| is_among(code, codes));
     match status.or_else(|| status_of(code?)).unwrap_or_default() {
+        _ if code.and_then(refusal_category).is_some() => ErrorClass::Refusal,
         _ if coded(CONTEXT_CODES) || says(CONTEXT_PHRASES) => ErrorClass::ContextLength,
         status if status == 402 || coded(CREDIT_CODES) => ErrorClass::NoCredit,
         400 | 403 if says(CREDIT_PHRASES) => ErrorClass::NoCredit,
         status if status == 429 || says(&["rate limit", "too many requests"]) => ErrorClass::RateLimit,
         status if status == 401 || coded(KEY_CODES) || says(KEY_PHRASES) => ErrorClass::Authentication,
         404 => ErrorClass::Model,
-        _ if says(&["model"]) && says(&["not found", "does not exist", "not available"]) => ErrorClass::Model,
+        _ if coded(MODEL_CODES) || (says(&["model"]) && says(MODEL_PHRASES)) => ErrorClass::Model,
         403 | 503 | 529 => ErrorClass::Unavailable,
         500..=599 => ErrorClass::Server,
         400 | 422 if says(&["required", "validation", "schema", "missing", "must be"]) => {
@@ -86,12 +100,16 @@ pub fn classify(status: Option<u16>, code: Option<&str>, message: &str) -> Error
 
 /// Reads a reply whose status is not a success. The message may still hold a key that the provider echoed.
 pub fn read_error(status: u16, header: &dyn Fn(&str) -> Option<String>, body: &[u8], now_ms: u64) -> Error {
-    let document = Document::from_bytes(body.to_vec()).unwrap_or_default();
-    let aws_code = header("x-amzn-errortype");
-    let mut error =
-        describe(document.root(), Some(status), aws_code.as_deref().and_then(|code| code.split(':').next()));
+    let mut error = cloudflare::read_error(status, body).unwrap_or_else(|| {
+        // A body that is not JSON leaves only the status to go by.
+        let document = Document::from_bytes(body.to_vec()).unwrap_or_default();
+        let aws_code = header("x-amzn-errortype");
+        describe(document.root(), Some(status), aws_code.as_deref().and_then(|code| code.split(':').next()))
+    });
     error.retry_after_ms = retry_after(header, now_ms).or(error.retry_after_ms);
-    error.should_retry = header("x-should-retry").and_then(|word| word.trim().parse().ok());
+    if let Some(word) = header("x-should-retry") {
+        error.should_retry = word.trim().parse().ok();
+    }
     error
 }
 
@@ -163,6 +181,10 @@ fn is_among(code: &str, codes: &[&str]) -> bool {
     codes.iter().any(|known| known.eq_ignore_ascii_case(code))
 }
 
+fn refusal_category(code: &str) -> Option<&'static str> {
+    REFUSAL_CODES.iter().find(|(known, _)| known.eq_ignore_ascii_case(code)).map(|(_, category)| *category)
+}
+
 fn status_of(code: &str) -> Option<u16> {
     ERROR_TYPES
         .iter()
@@ -176,19 +198,23 @@ fn describe(body: Node, status: Option<u16>, given_code: Option<&str>) -> Error 
     let error = body.get("error").or(body.get("errors").at(0)).or(body);
     let fields = if error.kind() == Kind::Object { error } else { body };
     let detail = fields.get("message").get("detail").or(fields.get("detail"));
-    let texts = [error, fields.get("message"), fields.get("Message"), detail, detail.at(0).get("msg")];
-    let message = texts.into_iter().filter_map(Node::as_string).find(|text| !text.trim().is_empty());
+    let texts = [error, fields.get("message"), fields.get("Message"), detail];
+    let mut texts = texts.into_iter().filter_map(Node::as_string).chain([validation_message(detail)]);
+    let message = texts.find(|text| !text.trim().is_empty());
 
     let named = [
         fields.get("details").get("error_code"),
         fields.get("code"),
         fields.get("type"),
         fields.get("status"),
+        fields.get("innererror").get("code"),
     ];
     let codes = named.into_iter().filter_map(Node::as_string).chain(given_code.map(str::to_owned));
     let codes: Vec<_> =
         codes.filter(|code| code != "error" && (1..=LONGEST_CODE).contains(&code.len())).collect();
-    let decisive = codes.iter().find(|code| is_among(code, CONTEXT_CODES) || is_among(code, CREDIT_CODES));
+    let decisive = codes.iter().find(|code| {
+        is_among(code, CONTEXT_CODES) || is_among(code, CREDIT_CODES) || refusal_category(code).is_some()
+    });
     let code = decisive.or(codes.first()).cloned();
 
     let numbered = named.into_iter().filter_map(|code| code.raw().trim_matches('"').parse().ok());
@@ -201,8 +227,25 @@ fn describe(body: Node, status: Option<u16>, given_code: Option<&str>) -> Error 
         }
     });
     let mut described = Error::new(classify(status, code.as_deref(), &message), message);
-    (described.status, described.code, described.retry_after_ms) = (status, code, delay_within(fields));
+    described.status = status;
+    // A refusal's code is its category.
+    described.code = code.as_deref().and_then(refusal_category).map(str::to_owned).or(code);
+    described.parameter =
+        fields.get("param").as_string().filter(|name| (1..=LONGEST_CODE).contains(&name.len()));
+    described.retry_after_ms = delay_within(fields);
     described
+}
+
+/// Servers built on Pydantic list each fault with its place, and only the place names the field.
+fn validation_message(faults: Node) -> String {
+    const MOST_FAULTS: usize = 8;
+    let describe = |fault: Node| {
+        let message = fault.get("msg").as_string()?;
+        let steps = fault.get("loc").items().filter(|step| !step.is("body"));
+        let place: Vec<_> = steps.map(|step| step.raw().trim_matches('"')).collect();
+        Some(if place.is_empty() { message } else { format!("{}: {message}", place.join(".")) })
+    };
+    faults.items().take(MOST_FAULTS).filter_map(describe).collect::<Vec<_>>().join("; ")
 }
 
 fn retry_after(header: &dyn Fn(&str) -> Option<String>, now_ms: u64) -> Option<u64> {

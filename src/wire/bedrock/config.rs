@@ -26,7 +26,7 @@ pub fn write(call: &Encoding, family: Family, out: &mut Writer, dropped: &mut Dr
     write_tools(call, family, out, &mut own, dropped);
 
     let stops = parameters.stops();
-    let takes_stops = !matches!(family, Family::GptOss | Family::OpenAi);
+    let takes_stops = !matches!(family, Family::GptOss | Family::Gpt);
     out.key("inferenceConfig").object().optional("maxTokens", max_tokens);
     out.optional("temperature", parameters.temperature).optional("topP", parameters.top_p);
     out.optional("stopSequences", stops.filter(|_| takes_stops)).end_object();
@@ -79,14 +79,14 @@ fn write_thinking(
     match (family, raw, effort) {
         (Family::Claude, ..) => _ = own.optional("thinking", thinking_field(call, max_tokens, dropped)),
         (Family::Nova, Some(raw), _) => _ = own.field("reasoningConfig", raw),
-        (Family::OpenAi, Some(raw), _) => _ = own.field("reasoning", raw),
+        (Family::Gpt, Some(raw), _) => _ = own.field("reasoning", raw),
         (_, Some(raw), _) => _ = own.field("thinking", raw),
         (_, None, None) | (Family::Nova, None, Some(Effort::None)) => {}
         (Family::Nova, None, Some(effort)) => {
             own.key("reasoningConfig").object().field("type", "enabled");
             own.field("maxReasoningEffort", level(effort)).end_object();
         }
-        (Family::OpenAi, None, Some(effort)) => {
+        (Family::Gpt, None, Some(effort)) => {
             _ = own.key("reasoning").object().field("effort", effort.as_str()).end_object()
         }
         (Family::GptOss, None, Some(effort)) => {
@@ -100,7 +100,7 @@ fn write_thinking(
         }
         (Family::Mistral | Family::Other, ..) => {}
     }
-    let has_own_field = matches!(family, Family::Nova | Family::OpenAi | Family::GptOss);
+    let has_own_field = matches!(family, Family::Nova | Family::Gpt | Family::GptOss);
     asked.filter(|effort| !has_own_field && *effort != Effort::None).map(|effort| effort.max(Effort::Low))
 }
 

@@ -9,7 +9,7 @@ use super::plan::is_forced;
 use crate::catalog::{Offering, ProviderSettings, ThinkingMode};
 use crate::chat::{Effort, EffortSetting, Error, Parameters, Protocol};
 use crate::json::Writer;
-use crate::wire::families::{is_deepseek, lacks_effort_none};
+use crate::wire::families::switches_as_deepseek;
 
 words! {
     /// What came of `thinkingMode`.
@@ -55,7 +55,7 @@ pub fn thinking_switchable(offering: &Offering) -> Option<bool> {
     let by_type =
         capabilities.thinking_types.as_ref().map(|types| types.iter().any(|kind| kind == "disabled"));
     let by_effort = capabilities.efforts.iter().flatten().any(|effort| *effort <= Effort::Minimal);
-    let by_dialect = offering.vendor.protocol == Protocol::OpenAiChat && is_deepseek(offering);
+    let by_dialect = offering.vendor.protocol == Protocol::OpenAiChat && switches_as_deepseek(offering);
     capabilities.thinking_switchable.or(by_type).or((by_effort || by_dialect).then_some(true))
 }
 
@@ -93,8 +93,9 @@ impl Thinking {
             ));
         }
         let effort = call.parameters.effort_level();
-        let is_deepseek =
-            (mode.is_some() || effort.is_some()) && protocol == Protocol::OpenAiChat && is_deepseek(offering);
+        let is_deepseek = (mode.is_some() || effort.is_some())
+            && protocol == Protocol::OpenAiChat
+            && switches_as_deepseek(offering);
         let never_reasons = offering.capabilities.efforts.as_ref().is_some_and(Vec::is_empty);
         let mut is_hopeless = false;
         let shapes = match mode {
@@ -119,7 +120,8 @@ impl Thinking {
                 ]
             }
             Some(ThinkingMode::Off) => {
-                let usual = if lacks_effort_none(offering) { Effort::Minimal } else { Effort::None };
+                let lowest = offering.capabilities.efforts.iter().flatten().min();
+                let usual = if lowest == Some(&Effort::Minimal) { Effort::Minimal } else { Effort::None };
                 let first = memory.recall(offering).unwrap_or(usual);
                 let second = if first == Effort::None { Effort::Minimal } else { Effort::None };
                 vec![Shape::Plain, Shape::Effort(second), Shape::Effort(first)]

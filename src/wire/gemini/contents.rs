@@ -4,11 +4,10 @@ use std::collections::HashMap;
 
 use super::{OWN_CALL_ID, is_vertex};
 use crate::catalog::Offering;
-use crate::chat::{Content, Error, Media, Part, Protocol, Source};
+use crate::chat::{Content, Error, Media, MediaKind, Part, Protocol, Source};
 use crate::json::{Json, Writer};
 use crate::order;
 use crate::wire::errors::uncarried;
-use crate::wire::families::predates_gemini_3;
 use crate::wire::media::mime_type;
 use crate::wire::shared::arguments_object;
 use crate::wire::turns::{ToolResult, Turn, Turns, is_carried};
@@ -69,7 +68,7 @@ impl<'a> Contents<'a, '_> {
         self.out.object().field("role", role).key("parts").array();
         self.results(&turn.results)?;
         // Of parallel calls only the first is signed, and it must be.
-        let mut needs_signature = !predates_gemini_3(self.offering);
+        let mut needs_signature = self.offering.capabilities.requires_signatures != Some(false);
         for part in turn.parts.iter().filter(|part| continuation_token(part).is_none()) {
             self.out.object();
             self.content(&part.content)?;
@@ -90,7 +89,7 @@ impl<'a> Contents<'a, '_> {
             Content::Reasoning { text } => {
                 self.out.field("text", text).optional("thought", (!text.is_empty()).then_some(true));
             }
-            Content::Media(media) => write_media(media, self.out)?,
+            Content::Media(media) => write_media(media, self.offering, self.out)?,
             Content::ToolCall(call) => {
                 self.written += 1;
                 self.calls.insert(&call.id, (self.written, &call.name));
@@ -122,7 +121,7 @@ impl<'a> Contents<'a, '_> {
         }
         order::sort_by_key(&mut ordered, |(place, ..)| *place);
 
-        let takes_media = !predates_gemini_3(self.offering);
+        let takes_media = self.offering.capabilities.supports_tool_result_media != Some(false);
         let mut beside = Vec::new();
         for (_, name, result) in ordered {
             self.out.object();
@@ -141,26 +140,37 @@ impl<'a> Contents<'a, '_> {
                 }
             }
             if !within.is_empty() {
-                write_media_parts(&within, self.out.key("parts").array())?;
+                write_media_parts(&within, self.offering, self.out.key("parts").array())?;
                 self.out.end_array();
             }
             self.out.end_object().end_object();
         }
-        write_media_parts(&beside, self.out)
+        write_media_parts(&beside, self.offering, self.out)
     }
 }
 
-fn write_media_parts(list: &[&Media], out: &mut Writer) -> Result<(), Error> {
-    list.iter().try_for_each(|media| write_media(media, out.object()).map(|()| _ = out.end_object()))
+fn write_media_parts(list: &[&Media], offering: &Offering, out: &mut Writer) -> Result<(), Error> {
+    for media in list {
+        write_media(media, offering, out.object())?;
+        out.end_object();
+    }
+    Ok(())
 }
 
-fn write_media(media: &Media, out: &mut Writer) -> Result<(), Error> {
+fn write_media(media: &Media, offering: &Offering, out: &mut Writer) -> Result<(), Error> {
     match &media.source {
         Source::Data(data) => out.key("inlineData").object().field("data", data),
         Source::Url(url) => out.key("fileData").object().field("fileUri", url),
         Source::FileId(uri) if uri.contains("://") => out.key("fileData").object().field("fileUri", uri),
         Source::FileId(_) => return Err(uncarried("a file id that is not a URI", Protocol::Gemini)),
     };
-    out.optional("mimeType", mime_type(media)).end_object();
+    // Vertex rejects a URL without a type, so one that shows none is given its kind's commonest.
+    let commonest = match media.kind {
+        MediaKind::Image => "image/jpeg",
+        MediaKind::Audio => "audio/mpeg",
+        MediaKind::Video => "video/mp4",
+        MediaKind::File => "application/pdf",
+    };
+    out.optional("mimeType", mime_type(media).or(is_vertex(offering).then_some(commonest))).end_object();
     Ok(())
 }

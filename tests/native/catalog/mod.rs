@@ -3,6 +3,7 @@ mod faults;
 mod files;
 mod loading;
 mod names;
+mod rules;
 #[cfg(feature = "declarations")]
 mod schema;
 mod yaml;

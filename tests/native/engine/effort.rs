@@ -20,7 +20,7 @@ fn granted(request: Value) -> String {
 #[test]
 fn effort_comes_from_the_request_the_default_or_the_policy_and_is_otherwise_left_out() {
     assert_eq!(granted(json!({})), "- -");
-    assert_eq!(granted(json!({ "effortPolicy": {} })), "high -");
+    assert_eq!(granted(json!({ "effortPolicy": { "ceiling": "low" } })), "- -");
     assert_eq!(granted(json!({ "effortPolicy": { "default": "low" } })), "low -");
     assert_eq!(
         granted(json!({ "effortPolicy": { "default": "low" }, "defaultEffort": "medium" })),

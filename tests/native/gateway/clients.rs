@@ -132,7 +132,7 @@ fn an_effort_ceiling_cannot_be_dodged() {
         assert_eq!(front.ask(ask).status, 200);
         front.world.sent().pop().unwrap().body
     };
-    assert_eq!(sent(Ask::hello())["reasoning_effort"], "low");
+    assert_eq!(sent(Ask::hello()).get("reasoning_effort"), None);
     assert_eq!(
         sent(Ask::chat(CHAT, json!({ "reasoning": { "effort": "high" } })))["reasoning"]["effort"],
         "low"

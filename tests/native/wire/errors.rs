@@ -101,3 +101,39 @@ fn an_error_inside_a_success_is_classified_like_any_other() {
     }
     assert!(reply("lab/m", json!({"error": null, "choices": [{"message": {"content": "error"}}]})).is_ok());
 }
+
+#[test]
+fn a_safety_systems_error_is_a_refusal_whose_code_is_its_category() {
+    let azure = json!({"code": "content_filter", "param": "prompt", "innererror": {"code": "ResponsibleAIPolicyViolation"}});
+    let openai = json!({"type": "invalid_request_error", "code": "cyber_policy", "message": "billing"});
+    for (error, category) in [(azure, "content_filter"), (openai, "cyber")] {
+        let error = failure(400, json!({"error": error}));
+        assert_eq!((error.class, error.code.as_deref()), (Refusal, Some(category)));
+    }
+}
+
+#[test]
+fn a_retired_or_misnamed_model_is_the_models_fault() {
+    let groq = json!({"error": {"message": "It is gone", "code": "model_decommissioned"}});
+    let bedrock = json!({"message": "The provided model identifier is invalid."});
+    assert_eq!([groq, bedrock].map(|body| failure(400, body).class), [Model, Model]);
+}
+
+#[test]
+fn a_list_of_faults_keeps_the_place_of_each() {
+    let fault = |key| json!({"loc": ["body", key], "msg": "Extra inputs are not permitted"});
+    let error = failure(422, json!({"message": {"detail": [fault("store"), fault("user")]}}));
+    assert_eq!(error.message, "store: Extra inputs are not permitted; user: Extra inputs are not permitted");
+}
+
+#[test]
+fn cloudflares_own_errors_are_named() {
+    let read = |status, body: &str| read_error(status, &|_| None, body.as_bytes(), 0);
+    let same_zone = read(404, "error code: 1042");
+    assert_eq!((same_zone.class, same_zone.code.as_deref()), (Unavailable, Some("cloudflare_1042")));
+    assert_eq!((same_zone.should_retry, same_zone.may_be_billed), (Some(false), None));
+    let page = read(530, r#"<html>Cloudflare <span class="cf-error-code">1016</span>"#);
+    assert!(page.message.contains("1016") && page.message.contains("host name"));
+    assert_eq!([524, 522].map(|status| read(status, "<html>").may_be_billed), [Some(true), None]);
+    assert_eq!(read(404, r#"{"error": {"message": "error code: 1042"}}"#).class, Model);
+}

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use fairlead::catalog::{Offering, Vendor};
+use fairlead::catalog::{Capabilities, Offering, Vendor};
 use fairlead::chat::{Conversation, Delta, Error, Message, ModelKind, Protocol, Reply, ReplyBuilder};
 use fairlead::host::*;
 use fairlead::json::{Document, Problem, Writer, decode_str};
@@ -35,16 +35,19 @@ pub fn offering(name: &str, capabilities: Value) -> Rc<Offering> {
     let protocol = Protocol::parse(preset).unwrap_or(CHAT);
     let plain =
         || vendor(preset, json!({"baseUrl": "https://lab.example/v1", "protocol": protocol})).unwrap();
+    let vendor = Rc::new(Vendor::preset(preset).unwrap_or_else(plain));
+    let mut capabilities: Capabilities = decoded(capabilities);
+    capabilities.fill_from(&Capabilities::built_in(&vendor, api_name));
     Rc::new(Offering {
         model: api_name.into(),
         kind: ModelKind::Chat,
         power_rank: 0,
-        vendor: Rc::new(Vendor::preset(preset).unwrap_or_else(plain)),
+        vendor,
         api_name: api_name.into(),
         priority: 0,
         credentials: Vec::new(),
         price: None,
-        capabilities: decoded(capabilities),
+        capabilities,
         backing_prompt: None,
     })
 }

@@ -65,10 +65,11 @@ fn a_temperature_out_of_range_is_not_retried_in_any_shape() {
 
 #[test]
 fn thinking_shapes_are_tried_in_order_and_end_with_a_plain_request() {
-    for model in ["openai/gpt-5.4", "openai/gpt-5-nano", "lab/m"] {
+    for model in ["openai/gpt-5.4", "lab/m"] {
         assert_eq!(tries(switching(model, "off"), "reasoning_effort"), json!(["none", "minimal", null]));
     }
-    for model in ["openai/gpt-5", "openai/gpt-5-mini-2025-08-07", "openai/gpt-5-latest"] {
+    for model in ["openai/gpt-5", "openai/gpt-5-nano", "openai/gpt-5-mini-2025-08-07", "openai/gpt-5-latest"]
+    {
         assert_eq!(tries(switching(model, "off"), "reasoning_effort"), json!(["minimal", "none", null]));
     }
     assert_eq!(tries(switching("lab/m", "on"), "reasoning_effort"), json!(["medium", null]));
