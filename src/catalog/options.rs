@@ -17,6 +17,8 @@ layered! {
         pub allow_insecure_http: Option<bool>,
         /// Lets the gateway's clients refer to the responses, files and containers in a provider's account.
         pub share_stored_state: Option<bool>,
+        /// Whether a client's conversation that is translated for Claude gets cache markers. Default: `auto`.
+        pub prompt_caching: Option<PromptCaching>,
         pub expose_error_body: Option<bool>,
         pub expose_malformed_args: Option<bool>,
         /// Sent verbatim as the provider's thinking field. Null suppresses a lower level's.
@@ -37,6 +39,10 @@ impl ProviderSettings {
 
 words! {
     pub enum ThinkingMode { On = "on", Off = "off" }
+}
+
+words! {
+    pub enum PromptCaching { Auto = "auto", Off = "off" }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -37,6 +37,9 @@ impl Demand {
         if let Some(reason) = exposure.unbounded {
             return Err(reason);
         }
+        if let Some(tool) = exposure.provider_tools.first() {
+            return Err(format!("`{}` runs at the provider", tool.name));
+        }
         let protocol = offering.vendor.protocol;
         if max_tokens == 0 && protocol != Protocol::Anthropic {
             return Err("some providers read a token limit of 0 as no limit".into());

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::forward::Forwarding;
 use super::protocols::client_codec;
 use super::shared::{check_keys, required_string};
+use super::tools::definitions;
 use super::translation::Translation;
 use super::{Encoded, StreamEncoder};
 use crate::chat::{Conversation, Error, Parameters, Protocol, Reply};
@@ -70,7 +71,7 @@ pub struct ClientRequest {
     pub headers: Vec<(&'static str, String)>,
     codec: &'static dyn ClientCodec,
     document: Document,
-    translation: OnceCell<Result<Translation, Error>>,
+    translation: OnceCell<Result<Rc<Translation>, Error>>,
 }
 
 impl ClientRequest {
@@ -113,7 +114,12 @@ impl ClientRequest {
     }
 
     pub fn has_tools(&self) -> bool {
-        self.body().get("tools").at(0).exists()
+        definitions(self.body(), self.protocol).next().is_some()
+    }
+
+    /// What a reply's calls are given back by. A request that cannot be read has no tools to go by.
+    pub(super) fn shared_translation(&self) -> Rc<Translation> {
+        self.translation().map_or_else(|_| Rc::default(), Rc::clone)
     }
 
     pub fn conversation(&self) -> Result<Rc<Conversation>, Error> {
@@ -121,12 +127,12 @@ impl ClientRequest {
     }
 
     /// Read on first use, since a forwarded request needs none.
-    pub(super) fn translation(&self) -> Result<&Translation, Error> {
+    pub(super) fn translation(&self) -> Result<&Rc<Translation>, Error> {
         let read = || {
             let body = self.body();
             let mut translation = self.codec.translate(body)?;
             translation.note_costly_fields(body, self.protocol);
-            check_keys(&self.document).map(|()| translation)
+            check_keys(&self.document).map(|()| Rc::new(translation))
         };
         self.translation.get_or_init(read).as_ref().map_err(Error::clone)
     }

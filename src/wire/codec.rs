@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::tools::WebSearch;
 use crate::catalog::{Offering, ProviderSettings};
 use crate::chat::{Content, Conversation, Delta, Error, Media, Metering, Parameters, Reply, ReplyBuilder};
 use crate::json::{Json, Node, Writer};
@@ -12,6 +13,8 @@ pub struct Encoding<'a> {
     pub offering: &'a Rc<Offering>,
     /// Reasoning and signatures that this offering would reject are already gone.
     pub conversation: &'a Conversation,
+    /// The provider's own web search, if it is offered beside the conversation's tools.
+    pub web_search: Option<&'a WebSearch>,
     /// Final: effort is one that the offering takes.
     pub parameters: &'a Parameters,
     pub provider: &'a ProviderSettings,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::ClientRequest;
+use super::{ClientRequest, ProviderTool};
 use crate::chat::{CacheTtl, Content, Conversation, Error, Media, MediaKind, Part, Signature, Source};
 use crate::json::{Json, Text};
 
@@ -23,11 +23,13 @@ pub struct Exposure {
     /// Each with its size in bytes, when it is inline.
     pub media: Vec<(MediaKind, Option<u64>)>,
     pub has_tools: bool,
+    /// Each may add input, and fees, without limit.
+    pub provider_tools: Vec<ProviderTool>,
     /// The longest life that a cache marker asks for.
     pub writes_cache: Option<CacheTtl>,
     /// The request refers to context that the provider holds.
     pub held_context: bool,
-    /// Why the cost has no bound.
+    /// Why the cost has no bound, apart from the provider's tools.
     pub unbounded: Option<String>,
     pub choices: u32,
     pub service_tier: Option<String>,
@@ -51,6 +53,7 @@ impl ChatInput {
             Ok(translation) => {
                 let exposure = Exposure::of(&translation.conversation);
                 Exposure {
+                    provider_tools: translation.tools.provider_tools.clone(),
                     held_context: translation.held_context,
                     writes_cache: exposure
                         .writes_cache
@@ -66,7 +69,8 @@ impl ChatInput {
             }
         };
         let inline: u64 = exposure.media.iter().filter_map(|(_, bytes)| *bytes).sum();
-        exposure.text_bytes = whole.saturating_sub(inline * 4 / 3);
+        // A translation can be the longer, since it describes free-form tools.
+        exposure.text_bytes = exposure.text_bytes.max(whole.saturating_sub(inline * 4 / 3));
         exposure.has_tools |= request.has_tools();
         exposure.choices = request.choices;
         if !request.provider_fallbacks.is_empty() {

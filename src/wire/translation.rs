@@ -4,16 +4,19 @@ use std::rc::Rc;
 
 use super::Dropped;
 use super::cache::read_cache_control;
-use super::shared::{given, required_string};
 use super::stored::folded;
+use super::tools::{ToolName, Toolbox, definitions};
 use crate::catalog::ThinkingMode;
-use crate::chat::{CacheTtl, Content, Conversation, Message, Part, Protocol, Tool, ToolChoice};
+use crate::chat::{Content, Conversation, Message, Part, Protocol, ToolChoice};
 use crate::json::{Json, Node, Problem};
 
 /// With what did not fit in that form.
 #[derive(Default)]
 pub struct Translation {
     pub conversation: Rc<Conversation>,
+    pub tools: Toolbox,
+    /// The type of the provider's own tool that the model must use.
+    pub forced_provider_tool: Option<String>,
     /// The JSON Schema of the client's structured output.
     pub schema: Option<Json>,
     pub thinking: Option<ThinkingMode>,
@@ -30,6 +33,35 @@ pub struct Translation {
 }
 
 impl Translation {
+    /// Starts with the tools, since the messages refer to them.
+    pub fn with_tools(body: Node, protocol: Protocol) -> Result<Self, Problem> {
+        let mut translation = Self::default();
+        translation.tools = Toolbox::read(body, protocol, &mut translation.dropped)?;
+        if let Some(kind) = translation.tools.built_in.take() {
+            translation.refuse(&format!("the tool type `{kind:.60}`"));
+        }
+        Ok(translation)
+    }
+
+    /// Reads a tool choice that names one tool.
+    pub fn force(&mut self, name: &ToolName) -> ToolChoice {
+        let name = self.tools.load(name);
+        match self.tools.provider_tool(&name).filter(|_| self.tools.called(&name).is_none()) {
+            Some(tool) => {
+                self.forced_provider_tool = Some(tool.name.clone());
+                ToolChoice::Required
+            }
+            None => ToolChoice::Name(name),
+        }
+    }
+
+    /// Leaves out the record of a tool that the provider ran. What the model made of it is in the text
+    /// that follows.
+    pub fn skip_provider_step(&mut self, step: Node, kind: &str) {
+        self.dropped.add(kind);
+        self.held_context |= refers_elsewhere(step);
+    }
+
     /// Notes something that no other protocol can carry. The first one is reported.
     pub fn refuse(&mut self, what: &str) {
         self.uncarried.get_or_insert_with(|| what.into());
@@ -54,15 +86,7 @@ impl Translation {
             self.unbounded = Some(format!("`{key}` can override or exceed the token limit"));
         }
         self.long_cache = body.get("prompt_cache_options").get("ttl").is("12h")
-            || body.get("tools").items().any(|tool| tool.get("cache_control").get("ttl").is("1h"));
-    }
-
-    /// Notes a tool that is not a function. One that the provider runs adds input without limit.
-    pub fn foreign_tool(&mut self, kind: &str, runs_at_provider: bool) {
-        self.refuse(&format!("the tool type `{kind:.60}`"));
-        if runs_at_provider {
-            self.unbounded = Some(format!("`{kind:.60}` runs at the provider"));
-        }
+            || definitions(body, protocol).any(|tool| tool.get("cache_control").get("ttl").is("1h"));
     }
 
     /// Applies a request's own `cache_control`, which marks wherever the conversation ends.
@@ -84,8 +108,7 @@ fn refers_elsewhere(value: Node) -> bool {
 
 /// A field that makes some server, in any protocol, spend more than the token limit says.
 fn limit_override(body: Node) -> Option<&'static str> {
-    const FIELDS: [&str; 13] = [
-        "web_search_options",
+    const FIELDS: [&str; 12] = [
         "search_parameters",
         "plugins",
         "preset",
@@ -110,17 +133,6 @@ fn foreign_limit(body: Node, protocol: Protocol) -> Option<&'static str> {
         _ => &["max_output_tokens"],
     };
     foreign.iter().copied().find(|key| body.get(key).is_set())
-}
-
-/// `schema_key` is the protocol's name for the parameters.
-pub fn read_tool(definition: Node, schema_key: &str, cache: Option<CacheTtl>) -> Result<Tool, Problem> {
-    Ok(Tool {
-        name: required_string(definition, "name")?,
-        description: definition.get("description").as_text(),
-        parameters: given(definition.get(schema_key)),
-        strict: definition.get("strict").as_bool(),
-        cache,
-    })
 }
 
 /// A tool choice that names no tool, in any protocol's word for it.

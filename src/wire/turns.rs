@@ -91,7 +91,7 @@ pub fn is_carried(content: &Content, own: Protocol, dropped: &mut Dropped) -> bo
     true
 }
 
-fn is_blank(text: &Text) -> bool {
+pub fn is_blank(text: &Text) -> bool {
     // Nearly every text shows in its first letter that it need not be decoded.
     let first = text.escaped().chars().next();
     first.is_none_or(|first| first == '\\' || first.is_whitespace()) && text.decode().trim().is_empty()

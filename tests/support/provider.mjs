@@ -9,7 +9,8 @@
 //   What the model says
 //     text, reasoning    a string, or the list of pieces to stream
 //     signature          of the reasoning; Gemini puts it on the first tool call, else on the text
-//     toolCalls          [{ id, name, arguments }]; arguments are an object or JSON text
+//     toolCalls          [{ id, name, arguments }]; arguments are an object or JSON text. Responses also
+//                        takes a `namespace`, and the `input` of a free-form tool in place of arguments
 //     refusal            true, or { category, explanation, ...more of Anthropic's stop_details }
 //     truncated          ends at the token limit
 //     usage              { input, output, cacheRead, cacheWrite, reasoning }, input uncached; null for none

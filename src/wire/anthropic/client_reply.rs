@@ -1,17 +1,22 @@
 //! Writes a reply for a client.
 
+use std::rc::Rc;
+
 use super::ATTACHED;
 use super::messages::{carries, write_media};
 use crate::chat::{Content, Delta, Finish, Issuer, Part, Protocol, Reply, Signature, Usage};
 use crate::json::{Json, Text, TextBuilder, Writer};
 use crate::wire::shared::{arguments_object, is_whole_json};
-use crate::wire::{Stamp, StreamEncoder, sse};
+use crate::wire::tools::Toolbox;
+use crate::wire::{Stamp, StreamEncoder, Translation, sse};
 
-pub fn write_reply(reply: &Reply, stamp: &Stamp) -> String {
+pub fn write_reply(reply: &Reply, stamp: &Stamp, tools: &Toolbox) -> String {
     let mut out = Writer::default();
     write_heading(&stamp.overlaid(&reply.id, &reply.model), &mut out).key("content").array();
     for part in reply.offered_parts() {
-        blocks(part).fold(&mut out, |out, block| out.value(block));
+        for block in blocks(part, tools) {
+            out.value(block);
+        }
     }
     write_finish(&reply.finish, out.end_array());
     write_usage(reply.metering.usage, &mut out).end_object().take()
@@ -70,7 +75,7 @@ fn attachment(signature: &Signature) -> Json {
         .take_json()
 }
 
-fn blocks(part: &Part) -> impl Iterator<Item = Json> {
+fn blocks(part: &Part, tools: &Toolbox) -> impl Iterator<Item = Json> + use<> {
     let signature = part.signature.as_ref();
 
     let mut out = Writer::default();
@@ -84,7 +89,7 @@ fn blocks(part: &Part) -> impl Iterator<Item = Json> {
             Some(out.field("type", "redacted_thinking").field("data", sealed(signature)))
         }
         Content::ToolCall(call) => {
-            out.field("type", "tool_use").field("id", &call.id).field("name", &call.name);
+            out.field("type", "tool_use").field("id", &call.id).field("name", tools.client_name(&call.name));
             Some(out.field("input", arguments_object(call)))
         }
         Content::Media(media) if carries(media) => write_media(media, &mut out).ok(),
@@ -107,6 +112,7 @@ enum Open {
 /// Writes one block at a time, as the protocol requires.
 pub struct Events {
     stamp: Stamp,
+    translation: Rc<Translation>,
     usage: Option<Usage>,
     finish: Finish,
     started: bool,
@@ -118,9 +124,10 @@ pub struct Events {
 }
 
 impl Events {
-    pub fn new(stamp: &Stamp) -> Self {
+    pub fn new(stamp: &Stamp, translation: Rc<Translation>) -> Self {
         Self {
             stamp: stamp.clone(),
+            translation,
             usage: None,
             finish: Finish::default(),
             started: false,
@@ -165,7 +172,9 @@ impl Events {
             Some(Open::Call { signature, .. }) => signature.as_ref().map(attachment),
         };
         self.end_block(out);
-        attached.into_iter().for_each(|block| self.whole(&block, out));
+        if let Some(block) = attached {
+            self.whole(&block, out);
+        }
     }
 
     fn end_block(&mut self, out: &mut Writer) {
@@ -205,7 +214,7 @@ impl Events {
                     .object()
                     .field("type", "tool_use")
                     .field("id", id)
-                    .field("name", name)
+                    .field("name", self.translation.tools.client_name(name))
                     .key("input")
                     .raw("{}");
                 self.start(block.end_object().as_str(), out);
@@ -225,7 +234,11 @@ impl Events {
                 }
                 self.stop(signature.as_ref(), out);
             }
-            (Delta::Part(part), _) => blocks(part).for_each(|block| self.whole(&block, out)),
+            (Delta::Part(part), _) => {
+                for block in blocks(part, &self.translation.tools) {
+                    self.whole(&block, out);
+                }
+            }
             _ => {}
         }
     }
@@ -264,7 +277,9 @@ impl StreamEncoder for Events {
             match delta {
                 Delta::ToolCall { index, .. } => arguments.resize_with(index + 1, TextBuilder::default),
                 Delta::ToolArguments { index, text } => {
-                    arguments.get_mut(*index).into_iter().for_each(|whole| whole.push(text))
+                    if let Some(whole) = arguments.get_mut(*index) {
+                        whole.push(text);
+                    }
                 }
                 _ => {}
             }

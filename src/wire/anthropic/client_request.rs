@@ -4,12 +4,14 @@ use super::ATTACHED;
 use crate::catalog::ThinkingMode;
 use crate::chat::{
     Content, Conversation, Effort, EffortSetting, Media, MediaKind, Message, Parameters, Part, Protocol,
-    ResponseFormat, Role, Signature, Source, StopSequences, Tool, ToolCall, ToolChoice,
+    ResponseFormat, Role, Signature, Source, StopSequences, ToolCall,
 };
 use crate::json::{Node, Problem};
+use crate::wire::billing_line::{BILLING_LINE, after_billing_line};
 use crate::wire::cache::read_cache_control;
 use crate::wire::shared::{given, list, required, required_string, required_text};
-use crate::wire::translation::{read_tool, read_tool_mode};
+use crate::wire::tools::{ToolName, definitions};
+use crate::wire::translation::read_tool_mode;
 use crate::wire::{Head, Translation, signatures};
 
 const KNOWN: &[&str] = &[
@@ -32,8 +34,6 @@ const KNOWN: &[&str] = &[
 ];
 /// Fields that refer to context which only the provider holds.
 const HELD: [&str; 3] = ["container", "thread", "resumption"];
-/// The families of Anthropic's own tools that the client runs, so that they cost nothing more.
-const CLIENT_TOOLS: [&str; 5] = ["bash_", "text_editor_", "computer_", "memory_", "browser_"];
 
 fn output_format(body: Node) -> Node {
     body.get("output_config").get("format").or(body.get("output_format"))
@@ -43,23 +43,17 @@ pub fn effort_of(holder: Node) -> Result<Option<Effort>, Problem> {
     holder.get("output_config").get("effort").optional()
 }
 
-/// System messages, which can change the effort and add tools mid-conversation.
+/// System messages, which can change the effort mid-conversation.
 fn system_messages(body: Node<'_>) -> impl Iterator<Item = Node<'_>> + Clone {
     body.get("messages").items().filter(|message| message.get("role").is("system"))
-}
-
-fn added_tools(message: Node<'_>) -> impl Iterator<Item = Node<'_>> + Clone {
-    message.get("content").items().map(|block| block.get("tool")).map(|tool| tool.get("definition").or(tool))
 }
 
 pub fn read_head(body: Node) -> Result<Head, Problem> {
     list(required(body, "messages")?).map(drop)?;
     let fallbacks = body.get("fallbacks");
     let mut effort = effort_of(body)?;
-    let mut tools: Vec<_> = body.get("tools").items().collect();
     for message in system_messages(body) {
         effort = effort.max(effort_of(message)?);
-        tools.extend(added_tools(message));
     }
     let parameters = Parameters {
         temperature: body.get("temperature").optional()?,
@@ -72,40 +66,44 @@ pub fn read_head(body: Node) -> Result<Head, Problem> {
         metadata: given(body.get("metadata")),
         ..Parameters::default()
     };
-    let named = fallbacks.items().chain(tools).map(|entry| entry.get("model"));
+    let named =
+        fallbacks.items().chain(definitions(body, Protocol::Anthropic)).map(|entry| entry.get("model"));
     let provider_fallbacks =
         named.chain(fallbacks.items()).chain([fallbacks]).filter_map(Node::as_string).collect();
     Ok(Head { parameters, choices: None, provider_fallbacks })
 }
 
 pub fn translate(body: Node) -> Result<Translation, Problem> {
-    let mut reading = Reading(Translation::default());
-    let system = Message { role: Role::System, content: reading.blocks(body.get("system"))? };
-    let mut messages: Vec<_> = Some(system).filter(|system| !system.content.is_empty()).into_iter().collect();
-    for message in body.get("messages").items() {
+    let mut reading = Reading(Translation::with_tools(body, Protocol::Anthropic)?);
+    let mut messages: Vec<_> = reading.system(body.get("system"))?.into_iter().collect();
+    let turns = body.get("messages").items().enumerate();
+    let last_user_turn =
+        turns.clone().filter(|(_, turn)| turn.get("role").is("user")).map(|(at, _)| at).last();
+    for (at, message) in turns {
         let role = message
             .get("role")
             .as_str()
             .and_then(|role| Role::parse(&role))
             .filter(|role| *role != Role::Tool);
         let role = role.ok_or_else(|| Problem::at(message, "`role` must be user, assistant or system"))?;
-        messages.push(Message { role, content: reading.blocks(message.get("content"))? });
-        reading.0.dropped.unknown(message, "messages[].", &["role", "content"]);
-    }
-    let mut tools = Vec::new();
-    for tool in list(body.get("tools"))? {
-        tools.extend(reading.tool(tool)?);
+        let content = reading.blocks(message.get("content"))?;
+        let has_expired = message.get("clear_at").is("next_user_message") && Some(at) < last_user_turn;
+        if role != Role::System || !(has_expired || content.is_empty()) {
+            messages.push(Message { role, content });
+        }
+        reading.0.dropped.unknown(message, "messages[].", &["role", "content", "clear_at", "output_config"]);
     }
     let Reading(mut translation) = reading;
     Translation::mark_last_part(&mut messages, body.get("cache_control"));
     let choice = body.get("tool_choice");
     let tool_choice = match read_tool_mode(choice.get("type")) {
-        None if choice.get("type").is("tool") => Some(ToolChoice::Name(required_string(choice, "name")?)),
+        None if choice.get("type").is("tool") => Some(translation.force(&ToolName::read(choice)?)),
         None if choice.is_set() => return Err(Problem::at(choice, "`type` must be auto, any, tool or none")),
         mode => mode,
     };
     let parallel_tool_calls =
         (choice.get("disable_parallel_tool_use").as_bool() == Some(true)).then_some(false);
+    let tools = translation.tools.offered();
     translation.conversation = Conversation { messages, tools, tool_choice, parallel_tool_calls }.into();
 
     translation.dropped.unknown(body, "", KNOWN);
@@ -114,16 +112,6 @@ pub fn translate(body: Node) -> Result<Translation, Problem> {
     if let Some(key) = HELD.into_iter().find(|key| body.get(key).is_set()) {
         translation.held_context = true;
         translation.refuse(&format!("`{key}`"));
-    }
-    if body.get("mcp_servers").at(0).exists() {
-        translation.foreign_tool("mcp_servers", true);
-    }
-    if system_messages(body).flat_map(added_tools).any(|tool| {
-        tool.get("name").is_set()
-            && !tool.get("input_schema").is_set()
-            && !tool.get("type").is("tool_reference")
-    }) {
-        translation.foreign_tool("tool_addition", true);
     }
     let compacts = body
         .get("context_management")
@@ -147,6 +135,20 @@ pub fn translate(body: Node) -> Result<Translation, Problem> {
 struct Reading(Translation);
 
 impl Reading {
+    fn system(&mut self, system: Node) -> Result<Option<Message>, Problem> {
+        let mut content = self.blocks(system)?;
+        if let Some(Part { content: Content::Text { text }, .. }) = content.first_mut()
+            && let Some(rest) = after_billing_line(text)
+        {
+            self.0.dropped.add(BILLING_LINE);
+            *text = rest;
+            if text.is_empty() {
+                content.remove(0);
+            }
+        }
+        Ok((!content.is_empty()).then_some(Message { role: Role::System, content }))
+    }
+
     fn blocks(&mut self, content: Node) -> Result<Vec<Part>, Problem> {
         if let Some(text) = content.as_text() {
             return Ok(vec![Part::text(text)]);
@@ -190,7 +192,8 @@ impl Reading {
                 (Content::RedactedReasoning, &["type", "data"])
             }
             "tool_use" => {
-                let (id, name) = (required_string(block, "id")?, required_string(block, "name")?);
+                let id = required_string(block, "id")?;
+                let name = self.0.tools.load(&ToolName::read(block)?);
                 let arguments = ToolCall::arguments_in(block.get("input"));
                 (
                     Content::ToolCall(ToolCall { id, name, arguments }),
@@ -208,6 +211,17 @@ impl Reading {
             "image" | "document" => return self.media(block, parts),
             // Only marks where one model took over from another.
             "fallback" => return Ok(()),
+            "tool_reference" => {
+                let name = self.0.tools.load(&ToolName::plain(&required_string(block, "tool_name")?));
+                let text = format!("The tool `{name}` can now be called.\n").into();
+                (Content::Text { text }, &["type", "cache_control", "tool_name"])
+            }
+            // The request's tools were read with these in mind.
+            "tool_addition" | "tool_removal" => return Ok(()),
+            step if step == "server_tool_use" || step == "mcp_tool_use" || step.ends_with("_tool_result") => {
+                self.0.skip_provider_step(block, step);
+                return Ok(());
+            }
             _ => {
                 parts.push(self.0.native(block, Protocol::Anthropic));
                 return Ok(());
@@ -242,23 +256,5 @@ impl Reading {
         };
         parts.push(Content::Media(Media { kind, source, mime_type, name, detail: None }).into());
         Ok(())
-    }
-
-    fn tool(&mut self, tool: Node) -> Result<Option<Tool>, Problem> {
-        if let Some(kind) = tool.get("type").as_str().filter(|kind| kind != "custom") {
-            self.0.foreign_tool(&kind, !CLIENT_TOOLS.iter().any(|family| kind.starts_with(family)));
-            return Ok(None);
-        }
-        let known = [
-            "type",
-            "name",
-            "description",
-            "input_schema",
-            "strict",
-            "cache_control",
-            "eager_input_streaming",
-        ];
-        self.0.dropped.unknown(tool, "tools[].", &known);
-        read_tool(tool, "input_schema", read_cache_control(tool.get("cache_control"))).map(Some)
     }
 }

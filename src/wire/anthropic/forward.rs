@@ -9,7 +9,7 @@ use crate::json::Node;
 use crate::wire::forward::{Edits, Forwarding, Item, edit_list};
 use crate::wire::shared::{default_max_tokens, given, has_portable_alphabet, portable_tool_id};
 use crate::wire::signatures::Trust;
-use crate::wire::{Dropped, Encoded, Encoding};
+use crate::wire::{Dropped, Encoded, Encoding, billing_line};
 
 pub fn encode(call: &Forwarding) -> Encoded {
     let Forwarding { request, offering, parameters, .. } = *call;
@@ -23,6 +23,7 @@ pub fn encode(call: &Forwarding) -> Encoded {
         edits.update("metadata", None, request::metadata(parameters, &mut dropped));
     }
     let version = edit_sampling(call, &mut edits, &mut dropped);
+    billing_line::edit_system(body, &offering.vendor, &mut edits, &mut dropped);
     edit_thinking(call, max_tokens, &mut edits, &mut dropped);
     request::report_unsupported(parameters, &mut dropped);
 
@@ -87,7 +88,8 @@ fn edit_thinking(call: &Forwarding, max_tokens: u64, edits: &mut Edits, dropped:
     let forces_tool = ["any", "tool"].iter().any(|kind| body.get("tool_choice").get("type").is(kind));
     let conversation =
         &Conversation { tool_choice: forces_tool.then_some(ToolChoice::Required), ..Conversation::default() };
-    let asked = Encoding { offering, conversation, parameters, provider, schema: None, stream };
+    let asked =
+        Encoding { offering, conversation, web_search: None, parameters, provider, schema: None, stream };
     let wanted = request::thinking_field(&asked, max_tokens, dropped);
     if own.is_set() {
         dropped.add("thinking.type");

@@ -89,12 +89,12 @@ impl ClientCodec for Messages {
         Ok(forward::encode(call))
     }
 
-    fn write_reply(&self, _request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> String {
-        client_reply::write_reply(reply, stamp)
+    fn write_reply(&self, request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> String {
+        client_reply::write_reply(reply, stamp, &request.shared_translation().tools)
     }
 
-    fn stream_encoder(&self, _request: &ClientRequest, stamp: &Stamp) -> Box<dyn StreamEncoder> {
-        Box::new(client_reply::Events::new(stamp))
+    fn stream_encoder(&self, request: &ClientRequest, stamp: &Stamp) -> Box<dyn StreamEncoder> {
+        Box::new(client_reply::Events::new(stamp, request.shared_translation()))
     }
 
     fn write_error(&self, error: &Error, status: u16) -> String {

@@ -3,7 +3,7 @@
 use super::schema::strict_schema;
 use super::{PATH, messages};
 use crate::catalog::{Offering, ThinkingMode};
-use crate::chat::{Conversation, Effort, Error, Parameters, Tool, ToolChoice};
+use crate::chat::{Effort, Error, Parameters, Tool, ToolChoice};
 use crate::json::{Json, Writer};
 use crate::wire::cache::write_cache_control;
 use crate::wire::format::Format;
@@ -24,7 +24,7 @@ pub fn encode(call: &Encoding) -> Result<Encoded, Error> {
     let mut out = Writer::with_capacity(request_capacity(conversation));
     out.object().field("model", &offering.api_name).field("max_tokens", max_tokens);
     messages::write(call, &mut out, &mut dropped)?;
-    write_tools(conversation, offering, &mut out, &mut dropped);
+    write_tools(call, &mut out, &mut dropped);
     out.optional("temperature", parameters.temperature).optional("top_p", parameters.top_p);
     out.optional("top_k", parameters.top_k).optional("stop_sequences", parameters.stops());
     out.optional("thinking", thinking_field(call, max_tokens, &mut dropped));
@@ -149,8 +149,9 @@ pub fn thinking_field(call: &Encoding, max_tokens: u64, dropped: &mut Dropped) -
     Some(out.take_json())
 }
 
-fn write_tools(conversation: &Conversation, offering: &Offering, out: &mut Writer, dropped: &mut Dropped) {
-    if conversation.tools.is_empty() {
+fn write_tools(call: &Encoding, out: &mut Writer, dropped: &mut Dropped) {
+    let Encoding { offering, conversation, web_search, .. } = *call;
+    if conversation.tools.is_empty() && web_search.is_none() {
         return;
     }
     out.key("tools").array();
@@ -160,6 +161,12 @@ fn write_tools(conversation: &Conversation, offering: &Offering, out: &mut Write
         out.field("input_schema", schema).optional("strict", is_strict.then_some(true));
         tool.cache.into_iter().for_each(|ttl| write_cache_control(ttl, out));
         out.end_object();
+    }
+    if let Some(search) = web_search {
+        out.object().field("type", "web_search_20250305").field("name", "web_search");
+        out.optional("max_uses", search.max_uses).optional("user_location", search.location.as_ref());
+        out.optional("allowed_domains", search.allowed_domains.as_ref());
+        out.optional("blocked_domains", search.blocked_domains.as_ref()).end_object();
     }
     out.end_array();
     let is_serial = conversation.parallel_tool_calls == Some(false);

@@ -22,15 +22,18 @@ pub fn is_openai(protocol: Protocol) -> bool {
     matches!(protocol, Protocol::OpenAiChat | Protocol::OpenAiResponses)
 }
 
-pub fn add_extra_fields(call: &ChatCall, protocol: Protocol, body: String) -> Result<String, Error> {
+pub fn add_extra_fields(
+    call: &ChatCall,
+    protocol: Protocol,
+    forwards: bool,
+    body: String,
+) -> Result<String, Error> {
     let vendor = &call.offering.vendor.name;
     let options = call.parameters.vendor_options.as_ref().and_then(|options| options.get(vendor));
     let body = with_options(body, options, vendor)?;
     let mut shared = Edits::default();
-    if let Some(request) = call
-        .input
-        .request()
-        .filter(|request| request.protocol != protocol && is_openai(request.protocol) && is_openai(protocol))
+    if let Some(request) =
+        call.input.request().filter(|request| !forwards && is_openai(request.protocol) && is_openai(protocol))
     {
         SHARED_BY_OPENAI.into_iter().for_each(|key| shared.update(key, None, given(request.body().get(key))));
     }

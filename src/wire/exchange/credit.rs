@@ -137,8 +137,7 @@ impl Credit {
             return true;
         }
         // Without the token, server tools that have already run would run and be billed again.
-        let may_have_run =
-            || message.starts_with(FIELD) && input.has_tools() && input.exposure().unbounded.is_some();
+        let may_have_run = || message.starts_with(FIELD) && !input.exposure().provider_tools.is_empty();
         if self.partial().map_or_else(may_have_run, |partial| partial.ran_server_tools) {
             return false;
         }

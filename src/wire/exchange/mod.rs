@@ -2,8 +2,11 @@
 
 mod body;
 mod credit;
+mod forwarding;
+mod limit;
 mod losses;
 mod plan;
+mod provider_tools;
 mod thinking;
 mod unstreamed;
 
@@ -19,11 +22,15 @@ use super::errors::error_within;
 use super::forward::Forwarding;
 use super::protocols::provider_codec;
 use super::signatures::Trust;
-use super::{ChatInput, ClientRequest, Dropped, Encoded, Encoding, StreamDecoder, openai};
-use crate::catalog::{Offering, ProviderSettings, ThinkingMode};
-use crate::chat::{Conversation, Error, ErrorClass, Media, Metering, Parameters, Protocol, Reply};
+use super::{
+    ChatInput, ClientRequest, Dropped, Encoded, Encoding, Exposure, ProviderTool, StreamDecoder, cache,
+    openai,
+};
+use crate::catalog::{Offering, PromptCaching, ProviderSettings, ThinkingMode};
+use crate::chat::{CacheTtl, Conversation, Error, ErrorClass, Media, Metering, Parameters, Protocol, Reply};
 use crate::json::{Document, Json};
 
+#[derive(Clone)]
 pub struct ChatCall {
     pub offering: Rc<Offering>,
     pub input: ChatInput,
@@ -53,6 +60,10 @@ pub struct Notes {
 pub struct ChatExchange {
     call: ChatCall,
     protocol: Protocol,
+    forwards: bool,
+    /// The client's web search, where a translation offers the provider's own.
+    search: Option<ProviderTool>,
+    memory: Rc<DialectMemory>,
     thinking: Thinking,
     /// Why `temperature` was left out.
     temperature_dropped: Option<&'static str>,
@@ -72,19 +83,38 @@ pub fn carries(offering: &Offering, media: &Media) -> bool {
 }
 
 impl ChatExchange {
-    pub fn new(mut call: ChatCall, memory: Rc<DialectMemory>) -> Result<Self, Error> {
+    pub fn new(call: ChatCall, memory: Rc<DialectMemory>) -> Result<Self, Error> {
         let protocol = plan::protocol(&call);
+        let forwards = forwarding::suits(&call, protocol);
+        Self::over(protocol, forwards, call, memory)
+    }
+
+    fn over(
+        protocol: Protocol,
+        forwards: bool,
+        mut call: ChatCall,
+        memory: Rc<DialectMemory>,
+    ) -> Result<Self, Error> {
         if protocol != Protocol::Anthropic {
             call.credit = Credit::Off;
         }
         let mut dropped = Dropped::default();
-        plan::adopt_input(&mut call, protocol, &mut dropped)?;
-        let thinking = Thinking::plan(&call, protocol, memory)?;
+        limit::fit(&mut call, protocol, forwards, &mut dropped);
+        plan::adopt_input(&mut call, protocol, forwards, &mut dropped)?;
+        let mut search = None;
+        if !forwards && let Some(request) = call.input.request() {
+            search = provider_tools::usable_search(&call, protocol);
+            provider_tools::settle(request.translation()?, search.as_ref(), protocol, &mut dropped)?;
+        }
+        let thinking = Thinking::plan(&call, protocol, memory.clone())?;
         let client = call.input.request().map(|request| request.protocol);
-        let losses = (client != Some(protocol)).then(|| Rc::new(Losses::new(client)));
+        let losses = (!forwards).then(|| Rc::new(Losses::new(client)));
         let mut exchange = Self {
             call,
             protocol,
+            forwards,
+            search,
+            memory,
             thinking,
             temperature_dropped: None,
             without_reasoning: false,
@@ -101,7 +131,7 @@ impl ChatExchange {
 
     /// The client speaks the provider's protocol, and gets the provider's own body or frames.
     pub fn forwards(&self) -> bool {
-        self.forwarded().is_some()
+        self.forwards
     }
 
     pub fn protocol(&self) -> Protocol {
@@ -112,6 +142,18 @@ impl ChatExchange {
     pub fn max_tokens(&self) -> Option<u64> {
         let required = || super::shared::default_max_tokens(&self.call.offering);
         self.call.parameters.max_tokens.or_else(|| (self.protocol == Protocol::Anthropic).then(required))
+    }
+
+    /// What this candidate's request could consume.
+    pub fn exposure(&self) -> Exposure {
+        let mut exposure = self.call.input.exposure();
+        if !self.forwards {
+            exposure.provider_tools = self.search.iter().cloned().collect();
+        }
+        if self.adds_markers() {
+            exposure.writes_cache = exposure.writes_cache.max(Some(CacheTtl::FiveMinutes));
+        }
+        exposure
     }
 
     /// Whether the next request still carries a fallback credit token.
@@ -156,6 +198,13 @@ impl ChatExchange {
             // Without its token, the request is the fallback's own.
             self.call.is_primary &= self.redeems();
             return retries;
+        }
+        let sent = self.max_tokens();
+        if limit::lower_as_told(&mut self.call, sent, &message, &mut self.dropped)
+            || self.translate_instead(&message)
+            || self.drop_search(&message)
+        {
+            return true;
         }
         if ["temperature", "top_p", "top_k"].iter().any(|name| message.contains(name)) {
             return self
@@ -226,7 +275,46 @@ impl ChatExchange {
     }
 
     fn forwarded(&self) -> Option<&Rc<ClientRequest>> {
-        self.call.input.request().filter(|request| request.protocol == self.protocol)
+        self.call.input.request().filter(|_| self.forwards)
+    }
+
+    fn adds_markers(&self) -> bool {
+        let ChatCall { input, offering, provider, .. } = &self.call;
+        let needs_markers =
+            |conversation: Rc<_>| cache::needs_markers(&conversation, offering, self.protocol);
+        !self.forwards
+            && input.request().is_some()
+            && provider.prompt_caching != Some(PromptCaching::Off)
+            && input.conversation().is_ok_and(needs_markers)
+    }
+
+    fn translate_instead(&mut self, message: &str) -> bool {
+        if !self.forwarded().is_some_and(|request| forwarding::is_rejected(request, message)) {
+            return false;
+        }
+        let Ok(mut translated) = Self::over(self.protocol, false, self.call.clone(), self.memory.clone())
+        else {
+            return false;
+        };
+        for name in &self.dropped.0 {
+            translated.dropped.add(name);
+        }
+        *self = translated;
+        true
+    }
+
+    /// An account may have the provider's search turned off.
+    fn drop_search(&mut self, message: &str) -> bool {
+        let translation = self.call.input.request().and_then(|request| request.translation().ok());
+        let drops = self.search.is_some()
+            && provider_tools::rejects_search(message)
+            && translation.is_some_and(|translation| {
+                provider_tools::settle(translation, None, self.protocol, &mut self.dropped).is_ok()
+            });
+        if drops {
+            self.search = None;
+        }
+        drops
     }
 
     fn encode_plain(&mut self, stream: bool) -> Result<Encoded, Error> {
@@ -254,10 +342,14 @@ impl ChatExchange {
                 trust,
             })?,
             None => {
-                let conversation = &trust.filter(&self.call.input.conversation()?);
+                let mut conversation = trust.filter(&self.call.input.conversation()?);
+                if self.adds_markers() {
+                    cache::add_markers(Rc::make_mut(&mut conversation));
+                }
                 provider_codec(self.protocol).encode(&Encoding {
                     offering,
-                    conversation,
+                    conversation: &conversation,
+                    web_search: self.search.as_ref().and_then(|tool| tool.search.as_ref()),
                     parameters,
                     provider,
                     schema,
@@ -266,7 +358,7 @@ impl ChatExchange {
             }
         };
         plan::check_schema_was_carried(call, self.protocol, &encoded)?;
-        encoded.body = body::add_extra_fields(call, self.protocol, encoded.body)?;
+        encoded.body = body::add_extra_fields(call, self.protocol, self.forwards, encoded.body)?;
         self.dropped_by_codec.clone_from(&encoded.dropped);
         Ok(encoded)
     }

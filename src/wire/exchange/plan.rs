@@ -1,12 +1,12 @@
 //! Picks a call's protocol, and refuses what that protocol would answer differently.
 
-use super::ChatCall;
 use super::body::{SHARED_BY_OPENAI, is_openai};
+use super::{ChatCall, provider_tools};
 use crate::catalog::{NeedsResponses, ThinkingMode};
 use crate::chat::{
     Content, Conversation, Effort, Error, ErrorClass, Media, Part, Protocol, Role, Source, ToolChoice,
 };
-use crate::json::suggestion;
+use crate::json::{Node, suggestion};
 use crate::wire::errors::uncarried;
 use crate::wire::turns::MOVED_SYSTEM;
 use crate::wire::{ChatInput, ClientRequest, Dropped, Encoded, anthropic};
@@ -25,13 +25,23 @@ pub fn protocol(call: &ChatCall) -> Protocol {
         NeedsResponses::Always => true,
     };
     let is_spoken = call.input.request().is_some_and(|request| request.protocol == Protocol::OpenAiResponses);
-    if is_needed || is_spoken { Protocol::OpenAiResponses } else { Protocol::OpenAiChat }
+    // Only Responses has a search that the model may use or not.
+    let searches = || {
+        call.input.request().is_some_and(|request| request.protocol == Protocol::Anthropic)
+            && provider_tools::usable_search(call, Protocol::OpenAiResponses).is_some()
+    };
+    if is_needed || is_spoken || searches() { Protocol::OpenAiResponses } else { Protocol::OpenAiChat }
 }
 
 /// Checks the input, and moves what a translated request says about thinking and output into `call`.
-pub fn adopt_input(call: &mut ChatCall, protocol: Protocol, dropped: &mut Dropped) -> Result<(), Error> {
+pub fn adopt_input(
+    call: &mut ChatCall,
+    protocol: Protocol,
+    forwards: bool,
+    dropped: &mut Dropped,
+) -> Result<(), Error> {
     let conversation = match call.input.clone() {
-        ChatInput::Proxied(request) if request.protocol == protocol => {
+        ChatInput::Proxied(request) if forwards => {
             if request.body().get("thinking").is_set() {
                 (call.provider.thinking, call.provider.thinking_mode) = (None, None);
             }
@@ -105,7 +115,7 @@ fn adopt_translation(
         .body()
         .get("thinking")
         .if_set()
-        .filter(|_| is_claude && request.protocol == Protocol::Anthropic);
+        .filter(|thinking| request.protocol == Protocol::Anthropic && takes_thinking(call, *thinking));
     // To an OpenAI client, asking for effort is asking for reasoning, which Claude needs turned on.
     let asks_effort = is_openai(request.protocol) && request.parameters.effort_level() >= Some(Effort::Low);
     let is_unset = call.provider.thinking_mode.is_none() && call.provider.thinking.is_none();
@@ -120,6 +130,14 @@ fn adopt_translation(
     };
     translation.dropped.0.iter().filter(|name| !is_carried(name)).for_each(|name| dropped.add(name));
     Ok(())
+}
+
+/// Whether the model takes an Anthropic client's `thinking` as it is spelled.
+fn takes_thinking(call: &ChatCall, thinking: Node) -> bool {
+    let mut kinds = call.offering.capabilities.thinking_types.iter().flatten();
+    let budget = thinking.get("budget_tokens").as_u64();
+    kinds.any(|kind| thinking.get("type").is(kind))
+        && budget.zip(call.parameters.max_tokens).is_none_or(|(budget, limit)| budget < limit)
 }
 
 fn names_upload(parts: &[Part]) -> bool {

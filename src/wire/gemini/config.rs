@@ -12,8 +12,18 @@ use crate::wire::{Dropped, Encoding};
 const LEAST_BUDGET: i32 = 128;
 const AUTOMATIC_BUDGET: i32 = -1;
 
-pub fn write_tools(conversation: &Conversation, out: &mut Writer, dropped: &mut Dropped) {
-    let Conversation { tools, tool_choice, parallel_tool_calls, .. } = conversation;
+pub fn write_tools(call: &Encoding, out: &mut Writer, dropped: &mut Dropped) {
+    let Conversation { tools, tool_choice, parallel_tool_calls, .. } = call.conversation;
+    // It is offered only without functions.
+    if let Some(search) = call.web_search {
+        out.key("tools").raw(r#"[{"googleSearch":{}}]"#);
+        if search.max_uses.is_some() {
+            dropped.add("tools[].max_uses");
+        }
+        if search.location.is_some() {
+            dropped.add("tools[].user_location");
+        }
+    }
     if tools.is_empty() {
         return;
     }

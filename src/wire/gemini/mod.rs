@@ -31,7 +31,7 @@ impl ProviderCodec for Gemini {
         let mut dropped = Dropped::default();
         out.object();
         contents::write(call, &mut out, &mut dropped)?;
-        config::write_tools(call.conversation, &mut out, &mut dropped);
+        config::write_tools(call, &mut out, &mut dropped);
         config::write_generation(call, &mut out, &mut dropped);
         let method = if call.stream { "streamGenerateContent?alt=sse" } else { "generateContent" };
         Ok(Encoded {

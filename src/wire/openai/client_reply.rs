@@ -4,14 +4,17 @@
 //! stream sends that list once, at its end, because the official SDK keeps only a field's last value.
 //! Reasoning too long to hold until then is left out of the list, since a part of it could not be replayed.
 
-use super::messages::write_call;
+use std::rc::Rc;
+
 use super::usage::write_usage;
 use crate::chat::{Content, Delta, Error, Finish, Part, Reply, ReplyBuilder, Source, StopReason, Usage};
 use crate::json::{Text, TextBuilder, Writer};
 use crate::limits;
 use crate::wire::errors::error_type;
 use crate::wire::media::MediaUrl;
-use crate::wire::{Stamp, StreamEncoder, sse};
+use crate::wire::shared::arguments_text;
+use crate::wire::tools::{Form, InputStream, Toolbox};
+use crate::wire::{Stamp, StreamEncoder, Translation, sse};
 
 pub fn write_error(error: &Error, status: u16) -> String {
     let mut out = Writer::default();
@@ -20,7 +23,7 @@ pub fn write_error(error: &Error, status: u16) -> String {
     out.field("class", error.class.as_str()).end_object().end_object().take()
 }
 
-pub fn write_reply(reply: &Reply, stamp: &Stamp) -> String {
+pub fn write_reply(reply: &Reply, stamp: &Stamp, tools: &Toolbox) -> String {
     let mut out = Writer::default();
     write_heading("chat.completion", &stamp.overlaid(&reply.id, &reply.model), &mut out);
     out.key("choices").array().object().field("index", 0).key("message").object().field("role", "assistant");
@@ -39,7 +42,13 @@ pub fn write_reply(reply: &Reply, stamp: &Stamp) -> String {
     if calls.peek().is_some() {
         out.key("tool_calls").array();
         for call in calls {
-            write_call(&call.id, call, &mut out);
+            let mut text = arguments_text(call);
+            if is_free_form(tools, &call.name) {
+                let mut input = InputStream::default();
+                input.push(&text);
+                text = input.finish().0;
+            }
+            write_call(&call.id, &call.name, &text, tools, out.object());
             out.end_object();
         }
         out.end_array();
@@ -50,8 +59,21 @@ pub fn write_reply(reply: &Reply, stamp: &Stamp) -> String {
     );
     write_finish(&reply.finish, &mut out);
     out.end_object().end_array();
-    reply.metering.usage.iter().for_each(|usage| write_usage(usage, &mut out));
+    if let Some(usage) = &reply.metering.usage {
+        write_usage(usage, &mut out);
+    }
     out.end_object().take()
+}
+
+fn is_free_form(tools: &Toolbox, name: &str) -> bool {
+    tools.called(name).is_some_and(|function| function.form == Form::FreeForm)
+}
+
+/// Writes the inside of a call. `text` is its arguments, or a free-form tool's input.
+fn write_call(id: &str, name: &str, text: &Text, tools: &Toolbox, out: &mut Writer) {
+    let (kind, key) = if is_free_form(tools, name) { ("custom", "input") } else { ("function", "arguments") };
+    out.field("id", id).field("type", kind).key(kind).object();
+    out.field("name", tools.client_name(name)).field(key, text).end_object();
 }
 
 fn write_heading(object: &str, stamp: &Stamp, out: &mut Writer) {
@@ -138,12 +160,18 @@ pub struct Chunks {
     reasoning_bytes: usize,
     images: Vec<Part>,
     image_bytes: usize,
-    has_arguments: Vec<bool>,
+    translation: Rc<Translation>,
+    calls: Vec<OpenCall>,
     usage: Option<Usage>,
 }
 
+enum OpenCall {
+    Function { has_arguments: bool },
+    FreeForm(InputStream),
+}
+
 impl Chunks {
-    pub fn new(stamp: &Stamp, wants_usage: bool) -> Self {
+    pub fn new(stamp: &Stamp, wants_usage: bool, translation: Rc<Translation>) -> Self {
         Self {
             stamp: stamp.clone(),
             wants_usage,
@@ -154,7 +182,8 @@ impl Chunks {
             reasoning_bytes: 0,
             images: Vec::new(),
             image_bytes: 0,
-            has_arguments: Vec::new(),
+            translation,
+            calls: Vec::new(),
             usage: None,
         }
     }
@@ -199,6 +228,13 @@ impl Chunks {
         self.open(out).literal(r#""tool_calls":[{"index":"#).value(index);
         Self::close(out.literal(r#","function":{"arguments":"#).value(text).literal("}}]"));
     }
+
+    fn input(&mut self, index: usize, text: &Text, out: &mut Writer) {
+        if !text.is_empty() {
+            self.open(out).literal(r#""tool_calls":[{"index":"#).value(index);
+            Self::close(out.literal(r#","custom":{"input":"#).value(text).literal("}}]"));
+        }
+    }
 }
 
 impl StreamEncoder for Chunks {
@@ -213,7 +249,14 @@ impl StreamEncoder for Chunks {
                 }
             }
             Delta::ToolArguments { index, text } => {
-                self.has_arguments.get_mut(*index).into_iter().for_each(|has| *has = true);
+                match self.calls.get_mut(*index) {
+                    Some(OpenCall::FreeForm(stream)) => {
+                        let piece = stream.push(text);
+                        return self.input(*index, &piece, out);
+                    }
+                    Some(OpenCall::Function { has_arguments }) => *has_arguments = true,
+                    None => {}
+                }
                 return self.arguments(*index, text, out);
             }
             Delta::Reasoning(text) => {
@@ -224,14 +267,14 @@ impl StreamEncoder for Chunks {
                 }
             }
             Delta::ToolCall { index, id, name } => {
-                self.has_arguments.push(false);
-                self.open(out).key("tool_calls").array().object().field("index", index).field("id", id);
-                out.field("type", "function")
-                    .key("function")
-                    .object()
-                    .field("name", name)
-                    .field("arguments", "");
-                Self::close(out.end_object().end_object().end_array());
+                self.calls.push(if is_free_form(&self.translation.tools, name) {
+                    OpenCall::FreeForm(InputStream::default())
+                } else {
+                    OpenCall::Function { has_arguments: false }
+                });
+                self.open(out).key("tool_calls").array().object().field("index", index);
+                write_call(id, name, &Text::default(), &self.translation.tools, out);
+                Self::close(out.end_object().end_array());
             }
             Delta::Part(part @ Part { content: Content::Media(media), .. }) => {
                 let (Source::Data(text) | Source::Url(text)) = &media.source else { return };
@@ -253,9 +296,11 @@ impl StreamEncoder for Chunks {
             outline.parts.retain(|part| !part.content.is_reasoning());
         }
         outline.parts.append(&mut self.images);
-        for (index, has_arguments) in std::mem::take(&mut self.has_arguments).into_iter().enumerate() {
-            if !has_arguments {
-                self.arguments(index, &"{}".into(), out);
+        for (index, call) in std::mem::take(&mut self.calls).into_iter().enumerate() {
+            match call {
+                OpenCall::Function { has_arguments: true } => {}
+                OpenCall::Function { has_arguments: false } => self.arguments(index, &"{}".into(), out),
+                OpenCall::FreeForm(stream) => self.input(index, &stream.finish().1, out),
             }
         }
         write_extras(&outline.parts, self.open(out));

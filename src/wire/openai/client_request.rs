@@ -5,13 +5,14 @@ use indexmap::IndexSet;
 use crate::catalog::ThinkingMode;
 use crate::chat::{
     Content, Conversation, Effort, EffortSetting, Media, MediaKind, Message, Parameters, Part, Protocol,
-    ResponseFormat, Role, Source, StopSequences, Tool, ToolCall, ToolChoice,
+    ResponseFormat, Role, Source, StopSequences, ToolCall, ToolChoice,
 };
 use crate::json::{Node, Problem, Text};
 use crate::wire::cache::{read_breakpoint, read_cache_control};
 use crate::wire::media::{read_audio, read_file_data};
 use crate::wire::shared::{filled, given, list, required, required_string, required_text};
-use crate::wire::translation::{read_tool, read_tool_mode};
+use crate::wire::tools::{ToolName, definitions, free_form_arguments};
+use crate::wire::translation::read_tool_mode;
 use crate::wire::{Head, Translation, signatures};
 
 /// Top-level fields that are carried, or that are judged one by one below.
@@ -43,6 +44,7 @@ const KNOWN: &[&str] = &[
     "n",
     "modalities",
     "cache_control",
+    "web_search_options",
 ];
 /// Fields without which another protocol would give a different answer.
 const DECISIVE: &[&str] = &[
@@ -50,7 +52,6 @@ const DECISIVE: &[&str] = &[
     "function_call",
     "audio",
     "logit_bias",
-    "web_search_options",
     "search_parameters",
     "plugins",
     "moderation",
@@ -68,11 +69,11 @@ pub fn read_effort(effort: Node) -> Result<Option<Effort>, Problem> {
 }
 
 /// The models that a body asks a router, or one of its tools, to use.
-pub fn named_models(body: Node) -> Vec<String> {
+pub fn named_models(body: Node, protocol: Protocol) -> Vec<String> {
     let listed = [body.get("models"), body.get("fallbacks")]
         .into_iter()
         .flat_map(|models| models.items().chain([models]));
-    let in_tools = body.get("tools").items().filter(|tool| !tool.get("type").is("function"));
+    let in_tools = definitions(body, protocol).filter(|tool| !tool.get("type").is("function"));
     let in_tools = in_tools.map(|tool| tool.get("model").or(tool.get("parameters").get("model")));
     listed.chain(in_tools).filter_map(|entry| entry.get("model").or(entry).as_string()).collect()
 }
@@ -108,22 +109,28 @@ pub fn read_head(body: Node) -> Result<Head, Problem> {
         metadata: given(body.get("metadata")),
         ..Parameters::default()
     };
-    Ok(Head { parameters, choices: body.get("n").optional()?, provider_fallbacks: named_models(body) })
+    Ok(Head {
+        parameters,
+        choices: body.get("n").optional()?,
+        provider_fallbacks: named_models(body, Protocol::OpenAiChat),
+    })
 }
 
 pub fn translate(body: Node) -> Result<Translation, Problem> {
-    let mut reading = Reading(Translation::default());
-    let (mut messages, mut tools) = (Vec::new(), Vec::new());
+    let mut reading = Reading(Translation::with_tools(body, Protocol::OpenAiChat)?);
+    let mut messages = Vec::new();
     for message in body.get("messages").items() {
         messages.push(reading.message(message)?);
-    }
-    for tool in list(body.get("tools"))? {
-        tools.extend(reading.tool(tool)?);
     }
     let tool_choice = reading.tool_choice(body.get("tool_choice"));
     let Reading(mut translation) = reading;
     Translation::mark_last_part(&mut messages, body.get("cache_control"));
     let parallel_tool_calls = body.get("parallel_tool_calls").optional()?;
+    // These options make the model search, whatever the tool choice.
+    if body.get("web_search_options").is_set() {
+        translation.forced_provider_tool = Some("web_search_options".into());
+    }
+    let tools = translation.tools.offered();
     translation.conversation = Conversation { messages, tools, tool_choice, parallel_tool_calls }.into();
 
     translation.dropped.unknown(body, "", KNOWN);
@@ -221,26 +228,26 @@ impl Reading {
         parts.extend(filled(message.get("refusal")).map(Part::text));
         self.0.held_context |= message.get("audio").is_set();
         for call in list(message.get("tool_calls"))? {
-            let Some(function) = call.get("function").if_set() else {
-                self.0.refuse("a tool call that is not a function's");
+            let Some(function) = call.get("function").or(call.get("custom")).if_set() else {
+                self.0.refuse("a tool call that is neither a function's nor a custom tool's");
                 continue;
             };
-            let arguments = function.get("arguments");
-            let content = Content::ToolCall(ToolCall {
-                id: required_string(call, "id")?,
-                name: required_string(function, "name")?,
-                arguments: arguments.as_text().map_or_else(
-                    || ToolCall::arguments_in(arguments),
-                    |text| ToolCall::arguments_from(&text),
-                ),
-            });
+            let sent = function.get("arguments");
+            let arguments = match (function.get("input").as_text(), sent.as_text()) {
+                (_, Some(text)) => ToolCall::arguments_from(&text),
+                (Some(input), None) => free_form_arguments(&input),
+                (None, None) => ToolCall::arguments_in(sent),
+            };
+            let id = required_string(call, "id")?;
+            let name = self.0.tools.load(&ToolName::read(function)?);
+            let content = Content::ToolCall(ToolCall { id, name, arguments });
             let signature =
                 signatures::read(call.get("extra_content").get("google").get("thought_signature"));
             parts.push(Part { content, signature, cache: read_cache_control(call.get("cache_control")) });
             self.0.dropped.unknown(
                 call,
                 "tool_calls[].",
-                &["id", "type", "function", "index", "extra_content", "cache_control"],
+                &["id", "type", "function", "custom", "index", "extra_content", "cache_control"],
             );
         }
         Ok(with_reasoning(message, parts))
@@ -286,25 +293,9 @@ impl Reading {
         Ok(Part { content, cache, signature: None })
     }
 
-    fn tool(&mut self, tool: Node) -> Result<Option<Tool>, Problem> {
-        let kind = tool.get("type").as_string().unwrap_or_else(|| "function".into());
-        if kind != "function" {
-            self.0.foreign_tool(&kind, kind != "custom");
-            return Ok(None);
-        }
-        let function = required(tool, "function")?;
-        self.0.dropped.unknown(tool, "tools[].", &["type", "function", "cache_control"]);
-        self.0.dropped.unknown(
-            function,
-            "tools[].function.",
-            &["name", "description", "parameters", "strict"],
-        );
-        read_tool(function, "parameters", read_cache_control(tool.get("cache_control"))).map(Some)
-    }
-
     fn tool_choice(&mut self, choice: Node) -> Option<ToolChoice> {
-        let name = choice.if_set()?.get("function").get("name");
-        let read = read_tool_mode(choice).or_else(|| name.as_string().map(ToolChoice::Name));
+        let named = ToolName::read(choice.if_set()?.get("function").or(choice.get("custom")));
+        let read = read_tool_mode(choice).or_else(|| Some(self.0.force(&named.ok()?)));
         if read.is_none() {
             self.0.refuse("this `tool_choice`");
         }

@@ -65,12 +65,12 @@ impl ClientCodec for ChatCompletions {
         Ok(forward::encode(call))
     }
 
-    fn write_reply(&self, _request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> String {
-        client_reply::write_reply(reply, stamp)
+    fn write_reply(&self, request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> String {
+        client_reply::write_reply(reply, stamp, &request.shared_translation().tools)
     }
 
     fn stream_encoder(&self, request: &ClientRequest, stamp: &Stamp) -> Box<dyn StreamEncoder> {
-        Box::new(client_reply::Chunks::new(stamp, wants_usage(request)))
+        Box::new(client_reply::Chunks::new(stamp, wants_usage(request), request.shared_translation()))
     }
 
     fn write_error(&self, error: &Error, status: u16) -> String {

@@ -60,7 +60,13 @@ fn edit_item(item: Node, trust: &Trust, lost_reasoning: &mut bool) -> Item {
         }
     }
     // OpenAI demands the reasoning that went with any item whose id it recognizes.
-    let is_whole_without_id = kind.is("message") || kind.is("function_call") || kind.is("reasoning");
+    if *lost_reasoning && kind.is("web_search_call") {
+        return Item::Remove;
+    }
+    let is_whole_without_id =
+        ["message", "function_call", "custom_tool_call", "tool_search_call", "reasoning"]
+            .iter()
+            .any(|whole| kind.is(whole));
     if id.exists() && is_whole_without_id && (is_ours || *lost_reasoning) {
         edits.remove("id");
     }

@@ -3,6 +3,7 @@
 mod carrier;
 mod forward;
 mod input;
+mod items;
 mod output;
 mod reply;
 mod request;

@@ -2,7 +2,7 @@
 
 use super::{MISSING_PARAMETERS, PATH, input};
 use crate::catalog::{Offering, ThinkingMode};
-use crate::chat::{Conversation, Effort, Error, Parameters, ToolChoice};
+use crate::chat::{Effort, Error, Parameters, ToolChoice};
 use crate::json::{Json, Writer};
 use crate::wire::format::Format;
 use crate::wire::input::request_capacity;
@@ -16,7 +16,7 @@ pub fn write(call: &Encoding) -> Result<Encoded, Error> {
     let mut dropped = Dropped::default();
     out.object().field("model", &offering.api_name);
     input::write(call, &mut out, &mut dropped)?;
-    write_tools(conversation, &mut out, &mut dropped);
+    write_tools(call, &mut out, &mut dropped);
     out.optional("temperature", parameters.temperature).optional("top_p", parameters.top_p);
     out.optional("max_output_tokens", parameters.max_tokens)
         .optional("top_logprobs", parameters.top_logprobs);
@@ -70,8 +70,9 @@ fn write_reasoning(call: &Encoding, out: &mut Writer) {
     }
 }
 
-fn write_tools(conversation: &Conversation, out: &mut Writer, dropped: &mut Dropped) {
-    if conversation.tools.is_empty() {
+fn write_tools(call: &Encoding, out: &mut Writer, dropped: &mut Dropped) {
+    let Encoding { conversation, web_search, .. } = *call;
+    if conversation.tools.is_empty() && web_search.is_none() {
         return;
     }
     out.key("tools").array();
@@ -85,7 +86,15 @@ fn write_tools(conversation: &Conversation, out: &mut Writer, dropped: &mut Drop
             dropped.add("cache");
         }
     }
+    if let Some(search) = web_search {
+        out.object().field("type", "web_search").optional("user_location", search.location.as_ref());
+        if let Some(domains) = &search.allowed_domains {
+            out.key("filters").object().field("allowed_domains", domains).end_object();
+        }
+        out.optional("external_web_access", search.is_offline.then_some(false)).end_object();
+    }
     out.end_array().optional("parallel_tool_calls", conversation.parallel_tool_calls);
+    out.optional("max_tool_calls", web_search.and_then(|search| search.max_uses));
     let Some(choice) = &conversation.tool_choice else { return };
     out.key("tool_choice");
     match choice {

@@ -109,7 +109,7 @@ fn what_only_a_responses_provider_can_do_is_refused_elsewhere() {
     for (fields, named) in [
         (json!({ "previous_response_id": "resp_1" }), "`previous_response_id`"),
         (json!({ "background": true }), "`background`"),
-        (json!({ "tools": [{ "type": "web_search" }] }), "`web_search`"),
+        (json!({ "tools": [{ "type": "web_search" }], "tool_choice": "required" }), "`web_search`"),
         (json!({ "tool_choice": { "type": "allowed_tools" } }), "`allowed_tools`"),
         (json!({ "input": [{ "id": "msg_1" }] }), "`item_reference`"),
         (
@@ -147,8 +147,8 @@ fn context_and_tools_that_the_provider_holds_count_against_a_budget() {
     let screenshot =
         json!({ "type": "computer_call_output", "output": { "image_url": "https://x.test/a.png" } });
     assert!(exposure(json!({ "model": "m", "input": [screenshot] })).held_context);
-    assert!(exposure(json!({ "model": "m", "tools": [{ "type": "mcp" }] })).unbounded.is_some());
-    assert!(exposure(json!({ "model": "m", "tools": [{ "type": "custom" }] })).unbounded.is_none());
+    assert_eq!(exposure(json!({ "model": "m", "tools": [{ "type": "mcp" }] })).provider_tools.len(), 1);
+    assert!(exposure(json!({ "model": "m", "tools": [{ "type": "custom" }] })).provider_tools.is_empty());
 }
 
 #[test]

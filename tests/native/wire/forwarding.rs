@@ -30,14 +30,14 @@ fn across_protocols_what_would_change_the_answer_is_refused() {
     for (model, protocol, fields) in [
         ("anthropic/m", CHAT, json!({"n": 2})),
         ("anthropic/m", CHAT, json!({"logit_bias": {"1": 5}})),
-        ("anthropic/m", CHAT, json!({"tools": [{"type": "custom", "custom": {"name": "f"}}]})),
+        ("anthropic/m", CHAT, json!({"web_search_options": {}})),
         (
             "anthropic/m",
             CHAT,
             json!({"response_format": {"type": "json_schema", "json_schema": {"schema": {"type": "object"}}}}),
         ),
         ("anthropic/m", CHAT, block(json!({"type": "file", "file": {"file_id": "file-1"}}))),
-        ("lab/m", MESSAGES, json!({"tools": [{"type": "web_search_20260318", "name": "web_search"}]})),
+        ("lab/m", MESSAGES, json!({"tools": [{"type": "bash_20250124", "name": "bash"}]})),
         ("lab/m", MESSAGES, json!({"container": "c"})),
         ("lab/m", MESSAGES, block(json!({"type": "search_result"}))),
     ] {
@@ -165,16 +165,21 @@ fn exposure_separates_text_from_media_and_names_what_has_no_bound() {
     );
     assert!(seen.media == [(MediaKind::Image, Some(3000))] && (100..400).contains(&seen.text_bytes));
     for (protocol, fields) in [
-        (CHAT, json!({"web_search_options": {}})),
         (CHAT, json!({"n_predict": 9999})),
         (CHAT, json!({"messages": [{"role": "robot"}]})),
-        (MESSAGES, json!({"tools": [{"type": "web_search_20260318"}]})),
-        (MESSAGES, json!({"mcp_servers": [{}]})),
         (MESSAGES, json!({"fallbacks": "default"})),
     ] {
         assert!(exposure(protocol, fields.clone()).unbounded.is_some(), "{fields}");
     }
-    assert_eq!(exposure(MESSAGES, json!({"tools": [{"type": "bash_20250124"}]})).unbounded, None);
+    for (protocol, fields, count) in [
+        (CHAT, json!({"web_search_options": {}}), 1),
+        (MESSAGES, json!({"tools": [{"type": "web_search_20260318"}]}), 1),
+        (MESSAGES, json!({"mcp_servers": [{}]}), 1),
+        (MESSAGES, json!({"tools": [{"type": "bash_20250124"}]}), 0),
+    ] {
+        let seen = exposure(protocol, fields.clone());
+        assert_eq!((seen.provider_tools.len(), seen.unbounded), (count, None), "{fields}");
+    }
     assert!(exposure(MESSAGES, json!({"container": "c"})).held_context);
 }
 

@@ -30,24 +30,23 @@ function itemsOf(reply) {
   }
   const refusal = reply.refusal?.explanation;
   if (refusal) items.push(message("msg_2", { type: "refusal", refusal }, "refusal", [refusal]));
-  for (const { id, name, json, pieces } of reply.calls) {
-    items.push({
-      item: {
-        id: `fc_${id}`,
-        type: "function_call",
-        status: "completed",
-        call_id: id,
-        name,
-        arguments: json,
-      },
-      opening: { status: "in_progress", arguments: "" },
-      events: [
-        ...pieces.map((delta) => ["function_call_arguments.delta", { delta }, true]),
-        ["function_call_arguments.done", { arguments: json }],
-      ],
-    });
-  }
-  return items;
+  return [...items, ...reply.calls.map(call)];
+}
+
+function call({ id, name, namespace, input, json, pieces }) {
+  const isFreeForm = input !== undefined;
+  const [type, key, whole] = isFreeForm
+    ? ["custom_tool_call", "input", input]
+    : ["function_call", "arguments", json];
+  const itemId = `${isFreeForm ? "ctc" : "fc"}_${id}`;
+  return {
+    item: { id: itemId, type, status: "completed", call_id: id, name, namespace, [key]: whole },
+    opening: { status: "in_progress", [key]: "" },
+    events: [
+      ...(isFreeForm ? [input] : pieces).map((delta) => [`${type}_${key}.delta`, { delta }, true]),
+      [`${type}_${key}.done`, { [key]: whole }],
+    ],
+  };
 }
 
 function message(id, part, key, pieces) {
@@ -112,7 +111,7 @@ export const openaiResponses = {
       yield event(
         "output_item.added",
         { output_index, item: { ...item, ...opening } },
-        item.type === "function_call",
+        item.call_id !== undefined,
       );
       for (const [name, fields, content] of events) {
         yield event(name, { item_id: item.id, output_index, ...fields }, content);

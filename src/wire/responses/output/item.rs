@@ -1,7 +1,9 @@
 //! One item of a response's `output`, as it grows.
 
+use crate::chat::ToolCall;
 use crate::json::{Json, Text, TextBuilder, Writer};
 use crate::wire::sse;
+use crate::wire::tools::{Form, InputStream, Toolbox};
 
 pub enum Body {
     Text,
@@ -9,16 +11,60 @@ pub enum Body {
     Reasoning {
         encrypted_content: Option<Text>,
     },
-    Call {
-        id: String,
-        name: String,
-    },
+    Call(Call),
     Image {
         data: Text,
         format: String,
     },
     /// An item that a Responses provider wrote.
     Native(Json),
+}
+
+/// A tool call in the client's terms.
+pub struct Call {
+    id: String,
+    name: String,
+    namespace: Option<String>,
+    pub form: Form,
+    wanted_encryption: bool,
+    /// Set for a free-form tool, until its call is closed.
+    pub input: Option<InputStream>,
+}
+
+impl Call {
+    /// A name that the model made up is passed on as a function's, for the client to answer.
+    pub fn new(id: &str, called: &str, tools: &Toolbox) -> Self {
+        let function = tools.called(called);
+        let form = function.map_or(Form::Function, |function| function.form);
+        Self {
+            id: id.into(),
+            name: tools.client_name(called).into(),
+            namespace: function.and_then(|function| function.namespace.clone()),
+            form,
+            wanted_encryption: function.is_some_and(|function| function.wanted_encryption),
+            input: (form == Form::FreeForm).then(InputStream::default),
+        }
+    }
+
+    fn write(&self, text: &Text, status: &str, out: &mut Writer) {
+        let kind = match self.form {
+            Form::Function => "function_call",
+            Form::FreeForm => "custom_tool_call",
+            Form::Search => "tool_search_call",
+        };
+        out.field("type", kind).field("status", status).field("call_id", &self.id);
+        if self.form == Form::Search {
+            let arguments = sse::on_one_line(ToolCall::arguments_from(text).raw());
+            out.field("execution", "client").key("arguments").raw(&arguments);
+            return;
+        }
+        out.field("name", &self.name).optional("namespace", self.namespace.as_ref());
+        out.field(if self.form == Form::FreeForm { "input" } else { "arguments" }, text);
+        // Without this, Codex would pass the plain text on as if it were encrypted.
+        if self.wanted_encryption {
+            out.key("encrypted_function_args").raw("[]");
+        }
+    }
 }
 
 /// What the events that fill an item are called.
@@ -61,13 +107,26 @@ const CALL: EventNames = EventNames {
     done: "response.function_call_arguments.done",
     text_key: "arguments",
 };
+const FREE_FORM_CALL: EventNames = EventNames {
+    delta: "response.custom_tool_call_input.delta",
+    done: "response.custom_tool_call_input.done",
+    text_key: "input",
+    ..CALL
+};
 
 impl Body {
+    /// A search's arguments have no events, and come with the finished item.
+    pub fn has_text_events(&self) -> bool {
+        !matches!(self, Self::Call(Call { form: Form::Search, .. }))
+    }
+
     pub fn id_prefix(&self) -> &'static str {
         match self {
             Self::Text | Self::Refusal => "msg",
             Self::Reasoning { .. } => "rs",
-            Self::Call { .. } => "fc",
+            Self::Call(Call { form: Form::Function, .. }) => "fc",
+            Self::Call(Call { form: Form::FreeForm, .. }) => "ctc",
+            Self::Call(Call { form: Form::Search, .. }) => "tsc",
             Self::Image { .. } | Self::Native(_) => "ig",
         }
     }
@@ -77,7 +136,8 @@ impl Body {
             Self::Text | Self::Image { .. } | Self::Native(_) => &TEXT,
             Self::Refusal => &REFUSAL,
             Self::Reasoning { .. } => &REASONING,
-            Self::Call { .. } => &CALL,
+            Self::Call(Call { form: Form::FreeForm, .. }) => &FREE_FORM_CALL,
+            Self::Call(_) => &CALL,
         }
     }
 
@@ -124,10 +184,7 @@ impl Item {
                 out.field("type", "reasoning").optional("encrypted_content", encrypted_content.as_ref());
                 write_parts("summary", out);
             }
-            Body::Call { id, name } => {
-                out.field("type", "function_call").field("status", self.status).field("call_id", id);
-                out.field("name", name).field("arguments", &self.text);
-            }
+            Body::Call(call) => call.write(&self.text, self.status, out),
             Body::Image { data, format } => {
                 out.field("type", "image_generation_call").field("status", self.status);
                 out.field("output_format", format)

@@ -4,22 +4,27 @@
 mod envelope;
 mod item;
 
+use std::rc::Rc;
+
 use envelope::Envelope;
-use item::{Body, Item};
+use item::{Body, Call, Item};
 
 use super::OWN_ID;
 use super::carrier::{self, Signs};
 use crate::chat::{Content, Delta, Media, MediaKind, Part, Protocol, Reply, Signature, Source};
 use crate::json::{Text, TextBuilder, Writer};
 use crate::wire::shared::{arguments_text, is_whole_json};
-use crate::wire::{ClientRequest, Stamp, StreamEncoder, sse};
+use crate::wire::{ClientRequest, Stamp, StreamEncoder, Translation, sse};
 
 pub fn write_whole(request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> String {
     let mut output = Output::new(request, stamp, false);
     let mut out = Writer::default();
     output.name_model(reply.model.as_ref());
-    (output.envelope.finish, output.envelope.metering) = (reply.finish.clone(), reply.metering.clone());
-    reply.offered_parts().for_each(|part| output.add_part(part, &mut out));
+    output.envelope.finish = reply.finish.clone();
+    output.envelope.metering = reply.metering.clone();
+    for part in reply.offered_parts() {
+        output.add_part(part, &mut out);
+    }
     output.close_last(&mut out);
     output.envelope.write(&output.items, true, &mut out);
     out.take()
@@ -27,6 +32,7 @@ pub fn write_whole(request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> Str
 
 pub struct Output {
     envelope: Envelope,
+    translation: Rc<Translation>,
     items: Vec<Item>,
     /// Where each tool call is among the items. Calls stay open, since their pieces may interleave.
     calls: Vec<usize>,
@@ -78,6 +84,9 @@ impl Events {
         (key, text): (&str, &Text),
         out: &mut Writer,
     ) {
+        if !item.body.has_text_events() {
+            return;
+        }
         self.write_within(name, at, item, out, &|out| {
             out.field(key, text);
             if matches!(item.body, Body::Text) {
@@ -123,6 +132,7 @@ impl Output {
     pub fn new(request: &ClientRequest, stamp: &Stamp, streams: bool) -> Self {
         Self {
             envelope: Envelope::new(request.body(), stamp),
+            translation: request.shared_translation(),
             items: Vec::new(),
             calls: Vec::new(),
             first_open: 0,
@@ -131,7 +141,9 @@ impl Output {
     }
 
     fn name_model(&mut self, reported: Option<&String>) {
-        reported.into_iter().for_each(|model| self.envelope.stamp.model.clone_from(model));
+        if let Some(model) = reported {
+            self.envelope.stamp.model.clone_from(model);
+        }
     }
 
     fn begin(&mut self, out: &mut Writer) {
@@ -179,7 +191,7 @@ impl Output {
     fn open(&mut self, body: Body, out: &mut Writer) -> usize {
         self.begin(out);
         let at = self.items.len();
-        if self.items.last().is_some_and(|last| !matches!(last.body, Body::Call { .. })) {
+        if self.items.last().is_some_and(|last| !matches!(last.body, Body::Call(_))) {
             self.close(at - 1, "completed", out);
         }
         let id = format!("{}{OWN_ID}{}_{at}", body.id_prefix(), self.envelope.stamp.id);
@@ -192,7 +204,7 @@ impl Output {
 
     fn open_call(&mut self, id: &str, name: &str, out: &mut Writer) -> usize {
         self.calls.push(self.items.len());
-        self.open(Body::Call { id: id.into(), name: name.into() }, out)
+        self.open(Body::Call(Call::new(id, name, &self.translation.tools)), out)
     }
 
     /// Adds to the last item if it is open and of the same kind, else to a new one.
@@ -215,7 +227,13 @@ impl Output {
             self.events.write_part(added, at, item, out);
         }
         item.growing.push(text);
-        self.events.write_text(names.delta, at, item, ("delta", text), out);
+        let piece = match &mut item.body {
+            Body::Call(Call { input: Some(input), .. }) => &input.push(text),
+            _ => text,
+        };
+        if !piece.is_empty() {
+            self.events.write_text(names.delta, at, item, ("delta", piece), out);
+        }
     }
 
     /// Clients keep items in the order that they close, so all that came before closes first.
@@ -247,14 +265,16 @@ impl Output {
     }
 
     fn close_all(&mut self, status: &'static str, out: &mut Writer) {
-        (0..self.items.len()).for_each(|at| self.close(at, status, out));
+        for at in 0..self.items.len() {
+            self.close(at, status, out);
+        }
     }
 
     /// A signature may come before its call's arguments, which a closed item could not take.
     fn close_finished(&mut self, out: &mut Writer) {
         for at in std::mem::replace(&mut self.first_open, self.items.len())..self.items.len() {
             let awaits_arguments =
-                |item: &Item| matches!(item.body, Body::Call { .. }) && !is_whole_json(&item.growing);
+                |item: &Item| matches!(item.body, Body::Call(_)) && !is_whole_json(&item.growing);
             if !self.items.get(at).is_some_and(awaits_arguments) {
                 self.close(at, "completed", out);
             }
@@ -265,16 +285,28 @@ impl Output {
         if self
             .items
             .get(at)
-            .is_some_and(|item| matches!(item.body, Body::Call { .. }) && item.growing.is_empty())
+            .is_some_and(|item| matches!(item.body, Body::Call(_)) && item.growing.is_empty())
         {
             self.append(at, &"{}".into(), out);
         }
         let Some(item) = self.items.get_mut(at).filter(|item| item.status == Item::OPEN) else { return };
-        (item.text, item.status) = (std::mem::take(&mut item.growing).finish(), status);
+        item.text = std::mem::take(&mut item.growing).finish();
+        item.status = status;
         let names = item.body.event_names();
+        if let Body::Call(call) = &mut item.body
+            && let Some(input) = call.input.take()
+        {
+            let (whole, rest) = input.finish();
+            item.text = whole;
+            if !rest.is_empty() {
+                self.events.write_text(names.delta, at, item, ("delta", &rest), out);
+            }
+        }
         if !item.text.is_empty() {
             self.events.write_text(names.done, at, item, (names.text_key, &item.text), out);
-            names.part.into_iter().for_each(|(_, done)| self.events.write_part(done, at, item, out));
+            if let Some((_, done)) = names.part {
+                self.events.write_part(done, at, item, out);
+            }
         }
         self.events.write_item("response.output_item.done", at, item, out);
     }
