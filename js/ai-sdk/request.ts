@@ -57,15 +57,14 @@ export function requestOf(call: LanguageModelV4CallOptions, settings: RunRequest
         ? { schema: schemaOf(format.schema) }
         : { outputType: "object", responseFormat: "json" })),
   };
-  const set = Object.entries(given).filter(([, value]) => value !== undefined);
   // The SDK has its own way to repair a tool call, for which it needs the arguments.
-  const request: RunRequest = {
-    exposeMalformedArgs: true,
-    ...settings,
-    ...Object.fromEntries(set),
-    ...perCall,
-  };
+  const request = overlay({ exposeMalformedArgs: true }, settings, given, perCall ?? {});
   return { request, warnings };
+}
+
+/** Later layers win, but `undefined` never overrides. */
+function overlay(...layers: object[]): RunRequest {
+  return Object.fromEntries(layers.flatMap(Object.entries).filter(([, value]) => value !== undefined));
 }
 
 /**

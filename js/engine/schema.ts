@@ -24,10 +24,12 @@ export function jsonSchemaOf(schema: StandardSchema): Record<string, unknown> | 
   return described.get(schema);
 }
 
-/** The settings that a request's `schema` stands for. */
-export function outputSettings(schema: object): Settings {
+/** A request's options, with the settings that its `schema` stands for. */
+export function withSchema(options: Pick<Settings, "outputType">, schema: object): Settings {
   const outputSchema = isStandardSchema(schema) ? jsonSchemaOf(schema) : schema;
-  return outputSchema ? { outputSchema } : { outputType: "object" };
+  return outputSchema
+    ? { ...options, outputSchema }
+    : { ...options, outputType: options.outputType ?? "object" };
 }
 
 /** Checks one run's values, and remembers what the schema made of those that passed. */

@@ -11,7 +11,7 @@ import { Bridge, callable, type Hook } from "./bridge.ts";
 import type { Instance, Supervisor } from "./instance.ts";
 import { toJson } from "./json.ts";
 import { completeResult, crashedResult, vectorsOf } from "./result.ts";
-import { isStandardSchema, outputSettings, Validator } from "./schema.ts";
+import { isStandardSchema, Validator, withSchema } from "./schema.ts";
 
 type Exports = ReturnType<typeof core.glue>;
 type Core = InstanceType<Exports["Core"]>;
@@ -156,7 +156,7 @@ export class Session {
       const told = <T>(name: string, callback: ((value: T) => unknown) | undefined) =>
         callback && this.bridge.adapt(name, callable(callback, name), "notify");
       return {
-        request: toJson(schema ? { ...outputSettings(schema), ...options } : options),
+        request: toJson(schema ? withSchema(options, schema) : options),
         signal,
         finishValue: validator && ((value) => validator.outputFor(value)),
         validate: validator && this.bridge.adapt("schema", (value) => validator.check(value), "query_async"),
