@@ -1,6 +1,7 @@
 export { builtInModels, createEngine } from "./engine/create.ts";
 export { CatalogError } from "./errors.ts";
 export type * from "./generated/types.ts";
+export { parseCatalog, type SourceFile } from "./tools.ts";
 export type * from "./types/engine.ts";
 export type * from "./types/kinds.ts";
 export type * from "./types/options.ts";

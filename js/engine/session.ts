@@ -28,6 +28,7 @@ interface Call {
   signal?: AbortSignal;
   /** Makes the value that the caller sees from the one in the result's JSON. */
   finishValue?: (value: unknown) => unknown;
+  valueJson?: string;
   onRunCreated?: Hook;
   onProgress?: Hook;
   validate?: Hook;
@@ -74,9 +75,11 @@ export class Session {
     call.write = write;
     const supervisor = this.#supervisor;
     const given = messagesOf(supervisor, call.request);
-    const { answer, cancel } = this.#start(operation, call, (fields, records) =>
-      completeResult(JSON.parse(fields), records, given, call.finishValue),
-    );
+    const { answer, cancel } = this.#start(operation, call, (fields, records) => {
+      const result = completeResult(JSON.parse(fields), records, given, call.finishValue);
+      if (call.valueJson !== undefined) result.valueJson = call.valueJson;
+      return result;
+    });
     return {
       answer: answer.catch((error) => crashedResult(supervisor().exports.blankResult(), error)),
       cancel,
@@ -128,6 +131,9 @@ export class Session {
         },
         takeAudio(audio: Uint8Array, mimeType: string) {
           call.finishValue = (value) => ({ ...(value as object), audio, mimeType });
+        },
+        takeValueJson(json: string) {
+          call.valueJson = json;
         },
         resolve: (answer: string, records: string) => resolve(read(answer, records)),
         reject: (message: string) => reject(new Error(message)),

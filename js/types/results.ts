@@ -2,6 +2,8 @@ import type * as engine from "../generated/types.ts";
 
 interface Outcome<Value>
   extends Omit<engine.RunResultFields, "success" | "value" | "error" | "additionalResults"> {
+  /** A chat's `value` as JSON text, with every digit and its keys in order. Absent when the value is a string. */
+  valueJson?: string;
   /** A parallel run's other successes, best first. */
   additionalResults: RunSuccess<Value>[];
   /** The run's final record. */

@@ -27,6 +27,9 @@ export async function workbenchFile(assets: Assets, url: string): Promise<Respon
       // Names under assets/ hold a hash of their content.
       "cache-control": path.startsWith("/assets/") ? "public, max-age=31536000, immutable" : "no-cache",
       "content-security-policy": "frame-ancestors 'self'",
+      // Isolation lets a model in the page run on several threads.
+      "cross-origin-opener-policy": "same-origin",
+      "cross-origin-embedder-policy": "credentialless",
       "x-content-type-options": "nosniff",
       "referrer-policy": "no-referrer",
     },

@@ -45,6 +45,10 @@ extern "C" {
     #[wasm_bindgen(method, js_name = takeAudio)]
     pub(super) fn take_audio(this: &Caller, audio: &Uint8Array, mime_type: &str);
 
+    /// A typed value before JavaScript parses it, which rounds long numbers and reorders keys.
+    #[wasm_bindgen(method, js_name = takeValueJson)]
+    pub(super) fn take_value_json(this: &Caller, json: &str);
+
     #[wasm_bindgen(method, catch)]
     pub(super) fn resolve(this: &Caller, answer: &str, records: Option<&str>) -> Result<(), JsValue>;
 

@@ -106,6 +106,12 @@ async fn run(
         }
         _ => {}
     }
+    if let Some(value) = &result.value
+        && kind == ModelKind::Chat
+        && !value.raw().starts_with('"')
+    {
+        caller.take_value_json(value.raw());
+    }
     Response { json: encode(&result), records: Some(records::write(&result, given.as_deref())) }
 }
 
