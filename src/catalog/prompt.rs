@@ -1,14 +1,11 @@
 //! Prompts and routes as the engine uses them. A route is a prompt without a template.
 
-pub(super) mod pattern;
-
 use std::rc::Rc;
 
 use indexmap::IndexMap;
 use serde::Serialize;
 
-pub use self::pattern::{is_pattern, permits};
-use super::Options;
+use super::{Options, pattern};
 use crate::chat::{ModelKind, Parameters, Role};
 use crate::json::Json;
 

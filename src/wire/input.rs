@@ -31,6 +31,8 @@ pub struct Exposure {
     pub held_context: bool,
     /// Why the cost has no bound, apart from the provider's tools.
     pub unbounded: Option<String>,
+    /// The provider works, and bills, after the call has ended.
+    pub in_background: bool,
     pub choices: u32,
     pub service_tier: Option<String>,
 }
@@ -73,6 +75,8 @@ impl ChatInput {
         exposure.text_bytes = exposure.text_bytes.max(whole.saturating_sub(inline * 4 / 3));
         exposure.has_tools |= request.has_tools();
         exposure.choices = request.choices;
+        exposure.in_background =
+            request.body().get("background").if_set().is_some_and(|value| value.as_bool() != Some(false));
         if !request.provider_fallbacks.is_empty() {
             exposure.unbounded = Some("the request asks the provider to use other models".into());
         }
@@ -93,6 +97,16 @@ impl ChatInput {
             }
         });
         characters
+    }
+
+    /// Shows the tools and then the messages, piece by piece.
+    pub(super) fn read_prompt(&self, see: &mut dyn FnMut(&str)) {
+        let Ok(conversation) = self.conversation() else { return };
+        visit(&conversation, &mut |piece| match piece {
+            Piece::Text(text) | Piece::Media(Media { source: Source::Data(text), .. }) => see(text.escaped()),
+            Piece::Raw(raw) => see(raw),
+            Piece::Framed(..) | Piece::Media(_) => {}
+        });
     }
 
     pub(super) fn has_tools(&self) -> bool {
@@ -148,12 +162,14 @@ enum Piece<'a> {
 }
 
 fn visit(conversation: &Conversation, see: &mut dyn FnMut(Piece)) {
-    conversation.messages.iter().for_each(|message| visit_parts(&message.content, see));
     for tool in &conversation.tools {
         see(Piece::Framed(tool.cache, None));
         see(Piece::Raw(&tool.name));
         tool.description.iter().for_each(|text| see(Piece::Text(text)));
         see(Piece::Raw(tool.parameters.as_ref().map_or("", Json::raw)));
+    }
+    for message in &conversation.messages {
+        visit_parts(&message.content, see);
     }
 }
 

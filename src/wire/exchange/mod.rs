@@ -1,5 +1,6 @@
 //! One chat call to one offering, with the retries that only change how it is spelled.
 
+mod billing;
 mod body;
 mod credit;
 mod forwarding;

@@ -13,16 +13,16 @@ pub fn permits(routes: &[String], name: &str) -> bool {
 }
 
 /// The part of `name` that the pattern's `*` stands for. None if it does not match, or is no pattern.
-pub(in crate::catalog) fn capture<'n>(pattern: &str, name: &'n str) -> Option<&'n str> {
+pub(super) fn capture<'n>(pattern: &str, name: &'n str) -> Option<&'n str> {
     let (prefix, suffix) = pattern.split_once(WILDCARD)?;
     name.strip_prefix(prefix)?.strip_suffix(suffix)
 }
 
-pub(in crate::catalog) fn fill(pattern: &str, captured: &str) -> String {
+pub(super) fn fill(pattern: &str, captured: &str) -> String {
     pattern.replacen(WILDCARD, captured, 1)
 }
 
-pub(in crate::catalog) fn check(name: &str) -> Result<(), String> {
+pub(super) fn check(name: &str) -> Result<(), String> {
     if name.matches(WILDCARD).count() > 1 {
         return Err("a pattern can hold only one `*`".into());
     }

@@ -1,0 +1,28 @@
+//! What billing needs to know of a request, beside the usage that its provider reports.
+
+use super::ChatExchange;
+use crate::chat::Protocol;
+
+/// The members of a request that make its prompt, in the order in which a model reads them.
+const PROMPT_MEMBERS: [&str; 5] = ["tools", "system", "instructions", "messages", "input"];
+
+impl ChatExchange {
+    /// Shows the prompt piece by piece. Two calls that share a prefix in the provider's cache begin with
+    /// the same pieces.
+    pub fn read_prompt(&self, see: &mut dyn FnMut(&str)) {
+        match self.call.input.request() {
+            Some(request) if self.forwards => {
+                for member in PROMPT_MEMBERS {
+                    see(request.body().get(member).raw());
+                }
+            }
+            _ => self.call.input.read_prompt(see),
+        }
+    }
+
+    /// Chat Completions searches once for such a request, and does not count that in its usage.
+    pub fn searches_uncounted(&self) -> bool {
+        let asks = self.call.input.request().is_some_and(|it| it.body().get("web_search_options").is_set());
+        self.protocol == Protocol::OpenAiChat && self.forwards && asks
+    }
+}
