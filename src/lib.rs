@@ -10,9 +10,13 @@ pub mod limits;
 
 mod calendar;
 
+mod cursor;
+
 mod digest;
 
 mod order;
+
+pub mod regex;
 
 pub mod json;
 

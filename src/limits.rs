@@ -57,7 +57,9 @@ pub const SCHEMA_DEPTH: usize = 5 * JSON_DEPTH;
 /// Violations listed for one value.
 pub const VIOLATIONS: usize = 100;
 pub const PATTERN_BYTES: usize = 256 * KIB;
-pub const PATTERN_LOOKAHEADS: usize = 16;
+/// In one compiled pattern, where `a{100}` counts a hundred times.
+pub const PATTERN_STATES: usize = 32_768;
+pub const PATTERN_GROUPS: usize = 256;
 /// Cells in one evaluation.
 pub const EVAL_CELLS: usize = 250_000;
 pub const EVAL_CONCURRENCY: usize = 256;

@@ -7,9 +7,9 @@ use super::partial::PartialParser;
 use super::repair::{Repair, repair};
 use super::schema::{Schema, Types};
 use super::violation::{Report, Violation, clip};
-use super::{export, rename, scalar};
+use super::{export, rename, scalar, think};
 use crate::catalog::{JsonRepair, OutputType, ResolvedSettings, ValidationBehavior};
-use crate::json::{Document, Json, Kind, Node, Problem, Text};
+use crate::json::{Document, Json, Kind, Problem, Text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parsed {
@@ -76,6 +76,9 @@ impl Contract {
     fn adopt_schema(&mut self, schema: &Json) -> Result<(), Problem> {
         let document = schema.document()?;
         let root = document.root();
+        if let Some(allows_all) = root.as_bool() {
+            return self.adopt_schema(&Json::parse(if allows_all { "{}" } else { r#"{"not":{}}"# })?);
+        }
         if root.kind() != Kind::Object {
             return Err(Problem::expected(root, "a JSON Schema object"));
         }
@@ -150,25 +153,25 @@ impl Contract {
         if self.is_plain() && !text.is_empty() {
             return Ok(Parsed { value: text.as_json().clone(), repairs: Vec::new() });
         }
-        let text = text.decode();
-        let body = extract::unfence(&text);
+        let decoded = text.decode();
+        let text = think::after_reasoning(&decoded);
+        let body = extract::unfence(text);
         // A number or a string that was cut can still look whole.
         let may_be_cut = truncated && text.ends_with(body) && self.output_type != OutputType::Boolean;
-        if let Some(value) = self.scalar(extract::trim(&text), body, may_be_cut) {
+        if let Some(value) = self.scalar(body, may_be_cut) {
             return Ok(Parsed { value, repairs: Vec::new() });
         }
         let is_object = self.output_type == OutputType::Object;
-        if is_object && let Some(parsed) = self.object(&text, truncated) {
-            return Ok(parsed);
-        }
-        Err(ParseFailure {
-            message: self.explain(&text, truncated),
-            model_may_repair: is_object && !truncated && text.contains(OPENERS),
+        let parsed =
+            if is_object { self.object(text, truncated) } else { self.wrapped_scalar(text, truncated) };
+        parsed.or_else(|| self.bare_scalar(text, truncated)).ok_or_else(|| ParseFailure {
+            message: self.explain(text, truncated),
+            model_may_repair: is_object && !truncated && extract::candidates(text).next().is_some(),
         })
     }
 
-    /// `body` is `text` without its fence.
-    fn scalar(&self, text: &str, body: &str, may_be_cut: bool) -> Option<Json> {
+    /// A scalar that is the whole of `body`: written as JSON where there is a schema, in its envelope or not.
+    fn scalar(&self, body: &str, may_be_cut: bool) -> Option<Json> {
         let Some(types) = self.scalar_root else {
             return match self.output_type {
                 OutputType::Number if !may_be_cut => scalar::number(body),
@@ -177,30 +180,57 @@ impl Contract {
                 _ => None,
             };
         };
-        let document = Document::parse_to_depth(body.into(), 1).unwrap_or_default();
+        let document = Document::parse_to_depth(body.into(), 1).ok()?;
         let root = document.root();
         let node = self.envelope.as_ref().and_then(|envelope| envelope.inside(root));
         let node = node.filter(|inner| !types.meet(Types::CONTAINERS) || !Types::CONTAINERS.admit(*inner));
-        let is_scalar = root.exists() && !Types::CONTAINERS.admit(root);
+        let is_scalar = !Types::CONTAINERS.admit(root);
         let is_whole = root.kind() != Kind::Number || (!may_be_cut && root.as_f64().is_some());
-        let written = node.or((is_scalar && is_whole && types.meet(Types::of(root))).then_some(root));
+        let written = node.or((is_scalar && is_whole && types.meet(Types::of(root))).then_some(root))?;
         if self.output_type == OutputType::Date {
-            return scalar::date(written.and_then(Node::as_str).as_deref().unwrap_or(body));
+            return scalar::date(&written.as_str()?);
         }
-        let is_text = types.meet(Types::STRING)
-            && !(may_be_cut || body.is_empty() || types.meet(Types::CONTAINERS) && body.contains(OPENERS));
-        written
-            .and_then(Node::as_json)
-            .or_else(|| is_text.then(|| scalar::string(text)))
-            .or_else(|| scalar::boolean(body).filter(|_| types.meet(Types::BOOLEAN)))
+        written.as_json()
     }
 
-    fn object(&self, text: &str, truncated: bool) -> Option<Parsed> {
-        let (mut value, repairs) = match extract::extract_json(text) {
+    /// A scalar whose envelope stands in prose, or needs repair.
+    fn wrapped_scalar(&self, text: &str, truncated: bool) -> Option<Parsed> {
+        self.envelope.as_ref()?;
+        let found = self.find_json(text, truncated)?;
+        Some(Parsed { value: self.scalar(found.value.raw(), false)?, ..found })
+    }
+
+    /// A string, a date or a boolean that the schema allows, written as plain words.
+    fn bare_scalar(&self, text: &str, truncated: bool) -> Option<Parsed> {
+        let types = self.scalar_root?;
+        let body = extract::unfence(text);
+        let is_other_json =
+            extract::has_json(text) || (types.meet(Types::CONTAINERS) && body.contains(OPENERS));
+        let value = if self.output_type == OutputType::Date {
+            if truncated && text.ends_with(body) { None } else { scalar::date(body) }
+        } else if types.meet(Types::STRING) && !(truncated || body.is_empty() || is_other_json) {
+            Some(scalar::string(extract::trim(text)))
+        } else if types.meet(Types::BOOLEAN) {
+            scalar::boolean(body)
+        } else {
+            None
+        };
+        Some(Parsed { value: value?, repairs: Vec::new() })
+    }
+
+    fn find_json(&self, text: &str, truncated: bool) -> Option<Parsed> {
+        let (value, repairs) = match extract::extract_json(text) {
+            // What was cut may have been a correction of this value.
+            Some(value) if truncated && text.split_once(value.raw())?.1.contains(OPENERS) => return None,
             Some(value) => (value, Vec::new()),
             None if self.repairs && !truncated => extract::candidates(text).find_map(repair)?,
             None => return None,
         };
+        Some(Parsed { value, repairs })
+    }
+
+    fn object(&self, text: &str, truncated: bool) -> Option<Parsed> {
+        let Parsed { mut value, repairs } = self.find_json(text, truncated)?;
         if let Some(envelope) = &self.envelope {
             value = envelope.opened(value);
         }
@@ -216,6 +246,10 @@ impl Contract {
         }
         let expected = match self.output_type {
             _ if extract::unfence(text).is_empty() => return "the output is empty".into(),
+            OutputType::String if let Some(envelope) = &self.envelope => {
+                let found = clip(text.trim());
+                return format!("expected one string, as {{\"{}\": \"…\"}}, found: {found}", envelope.key);
+            }
             OutputType::String => "text",
             OutputType::Number => "one number and nothing else",
             OutputType::Boolean => "true or false and nothing else",
@@ -239,7 +273,9 @@ impl Contract {
             (Ok(document), Some(schema)) => schema.validate(document.root()),
             (Ok(document), None) => {
                 let mut report = Report::default();
-                example.inspect(|example| example.check(document.root(), &mut report));
+                if let Some(example) = example {
+                    example.check(document.root(), &mut report);
+                }
                 report.finish()
             }
         }

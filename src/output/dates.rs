@@ -1,6 +1,6 @@
 //! RFC 3339 dates and times. Date libraries accept many more spellings, so they cannot check these.
 
-use super::cursor::is_digits;
+use crate::cursor::is_digits;
 
 /// The numbers in `text`, if it is runs of digits of these widths with `separator` between them.
 fn fields<const COUNT: usize>(text: &str, separator: char, widths: [usize; COUNT]) -> Option<[i16; COUNT]> {

@@ -1,8 +1,8 @@
 //! The JSON Schema that an example suggests.
 
-use super::cursor::is_digits;
 use super::markers::Markers;
 use super::schema::Types;
+use crate::cursor::is_digits;
 use crate::json::{Json, Kind, Node, Writer};
 
 pub fn schema_of(example: Node) -> Json {

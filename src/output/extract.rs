@@ -1,6 +1,6 @@
 //! Finding the JSON in a reply that also has prose or code fences.
 
-use super::cursor::is_digits;
+use crate::cursor::is_digits;
 use crate::json::{Json, SyntaxError};
 
 pub const OPENERS: [char; 2] = ['{', '['];
@@ -88,25 +88,94 @@ fn split_at_fence(text: &str) -> Option<(&str, &str)> {
     None
 }
 
-/// Passes over brackets that belong to the prose, such as `[1]` or `{name}`, when an object follows.
+/// Passes over brackets that belong to the prose, such as `[1]` or `{name}`.
 fn from_first_bracket(text: &str) -> Option<&str> {
-    let first = text.get(text.find(OPENERS)?..)?;
-    let mut here = first;
-    while let Some(next) = after_aside(here) {
-        here = next;
+    // Words in brackets are no JSON, but where they stand as an answer would, they are what to complain of.
+    let mut misfit = None;
+    let mut from = 0;
+    while let Some(offset) = text.get(from..)?.find(OPENERS) {
+        let (before, here) = text.split_at_checked(from + offset)?;
+        let Some((inside, after)) = flat_bracket(here) else { return Some(here) };
+        let is_alone = before.is_empty() && (after.is_empty() || continues_value(after));
+        let is_subscript = here.starts_with('[')
+            && before.ends_with(|last: char| last.is_ascii_alphanumeric() || matches!(last, '_' | ']'));
+        let is_presented = is_presented(before, after);
+        match Contents::of(inside) {
+            _ if is_alone => return Some(here),
+            _ if is_subscript => {}
+            Contents::Data => return Some(here),
+            Contents::Literals if is_presented => return Some(here),
+            Contents::Words if is_presented => misfit = misfit.or(Some(here)),
+            Contents::Literals | Contents::Words | Contents::Citation => {}
+        }
+        from = text.len() - after.len();
     }
-    let has_members = here.strip_prefix('{').is_some_and(|rest| !rest.trim_start().starts_with('}'));
-    Some(if has_members { here } else { first })
+    misfit
 }
 
-/// The text from the next opening bracket on, if `text` starts with a word or a citation in brackets.
-fn after_aside(text: &str) -> Option<&str> {
-    let inside = text.get(1..)?;
-    let (aside, rest) = inside.split_at_checked(inside.find(BRACKETS)?)?;
-    let is_words = aside.starts_with(char::is_alphabetic)
-        && !aside.contains(['"', '\'', ':'])
-        && !["true", "false", "null"].iter().any(|literal| aside.to_ascii_lowercase().starts_with(literal));
-    let rest = rest.strip_prefix(['}', ']']).filter(|_| is_words || is_digits(aside))?;
-    let (between, next) = rest.split_at_checked(rest.find(OPENERS)?)?;
-    (between.trim() != ",").then_some(next)
+/// What is inside the bracket that `text` starts with, and what follows it, unless it holds another.
+fn flat_bracket(text: &str) -> Option<(&str, &str)> {
+    let rest = text.get(1..)?;
+    let (inside, after) = rest.split_at_checked(rest.find(BRACKETS)?)?;
+    Some((inside, after.strip_prefix(if text.starts_with('{') { '}' } else { ']' })?))
+}
+
+enum Contents {
+    /// Strings or members, which prose does not put in brackets.
+    Data,
+    /// One whole number, as in `[1]`.
+    Citation,
+    /// Numbers, literals or nothing: `[1, 2]` and `[ ]` may be an answer, or citations and a checkbox.
+    Literals,
+    Words,
+}
+
+impl Contents {
+    fn of(inside: &str) -> Self {
+        let is_literal = |item: &str| {
+            let item = item.trim();
+            item.is_empty()
+                || item.parse::<f64>().is_ok()
+                || ["true", "false", "null", "none"].iter().any(|word| item.eq_ignore_ascii_case(word))
+        };
+        if inside.contains(['"', '\'', ':']) {
+            Self::Data
+        } else if is_digits(inside.trim()) {
+            Self::Citation
+        } else if inside.split(',').all(is_literal) {
+            Self::Literals
+        } else {
+            Self::Words
+        }
+    }
+}
+
+/// Whether the prose offers what is between these as its answer: it introduces it, and the sentence ends.
+fn is_presented(before: &str, after: &str) -> bool {
+    const MARKS: [char; 4] = [' ', '\t', '`', '*'];
+    let lead = before.trim_end_matches(MARKS);
+    let is_introduced = lead.is_empty()
+        || lead.ends_with([':', '=', '\n', '：'])
+        || [" is", " are"].iter().any(|verb| lead.ends_with(verb));
+    let rest = after.trim_start_matches(MARKS);
+    is_introduced && (rest.is_empty() || rest.starts_with(['.', '!', '\r', '\n', '。']))
+}
+
+/// Whether a text that was to be a string is JSON of some other shape, whole or cut short, or holds an object.
+pub fn has_json(text: &str) -> bool {
+    let body = unfence(text);
+    let opens_member = |rest: &str| rest.trim_start().starts_with('"');
+    let opens_value = match body.split_at_checked(1) {
+        Some(("{", rest)) => {
+            let rest = rest.trim_start();
+            let after_key = rest.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
+            rest.is_empty() || rest.starts_with('\'') || after_key.starts_with(':')
+        }
+        Some(("[", rest)) => rest.trim_start().starts_with(['"', '\'', '{']),
+        Some(("\"", rest)) => !rest.replace("\\\"", "").contains('"'),
+        _ => false,
+    };
+    opens_value
+        || text.split('{').skip(1).any(opens_member)
+        || (body.starts_with(OPENERS) && Json::parse(body).is_ok())
 }

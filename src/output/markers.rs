@@ -1,7 +1,7 @@
 //! The rules that a key of an example can carry, such as `tags:array:[1+]?`.
 
-use super::cursor::is_digits;
 use super::schema::Types;
+use crate::cursor::is_digits;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Markers {

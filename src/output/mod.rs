@@ -1,7 +1,6 @@
 //! From a model's text to a checked value: extraction, repair, validation and partial values.
 
 mod contract;
-mod cursor;
 mod dates;
 mod envelope;
 mod example;
@@ -13,10 +12,12 @@ mod rename;
 mod repair;
 mod scalar;
 mod schema;
+mod think;
 mod violation;
 
 pub use contract::{Contract, ParseFailure, Parsed};
 pub use partial::PartialParser;
 pub use repair::Repair;
 pub use schema::{Schema, canonical};
+pub use think::{Piece, ThinkSplitter};
 pub use violation::Violation;

@@ -12,6 +12,7 @@
 //!
 //! A `value` that is an object or an array is empty, and becomes the open container.
 
+use super::think::{Piece, ThinkSplitter};
 use crate::json::{Json, Writer, escape_into};
 use crate::limits;
 
@@ -37,9 +38,70 @@ enum State {
     Done,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct PartialParser {
+    notes: ThinkSplitter,
+    reader: Reader,
+}
+
+impl Default for PartialParser {
+    fn default() -> Self {
+        Self { notes: ThinkSplitter::for_values(), reader: Reader::default() }
+    }
+}
+
+impl PartialParser {
+    /// For a value that may be the one member, named `key`, of an object.
+    pub(super) fn within(key: &str) -> Self {
+        Self {
+            reader: Reader { envelope: Some(format!("\"{key}\"")), ..Reader::default() },
+            ..Self::default()
+        }
+    }
+
+    /// Reads the next piece of the output, and writes its edits as items of the array open in `edits`.
+    pub fn push(&mut self, piece: &str, edits: &mut Writer) {
+        self.notes.push(piece, &mut |piece| {
+            if let Piece::Answer(text) = piece {
+                self.reader.push(text, edits);
+            }
+        });
+    }
+}
+
+/// What came before the bracket that is being read.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Lead {
+    #[default]
+    Nothing,
+    Prose,
+    /// This many backticks in a row.
+    Backticks(u8),
+    /// A fence, and perhaps its language.
+    Fence,
+}
+
+impl Lead {
+    fn then(self, letter: char) -> Self {
+        match (self, letter) {
+            (Self::Backticks(2) | Self::Fence, '`') => Self::Fence,
+            (Self::Backticks(count), '`') => Self::Backticks(count + 1),
+            (_, '`') => Self::Backticks(1),
+            (Self::Nothing, _) if letter.is_whitespace() || letter == '\u{feff}' => self,
+            (Self::Fence, _) if letter.is_whitespace() || "json".contains(letter.to_ascii_lowercase()) => {
+                self
+            }
+            _ => Self::Prose,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+struct Reader {
     state: State,
+    lead: Lead,
+    /// The numbers and literals of an array in prose, which may yet prove to be a citation such as `[1]`.
+    doubtful: Vec<Json>,
     /// For each open container, an array's length so far; `None` for an object.
     open: Vec<Option<usize>>,
     /// Whether the outermost container has been emitted, which waits until it holds something.
@@ -59,14 +121,8 @@ pub struct PartialParser {
     envelope: Option<String>,
 }
 
-impl PartialParser {
-    /// For a value that may be the one member, named `key`, of an object.
-    pub(super) fn within(key: &str) -> Self {
-        Self { envelope: Some(format!("\"{key}\"")), ..Self::default() }
-    }
-
-    /// Reads the next piece of the output, and writes its edits as items of the array open in `edits`.
-    pub fn push(&mut self, piece: &str, edits: &mut Writer) {
+impl Reader {
+    fn push(&mut self, piece: &str, edits: &mut Writer) {
         for letter in piece.chars() {
             if self.state == State::Done {
                 return;
@@ -86,7 +142,18 @@ impl PartialParser {
 
     fn leave(&mut self, uncommitted: State) {
         let state = if self.committed { State::Done } else { uncommitted };
-        *self = Self { state, envelope: self.envelope.take(), ..Self::default() };
+        *self = Self { state, lead: Lead::Prose, envelope: self.envelope.take(), ..Self::default() };
+    }
+
+    fn is_in_doubt(&self) -> bool {
+        !self.committed && !matches!(self.lead, Lead::Nothing | Lead::Fence)
+    }
+
+    fn commit(&mut self, edits: &mut Writer) {
+        self.committed = true;
+        for word in std::mem::take(&mut self.doubtful) {
+            self.set(word.raw(), edits);
+        }
     }
 
     /// `None` when `letter` cannot come next in JSON.
@@ -100,7 +167,11 @@ impl PartialParser {
             }
             (State::InWord, ',' | ']' | '}' | ' ' | '\n' | '\r' | '\t') => {
                 let word = Json::parse(std::mem::take(&mut self.token)).ok()?;
-                self.set(word.raw(), edits);
+                if self.is_in_doubt() {
+                    self.doubtful.push(word);
+                } else {
+                    self.set(word.raw(), edits);
+                }
                 self.state = State::Comma;
                 self.step(letter, edits)?;
             }
@@ -108,7 +179,7 @@ impl PartialParser {
                 if self.open.len() < limits::JSON_DEPTH =>
             {
                 if self.state == State::Value {
-                    self.committed = true;
+                    self.commit(edits);
                     self.set(if letter == '{' { "{}" } else { "[]" }, edits);
                 }
                 self.open.push((letter == '[').then_some(0));
@@ -117,9 +188,11 @@ impl PartialParser {
             (State::Aside, '}' | ']') => self.state = State::Prose,
             // In damaged JSON, an inner container must not be taken for the whole value.
             (State::Aside, '{' | '[' | '"' | '\'' | ':') => self.state = State::Done,
-            (State::Prose | State::Aside | State::Done, _) | (_, ' ' | '\n' | '\r' | '\t') => {}
+            (State::Prose, _) => self.lead = self.lead.then(letter),
+            (State::Aside | State::Done, _) | (_, ' ' | '\n' | '\r' | '\t') => {}
             (State::Key | State::Value, '"') => {
-                (self.committed, self.appending) = (true, false);
+                self.commit(edits);
+                self.appending = false;
                 self.state = if self.state == State::Key { State::InKey } else { State::InString };
             }
             (State::Colon, ':') if !self.announced && self.envelope.as_ref() == Some(&self.key) => {
@@ -198,6 +271,9 @@ impl PartialParser {
     }
 
     fn close(&mut self, edits: &mut Writer) {
+        if self.is_in_doubt() {
+            return self.leave(State::Prose);
+        }
         self.announce(edits);
         edits.raw("0");
         self.open.pop();

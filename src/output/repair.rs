@@ -1,7 +1,7 @@
 //! Rewriting nearly-JSON as JSON. Where the text has a second reading, nothing is repaired.
 
-use super::cursor::{Cursor, is_digits};
 use super::extract::{BRACKETS, continues_value};
+use crate::cursor::{Cursor, is_digits};
 use crate::json::{Json, escape_into};
 use crate::limits;
 
@@ -248,7 +248,9 @@ impl<'a> Mender<'a> {
             _ => return None,
         };
         self.note(repair);
-        meant.into_iter().for_each(|letter| self.write(letter));
+        if let Some(letter) = meant {
+            self.write(letter);
+        }
         Some(())
     }
 }

@@ -1,11 +1,12 @@
 //! Saying something useful when a value matches no branch of `anyOf` or `oneOf`.
 
+use super::rules::{Id, Rule, Subschemas};
+use super::types::Types;
 use super::values::canonical;
-use super::{Id, Rule, Schema, Types};
 use crate::json::Node;
 use crate::output::violation::clip;
 
-impl Schema {
+impl Subschemas {
     /// The one branch that `value` was evidently meant for, or else a message that lists them all.
     pub(super) fn intended(&self, branches: &[Id], value: Node) -> Result<Id, String> {
         let mut fitting = Vec::new();

@@ -3,17 +3,19 @@
 use indexmap::IndexMap;
 
 use super::decimal::Decimal;
-use super::pattern::Pattern;
+use super::rules::{Id, Members, Names, Pattern, Rule, Subschemas, Unit};
+use super::types::Types;
 use super::values::{canonical, members_of};
-use super::{Id, Members, Names, Rule, Schema, Types, Unit};
 use crate::json::{Kind, Node};
 use crate::limits;
 use crate::output::violation::{Report, Violation, count_message};
 
-/// Bytes read, or states of a pattern visited, that count as one step.
+/// Bytes read that count as one step.
 const WORK_PER_STEP: u64 = 64;
+/// Steps of a pattern's search that count as one step.
+const SEARCH_STEPS_PER_STEP: u64 = 8;
 
-pub fn validate(schema: &Schema, value: Node) -> Vec<Violation> {
+pub fn validate(schema: &Subschemas, value: Node) -> Vec<Violation> {
     let mut checker = Checker {
         schema,
         report: Report::default(),
@@ -31,7 +33,7 @@ pub fn validate(schema: &Schema, value: Node) -> Vec<Violation> {
 }
 
 struct Checker<'s> {
-    schema: &'s Schema,
+    schema: &'s Subschemas,
     report: Report,
     /// Only the verdict is wanted, as for a branch of `anyOf`.
     is_probing: bool,
@@ -126,6 +128,9 @@ impl Checker<'_> {
                 let branch = if self.probe(*test, value) { then } else { otherwise };
                 branch.is_none_or(|branch| self.check(branch, value))
             }
+            Rule::Unevaluated { container, schema, owner } => {
+                value.kind() != *container || self.unevaluated(*schema, *owner, value)
+            }
             _ => self.assert(rule, value),
         }
     }
@@ -182,9 +187,15 @@ impl Checker<'_> {
     }
 
     fn matches(&mut self, pattern: &Pattern, text: &str) -> bool {
-        // The engine has a large fixed cost for each character, however simple the pattern.
-        let per_character = pattern.weight.saturating_add(WORK_PER_STEP);
-        self.afford(per_character.saturating_mul(text.len() as u64 + 1)) && pattern.is_match(text)
+        if !self.afford((text.len() as u64 + 1) * WORK_PER_STEP) {
+            return false;
+        }
+        let allowed = (limits::SCHEMA_STEPS - self.steps) * SEARCH_STEPS_PER_STEP;
+        let mut left = allowed;
+        let found = pattern.regex.find(text, 0, &mut left);
+        self.steps =
+            if found.is_ok() { self.steps + (allowed - left) / SEARCH_STEPS_PER_STEP } else { u64::MAX };
+        matches!(found, Ok(Some(_)))
     }
 
     fn unique(&mut self, array: Node) -> bool {
@@ -271,4 +282,86 @@ impl Checker<'_> {
         }
         rules.additional.filter(|_| !is_known).is_none_or(|id| self.check(id, value)) && holds
     }
+
+    /// Checks against `schema` the members or items that no other keyword of `owner` reaches.
+    #[inline(never)]
+    fn unevaluated(&mut self, schema: Id, owner: Id, container: Node) -> bool {
+        let members =
+            members_of(container).into_values().map(|(key, value)| Child { key: Some(key), index: 0, value });
+        let items = container.items().enumerate().map(|(index, value)| Child { key: None, index, value });
+        let mut left: Vec<_> = members.chain(items).collect();
+        self.strike_evaluated(owner, owner, container, &mut left);
+        self.check_each(&mut left.iter().map(|child| (schema, child.value)))
+    }
+
+    /// Takes out of `left` what subschema `id` evaluates, itself or through those that apply in its place.
+    fn strike_evaluated(&mut self, id: Id, owner: Id, container: Node, left: &mut Vec<Child>) {
+        if self.depth >= limits::SCHEMA_DEPTH {
+            self.steps = u64::MAX;
+        }
+        if left.is_empty() || !self.afford((left.len() as u64 + 1) * WORK_PER_STEP) {
+            return;
+        }
+        self.depth += 1;
+        for rule in self.schema.rules(id) {
+            match rule {
+                Rule::Members(members) => {
+                    left.retain(|child| !child.key.is_some_and(|key| self.names(members, key)))
+                }
+                Rule::Items { prefix, rest } => {
+                    left.retain(|child| {
+                        child.key.is_some() || (rest.is_none() && child.index >= prefix.len())
+                    });
+                }
+                Rule::Contains { schema, .. } => {
+                    left.retain(|child| child.key.is_some() || !self.probe(*schema, child.value))
+                }
+                Rule::Unevaluated { container: kind, .. } if id != owner && *kind == container.kind() => {
+                    left.clear()
+                }
+                _ => {}
+            }
+            for inner in self.applied_in_place(rule, container) {
+                self.strike_evaluated(inner, owner, container, left);
+            }
+        }
+        self.depth -= 1;
+    }
+
+    /// Whether these rules have a subschema for the member with this key.
+    fn names(&mut self, rules: &Members, key: Node) -> bool {
+        let name = key.as_str().unwrap_or_default();
+        rules.additional.is_some()
+            || rules.properties.contains_key(name.as_ref())
+            || rules.patterns.iter().any(|(pattern, _)| self.matches(pattern, &name))
+    }
+
+    /// The subschemas of `rule` that apply to `value` itself. A branch that fails evaluates nothing.
+    fn applied_in_place(&mut self, rule: &Rule, value: Node) -> Vec<Id> {
+        match rule {
+            Rule::Reference(target) => vec![*target],
+            Rule::All(parts) => parts.clone(),
+            Rule::Any(branches) | Rule::One(branches) => {
+                branches.iter().copied().filter(|branch| self.probe(*branch, value)).collect()
+            }
+            Rule::Condition { test, then, .. } if self.probe(*test, value) => {
+                [*test].into_iter().chain(*then).collect()
+            }
+            Rule::Condition { otherwise, .. } => Vec::from_iter(*otherwise),
+            Rule::Members(rules) if !rules.dependent.is_empty() => {
+                let members = members_of(value);
+                let triggered =
+                    rules.dependent.iter().filter(|(trigger, _)| members.contains_key(trigger.as_str()));
+                triggered.map(|(_, id)| *id).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// An object's member, which has a key, or an array's item, which has an index.
+struct Child<'d> {
+    key: Option<Node<'d>>,
+    index: usize,
+    value: Node<'d>,
 }

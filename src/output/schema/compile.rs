@@ -2,36 +2,21 @@
 
 use indexmap::IndexSet;
 
-use super::decimal::Decimal;
-use super::format::{FORMATS, HINTS};
-use super::pattern::Pattern;
-use super::references::{LONGEST_CHAIN, Targets, find_circle};
-use super::values::canonical;
-use super::{Id, Members, Names, Rule, Types, Unit};
-use crate::json::{Kind, Node, Problem, suggestion};
-use crate::output::violation::clip;
+use super::assertions::{Compiled, assertion, count, of_kind, pattern, text};
+use super::references::{LONGEST_CHAIN, Resource, Targets, find_circle};
+use super::rules::{Id, Members, Rule, Subschemas};
+use super::types::Types;
+use crate::json::{Kind, Node, Problem};
 
-const KEYWORDS: &str = "$ref $defs definitions type nullable enum const minimum maximum exclusiveMinimum \
-    exclusiveMaximum multipleOf minLength maxLength pattern format items prefixItems additionalItems \
-    contains minContains maxContains minItems maxItems uniqueItems properties patternProperties \
-    additionalProperties propertyNames required dependencies dependentRequired dependentSchemas \
-    minProperties maxProperties allOf anyOf oneOf not if then else";
-const ANNOTATIONS: &str = "$schema $id id $anchor $comment title description default examples example \
-    deprecated readOnly writeOnly contentEncoding contentMediaType contentSchema discriminator \
-    externalDocs propertyOrdering markdownDescription enumDescriptions enumNames";
-/// How Zod's pattern for durations starts. It looks ahead, and says what the `duration` format says.
-const ZOD_DURATION: &str = r"^P(?:(\d+W)|(?!.*W)";
-
-type Compiled<T> = Result<T, Problem>;
-
-pub fn compile(root: Node) -> Compiled<Vec<Vec<Rule>>> {
+pub fn compile(root: Node) -> Compiled<Subschemas> {
     let mut compiler = Compiler {
         subschemas: Vec::new(),
         nodes: Vec::new(),
         starts: IndexSet::new(),
-        targets: Targets::default(),
+        targets: Targets::new(root),
         references: Vec::new(),
-        base: root,
+        base: 0,
+        reference_stands_alone: is_draft_7(root)?,
     };
     compiler.subschema(root)?;
     while let Some((id, reference, base)) = compiler.references.pop() {
@@ -45,8 +30,20 @@ pub fn compile(root: Node) -> Compiled<Vec<Vec<Rule>>> {
             let fault = format!("goes round in a circle, or on for over {LONGEST_CHAIN} steps");
             Err(Problem::at(*node, format!("`$ref` {fault}, without entering the value")))
         }
-        None => Ok(compiler.subschemas),
+        None => Ok(Subschemas(compiler.subschemas)),
     }
+}
+
+/// Or an earlier draft. A schema that names none is known by its word for definitions.
+fn is_draft_7(root: Node) -> Compiled<bool> {
+    let Some(dialect) = root.get("$schema").as_str() else {
+        return Ok(root.get("definitions").exists() && !root.get("$defs").exists());
+    };
+    if !["://json-schema.org/", "://spec.openapis.org/"].iter().any(|host| dialect.contains(host)) {
+        let message = format!("`{dialect}` is outside this schema and is no known draft; remove it");
+        return Err(Problem::at(root.get("$schema"), message));
+    }
+    Ok(dialect.contains("/draft-0"))
 }
 
 struct Compiler<'d> {
@@ -56,8 +53,10 @@ struct Compiler<'d> {
     starts: IndexSet<usize>,
     targets: Targets<'d>,
     /// Each `$ref` with its subschema and base, to resolve once every name is known.
-    references: Vec<(Id, Node<'d>, Node<'d>)>,
-    base: Node<'d>,
+    references: Vec<(Id, Node<'d>, Resource)>,
+    base: Resource,
+    /// Up to draft 7, the keywords beside a `$ref` mean nothing.
+    reference_stands_alone: bool,
 }
 
 impl<'d> Compiler<'d> {
@@ -77,14 +76,34 @@ impl<'d> Compiler<'d> {
         match schema.as_bool() {
             Some(false) => self.add(id, Rule::Never),
             Some(true) => {}
+            None if self.reference_stands_alone && schema.get("$ref").exists() => {
+                // The root's names are kept, since generators put their definitions beside its reference.
+                if id == 0 {
+                    self.base = self.targets.enter(schema, self.base)?;
+                }
+                self.references.push((id, schema.get("$ref"), self.base));
+                self.definitions(schema)?;
+            }
             None => {
                 let outer = self.base;
-                self.base = self.targets.enter(of_kind(schema, Kind::Object, "a schema")?, outer);
+                self.base = self.targets.enter(of_kind(schema, Kind::Object, "a schema")?, outer)?;
+                self.definitions(schema)?;
                 self.keywords(id, schema)?;
                 self.base = outer;
             }
         }
         Ok(id)
+    }
+
+    fn definitions(&mut self, schema: Node<'d>) -> Compiled<()> {
+        for section in
+            [schema.get("$defs"), schema.get("definitions")].into_iter().filter(|section| section.exists())
+        {
+            for (_, definition) in entries(section)? {
+                self.subschema(definition)?;
+            }
+        }
+        Ok(())
     }
 
     fn optional(&mut self, schema: Node<'d>) -> Compiled<Option<Id>> {
@@ -109,10 +128,21 @@ impl<'d> Compiler<'d> {
                     self.references.push((id, value, self.base));
                     None
                 }
-                "$defs" | "definitions" => {
-                    entries(value)?.try_for_each(|(_, definition)| self.subschema(definition).map(drop))?;
+                // These apply through a neighbour, but a reference may name them even without one.
+                "then" | "else" | "additionalItems" => {
+                    self.subschema(value)?;
                     None
                 }
+                "unevaluatedProperties" => Some(Rule::Unevaluated {
+                    container: Kind::Object,
+                    schema: self.subschema(value)?,
+                    owner: id,
+                }),
+                "unevaluatedItems" => Some(Rule::Unevaluated {
+                    container: Kind::Array,
+                    schema: self.subschema(value)?,
+                    owner: id,
+                }),
                 "properties"
                 | "patternProperties"
                 | "additionalProperties"
@@ -126,9 +156,13 @@ impl<'d> Compiler<'d> {
                 }
                 _ => self.applicator(&keyword, value, schema)?,
             };
-            rule.into_iter().for_each(|rule| self.add(id, rule));
+            if let Some(rule) = rule {
+                self.add(id, rule);
+            }
         }
-        members.into_iter().for_each(|members| self.add(id, Rule::Members(members)));
+        if let Some(members) = members {
+            self.add(id, Rule::Members(members));
+        }
         Ok(())
     }
 
@@ -183,85 +217,6 @@ impl<'d> Compiler<'d> {
     }
 }
 
-/// The rule for a keyword that holds no subschema. Annotations have none, and nor do keywords that
-/// are read with a neighbour.
-fn assertion(keyword: &str, value: Node, schema: Node) -> Compiled<Option<Rule>> {
-    let at_least = |unit| count(value).map(|least| Rule::Count { unit, least, most: usize::MAX });
-    let at_most = |unit| count(value).map(|most| Rule::Count { unit, least: 0, most });
-    // Draft 4 and OpenAPI 3.0 make a bound exclusive with a flag beside it.
-    let is_flagged = |flag| schema.get(flag).as_bool() == Some(true);
-    let known = || KEYWORDS.split(' ').chain(ANNOTATIONS.split(' '));
-    Ok(Some(match keyword {
-        "enum" => among(&mut of_kind(value, Kind::Array, "a list")?.items()),
-        "const" => among(&mut std::iter::once(value)),
-        "minimum" => bound(value, false, is_flagged("exclusiveMinimum"))?,
-        "maximum" => bound(value, true, is_flagged("exclusiveMaximum"))?,
-        "exclusiveMinimum" if value.kind() != Kind::Boolean => bound(value, false, true)?,
-        "exclusiveMaximum" if value.kind() != Kind::Boolean => bound(value, true, true)?,
-        "multipleOf" => {
-            let divisor = number(value)?;
-            divisor
-                .as_divisor()
-                .ok_or_else(|| Problem::expected(value, "a positive number of up to 18 digits"))?;
-            Rule::MultipleOf { divisor, written: clip(value.raw()) }
-        }
-        "minLength" => at_least(Unit::Character)?,
-        "maxLength" => at_most(Unit::Character)?,
-        "minItems" => at_least(Unit::Item)?,
-        "maxItems" => at_most(Unit::Item)?,
-        "minProperties" => at_least(Unit::Property)?,
-        "maxProperties" => at_most(Unit::Property)?,
-        "uniqueItems" if of_kind(value, Kind::Boolean, "true or false")?.raw() == "true" => Rule::Unique,
-        "pattern" if schema.get("format").is("duration") && text(value)?.starts_with(ZOD_DURATION) => {
-            return Ok(None);
-        }
-        "pattern" => Rule::Pattern(pattern(&text(value)?, value)?),
-        "format" => return format(value, schema),
-        _ if keyword.starts_with("x-") || known().any(|known| known == keyword) => return Ok(None),
-        _ => {
-            let hint = Some(suggestion(keyword, known())).filter(|hint| !hint.is_empty());
-            let hint =
-                hint.unwrap_or_else(|| "; remove it, or start it with `x-` if it is only a note".into());
-            return Err(Problem::at(value, format!("the keyword `{keyword}` cannot be checked{hint}")));
-        }
-    }))
-}
-
-fn format(value: Node, schema: Node) -> Compiled<Option<Rule>> {
-    let name = text(value)?;
-    let known = FORMATS.iter().find(|format| format.name == name);
-    // Zod names its own formats, and spells each out in a pattern.
-    let is_spelled_out = schema.get("pattern").exists()
-        || schema.get("allOf").items().any(|part| part.get("pattern").exists());
-    if known.is_some() || is_spelled_out || HINTS.contains(&name.as_str()) {
-        return Ok(known.map(Rule::Format));
-    }
-    let hint = Some(suggestion(&name, FORMATS.iter().map(|format| format.name))).filter(|x| !x.is_empty());
-    let hint = hint.unwrap_or_else(|| "; remove it, or put a `pattern` beside it".into());
-    Err(Problem::at(value, format!("the format `{name}` cannot be checked{hint}")))
-}
-
-fn pattern(source: &str, place: Node) -> Compiled<Pattern> {
-    Pattern::compile(source).map_err(|cause| {
-        Problem::at(place, format!("the pattern `{}` cannot be checked: it has {cause}", clip(source)))
-    })
-}
-
-fn among(allowed: &mut dyn Iterator<Item = Node>) -> Rule {
-    let (mut values, mut types, mut written) = (Names::new(), Types::NONE, Vec::new());
-    for value in allowed {
-        values.insert(canonical(value), 0);
-        types = types.or(Types::of(value));
-        written.push(value.raw());
-    }
-    let lead = if written.len() == 1 { "" } else { "one of " };
-    Rule::Among { values, types, listed: format!("{lead}{}", clip(&written.join(", "))) }
-}
-
-fn bound(value: Node, is_upper: bool, is_exclusive: bool) -> Compiled<Rule> {
-    Ok(Rule::Bound { limit: number(value)?, written: clip(value.raw()), is_upper, is_exclusive })
-}
-
 fn require(names: Node, trigger: Option<String>, members: &mut Members) -> Compiled<()> {
     for name in of_kind(names, Kind::Array, "a list of keys")?.items() {
         members.required.push((text(name)?, trigger.clone()));
@@ -269,24 +224,7 @@ fn require(names: Node, trigger: Option<String>, members: &mut Members) -> Compi
     Ok(())
 }
 
-fn of_kind<'d>(node: Node<'d>, kind: Kind, expected: &str) -> Compiled<Node<'d>> {
-    node.require_kind(kind, expected).map(|()| node)
-}
-
 fn entries(object: Node<'_>) -> Compiled<impl Iterator<Item = (String, Node<'_>)>> {
     let members = of_kind(object, Kind::Object, "an object")?.members();
     Ok(members.map(|(key, value)| (key.as_string().unwrap_or_default(), value)))
-}
-
-fn text(node: Node) -> Compiled<String> {
-    node.as_string().ok_or_else(|| Problem::expected(node, "text"))
-}
-
-fn number(node: Node) -> Compiled<Decimal> {
-    of_kind(node, Kind::Number, "a number").map(|node| Decimal::parse(node.raw()))
-}
-
-fn count(node: Node) -> Compiled<usize> {
-    let count = node.as_u64().ok_or_else(|| Problem::expected(node, "a whole number, 0 or more"))?;
-    Ok(count.try_into().unwrap_or(usize::MAX))
 }

@@ -27,9 +27,6 @@ pub static FORMATS: [Format; 12] = [
     Format { name: "jwt", example: "eyJhbGciOiJub25lIn0.e30.", accepts: is_jwt },
 ];
 
-/// OpenAPI's formats, which say how to store or show a value.
-pub const HINTS: [&str; 7] = ["int32", "int64", "float", "double", "byte", "binary", "password"];
-
 fn is_made_of(text: &str, punctuation: &str) -> bool {
     text.chars().all(|letter| letter.is_ascii_alphanumeric() || punctuation.contains(letter))
 }

@@ -1,67 +1,81 @@
 //! Where a `$ref` leads.
 
 use indexmap::IndexMap;
-use percent_encoding::percent_decode_str;
 
-use super::{Id, Rule};
+use super::pointer::follow_pointer;
+use super::rules::{Id, Rule};
+use super::uri;
 use crate::json::{Node, Problem};
 
 /// Subschemas that may apply to one value, each through the one before.
 pub const LONGEST_CHAIN: usize = 128;
 
-pub fn follow_pointer<'d>(base: Node<'d>, pointer: &str) -> Option<Node<'d>> {
-    let pointer = percent_decode_str(pointer).decode_utf8_lossy();
-    let mut steps = pointer.split('/');
-    steps.next().filter(|first| first.is_empty())?;
-    steps.try_fold(base, |node, step| {
-        let member = node.get(&step.replace("~1", "/").replace("~0", "~"));
-        member.or(step.parse().map_or(member, |index| node.at(index))).if_set()
-    })
+const LONGEST_ID: usize = 2048;
+/// The address of a root that has no `$id`, against which relative ones are resolved.
+const ROOT_ADDRESS: &str = "schema:/root";
+
+/// A resource's place in [`Targets`]. A resource is the root, which is 0, or a subschema with an `$id`.
+pub type Resource = usize;
+
+/// The subschemas that a reference can name.
+pub struct Targets<'d> {
+    /// By absolute address.
+    resources: IndexMap<String, Node<'d>>,
+    /// By resource and fragment.
+    named: IndexMap<(Resource, String), Node<'d>>,
 }
 
-/// The subschemas that have a name. A `base` is the nearest enclosing one with an `$id`, or the root.
-#[derive(Default)]
-pub struct Targets<'d>(IndexMap<String, Node<'d>>);
-
 impl<'d> Targets<'d> {
-    /// Notes the names that `schema` gives, and returns the base of what is inside it.
-    pub fn enter(&mut self, schema: Node<'d>, mut base: Node<'d>) -> Node<'d> {
+    pub fn new(root: Node<'d>) -> Self {
+        Self { resources: IndexMap::from([(ROOT_ADDRESS.into(), root)]), named: IndexMap::new() }
+    }
+
+    fn address(&self, written: &str, base: Resource) -> String {
+        uri::resolve(self.resources.get_index(base).map_or(ROOT_ADDRESS, |(address, _)| address), written)
+    }
+
+    /// Notes the names that `schema` gives, and returns the resource of what is inside it.
+    pub fn enter(&mut self, schema: Node<'d>, mut base: Resource) -> Result<Resource, Problem> {
         if let Some(id) = schema.get("$id").as_str() {
-            match id.strip_prefix('#') {
-                Some(anchor) => self.name(base, anchor, schema),
-                None => {
-                    self.0.insert(id.trim_end_matches('#').into(), schema);
-                    base = schema;
+            let (location, anchor) = id.split_once('#').unwrap_or((&id, ""));
+            if !location.is_empty() {
+                let address = self.address(location, base);
+                if address.len() > LONGEST_ID {
+                    return Err(Problem::at(schema.get("$id"), format!("is longer than {LONGEST_ID} bytes")));
+                }
+                base = self.resources.insert_full(address, schema).0;
+            }
+            if !anchor.is_empty() {
+                self.named.insert((base, anchor.into()), schema);
+            }
+        }
+        for anchor in ["$anchor", "$dynamicAnchor"].into_iter().filter_map(|key| schema.get(key).as_string())
+        {
+            self.named.insert((base, anchor), schema);
+        }
+        // Spares each reference a search through all the definitions.
+        if self.resources.get_index(base).is_some_and(|(_, root)| root.span() == schema.span()) {
+            for section in ["$defs", "definitions"] {
+                for (key, definition) in schema.get(section).members() {
+                    let key = key.as_str().unwrap_or_default().replace('~', "~0").replace('/', "~1");
+                    self.named.insert((base, format!("/{section}/{key}")), definition);
                 }
             }
         }
-        if let Some(anchor) = schema.get("$anchor").as_str() {
-            self.name(base, &anchor, schema);
-        }
-        // Spares each reference a search through all the definitions.
-        for section in ["$defs", "definitions"].into_iter().filter(|_| base.span() == schema.span()) {
-            for (key, definition) in schema.get(section).members() {
-                let key = key.as_str().unwrap_or_default().replace('~', "~0").replace('/', "~1");
-                self.name(base, &format!("/{section}/{key}"), definition);
-            }
-        }
-        base
+        Ok(base)
     }
 
-    fn name(&mut self, base: Node, fragment: &str, schema: Node<'d>) {
-        self.0.insert(format!("{}#{fragment}", base.span().start), schema);
-    }
-
-    /// The target of `reference`, and its base.
-    pub fn resolve(&self, reference: Node, base: Node<'d>) -> Result<(Node<'d>, Node<'d>), Problem> {
+    /// The target of `reference`, and the resource that it is in.
+    pub fn resolve(&self, reference: Node, base: Resource) -> Result<(Node<'d>, Resource), Problem> {
         let written = reference.as_str().ok_or_else(|| Problem::expected(reference, "text"))?;
-        let (id, fragment) = written.split_once('#').unwrap_or((&written, ""));
-        let base = if id.is_empty() { Some(base) } else { self.0.get(id).copied() }.ok_or_else(|| {
-            Problem::at(reference, format!("`{written}` is outside this schema; copy it into `$defs`"))
-        })?;
-        let named = self.0.get(&format!("{}#{fragment}", base.span().start)).copied();
-        let target = named.or_else(|| follow_pointer(base, fragment));
-        Ok((target.ok_or_else(|| Problem::at(reference, format!("`{written}` leads nowhere")))?, base))
+        let (location, fragment) = written.split_once('#').unwrap_or((&written, ""));
+        let (resource, _, root) =
+            self.resources.get_full(&self.address(location, base)).ok_or_else(|| {
+                Problem::at(reference, format!("`{written}` is outside this schema; copy it into `$defs`"))
+            })?;
+        let named = self.named.get(&(resource, fragment.to_owned())).copied();
+        let target = named.or_else(|| follow_pointer(*root, fragment));
+        Ok((target.ok_or_else(|| Problem::at(reference, format!("`{written}` leads nowhere")))?, resource))
     }
 }
 

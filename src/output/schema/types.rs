@@ -1,7 +1,7 @@
 //! Sets of JSON types.
 
 use super::decimal::Decimal;
-use super::references::follow_pointer;
+use super::pointer::follow_pointer;
 use crate::json::{Kind, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,8 +6,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::fault::Outcome;
-use super::tree::Name;
-use super::value::{Members, Value};
+use super::value::{Members, Name, Value};
 use crate::json::{Document, Json, Kind, Node};
 
 #[derive(Default)]

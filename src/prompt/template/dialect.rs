@@ -27,9 +27,25 @@ pub fn respell(source: &str) -> Result<String, (Fault, usize)> {
 /// The pattern and the flags of the `r/pattern/flags` that `text` starts with.
 pub fn pattern_literal(text: &[u8]) -> Option<(&[u8], &[u8])> {
     let rest = text.strip_prefix(b"r/")?;
-    let (pattern, rest) = rest.split_at_checked(closing(rest, b'/')?)?;
+    let (pattern, rest) = rest.split_at_checked(pattern_end(rest)?)?;
     let flags = rest.get(1..)?;
     Some((pattern, flags.get(..flags.iter().take_while(|flag| b"gimsuy".contains(flag)).count())?))
+}
+
+/// As in JavaScript, a slash inside a class does not end the pattern.
+fn pattern_end(text: &[u8]) -> Option<usize> {
+    let mut in_class = false;
+    let mut bytes = text.iter().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'[' => in_class = true,
+            b']' => in_class = false,
+            b'/' if !in_class => return Some(at),
+            _ => {}
+        }
+    }
+    None
 }
 
 fn closing(text: &[u8], delimiter: u8) -> Option<usize> {

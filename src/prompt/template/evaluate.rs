@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use super::builtins::{self, Builtin, METHODS};
-use super::execute::Machine;
+use super::execute::{Closure, Machine};
 use super::fault::Outcome;
 use super::operator::Operator;
-use super::tree::{Expression, Name, Operation};
-use super::value::{Members, Value};
+use super::tree::{Expression, Macro, Operation};
+use super::value::{Members, Name, Value};
 
 impl Machine<'_> {
     pub fn evaluate(&mut self, expression: &Expression) -> Outcome<Value> {
@@ -66,9 +66,7 @@ impl Machine<'_> {
             (Operation::Call, [callee, arguments @ ..]) => {
                 self.evaluate(callee).and_then(|callee| self.call(&callee, arguments))
             }
-            (Operation::Macro(definition), _) => {
-                Ok(Value::Macro(definition.clone(), self.template.clone(), self.scope))
-            }
+            (Operation::Macro(definition), _) => self.define_macro(definition),
             (Operation::Capture(body), _) => self.capture(&mut |machine| machine.run(body).map(drop)),
             (Operation::Super, _) => self.inherited(),
             (Operation::Import, [name]) => self.import(name),
@@ -147,8 +145,19 @@ impl Machine<'_> {
         Ok(list.len().into())
     }
 
+    fn define_macro(&mut self, definition: &Rc<Macro>) -> Outcome<Value> {
+        self.meter.slots(1)?;
+        self.macros.push(Closure {
+            definition: definition.clone(),
+            template: self.template.clone(),
+            scope: self.scope,
+        });
+        Ok(Value::Macro(self.macros.len() - 1))
+    }
+
     fn call(&mut self, callee: &Value, arguments: &[Expression]) -> Outcome<Value> {
-        let Value::Macro(definition, template, home) = callee else {
+        let closure = if let Value::Macro(index) = callee { self.macros.get(*index).cloned() } else { None };
+        let Some(Closure { definition, template, scope: home }) = closure else {
             return Err(match callee {
                 Value::Undefined(Some(name)) => format!("there is no macro or function `{name}`").into(),
                 other => format!("{} cannot be called", other.kind()).into(),
@@ -162,9 +171,11 @@ impl Machine<'_> {
             };
             given.insert(name.ok_or("the macro takes fewer arguments")?.clone(), self.evaluate(value)?);
         }
-        let outer = std::mem::replace(&mut self.template, template.clone());
-        let scope = self.open(Some(*home), false);
-        given.iter().for_each(|(name, value)| self.define(name, value.clone()));
+        let outer = std::mem::replace(&mut self.template, template);
+        let scope = self.open(Some(home), false);
+        for (name, value) in &given {
+            self.define(name, value.clone());
+        }
         self.meter.steps(definition.parameters.len())?;
         for (name, default) in definition.parameters.iter().filter(|(name, _)| !given.contains_key(name)) {
             let value = default.as_ref().map_or(Ok(Value::NOTHING), |default| self.evaluate(default))?;

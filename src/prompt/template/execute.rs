@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::fault::{Fault, Outcome};
 use super::meter::Meter;
-use super::tree::{Body, Compiled, Expression, Loop, Name, Statement};
-use super::value::{Members, Value};
+use super::tree::{Body, Compiled, Expression, Loop, Macro, Statement};
+use super::value::{Members, Name, Value};
 use crate::catalog::Undefined;
 use crate::json::suggestion;
 use crate::limits;
@@ -35,6 +35,7 @@ pub fn render(
         template: template.clone(),
         scopes: vec![Scope::default()],
         scope: 0,
+        macros: Vec::new(),
         lineage: Lineage::default(),
         depth: 0,
         includes: 0,
@@ -53,6 +54,7 @@ pub(super) struct Machine<'a> {
     /// Referred to by index, since a macro and the scope that holds it would keep each other alive.
     pub scopes: Vec<Scope>,
     pub scope: usize,
+    pub macros: Vec<Closure>,
     pub lineage: Lineage,
     depth: usize,
     includes: usize,
@@ -65,6 +67,14 @@ pub(super) struct Scope {
     parent: Option<usize>,
     /// Whether `set` may reach the parent's variables, as it does from a loop.
     writes_through: bool,
+}
+
+/// A macro, with the template and the scope that defined it.
+#[derive(Clone)]
+pub(super) struct Closure {
+    pub definition: Rc<Macro>,
+    pub template: Rc<Compiled>,
+    pub scope: usize,
 }
 
 /// A template and those that it extends.

@@ -3,9 +3,9 @@
 use std::cell::Cell;
 
 use super::fault::Outcome;
-use super::value::Value;
 use crate::host::Cancellation;
 use crate::limits;
+use crate::regex::{Match, OverBudget, Regex};
 
 /// The allowance is kept in bytes built. A step is worth this many.
 const STEP: u64 = 16;
@@ -52,10 +52,19 @@ impl Meter {
         Ok(text.repeat(if text.is_empty() { 0 } else { times }))
     }
 
-    /// A value that holds a copy of `text`.
-    pub fn text(&self, text: &str) -> Outcome<Value> {
+    /// Pays for a copy of `text`.
+    pub fn copy(&self, text: &str) -> Outcome<()> {
         self.build(0, text.len())?;
-        self.steps(1).map(|()| text.into())
+        self.steps(1)
+    }
+
+    /// The first match at or after byte `from`. A step of the search costs what a byte built does.
+    pub fn find(&self, regex: &Regex, text: &str, from: usize) -> Outcome<Option<Match>> {
+        self.steps(1)?;
+        let mut left = self.left.get();
+        let found = regex.find(text, from, &mut left);
+        self.left.set(left);
+        found.map_err(|OverBudget| Self::exhausted().into())
     }
 
     fn build(&self, held: usize, more: usize) -> Outcome<()> {

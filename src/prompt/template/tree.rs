@@ -6,10 +6,10 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 
 use super::builtins::Builtin;
+use super::fault::Fault;
 use super::operator::Operator;
-use super::value::Value;
+use super::value::{Name, Value};
 
-pub type Name = Rc<str>;
 pub type Body = Vec<Statement>;
 
 #[derive(Default)]
@@ -25,6 +25,12 @@ pub struct Compiled {
     pub includes: bool,
     pub(super) body: Body,
     pub(super) blocks: Vec<(Name, Body)>,
+}
+
+impl Compiled {
+    pub fn place(&self, fault: Fault, offset: usize) -> Fault {
+        fault.at(&self.source, self.origin.as_ref(), offset)
+    }
 }
 
 pub enum Statement {

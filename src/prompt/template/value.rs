@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use regex_lite::Regex;
 
 use super::fault::Outcome;
 use super::meter::Meter;
-use super::tree::{Compiled, Macro, Name};
 use crate::limits;
+use crate::regex::{Flags, Regex};
 
+pub type Name = Rc<str>;
 pub type Members = IndexMap<Name, Value>;
 
 #[derive(Clone)]
@@ -29,8 +29,8 @@ pub enum Value {
         index: usize,
         length: usize,
     },
-    /// With the template and the scope that defined it.
-    Macro(Rc<Macro>, Rc<Compiled>, usize),
+    /// Its place among the macros that the rendering has defined.
+    Macro(usize),
     Pattern(Rc<Pattern>),
 }
 
@@ -39,8 +39,22 @@ pub struct Pattern {
     pub global: bool,
 }
 
+impl Pattern {
+    pub fn new(source: &str, flags: &str) -> Outcome<Self> {
+        let regex = Regex::new(source, Flags::default().with(flags, true))
+            .map_err(|cause| format!("invalid pattern: it has {cause}"))?;
+        Ok(Self { regex, global: flags.contains('g') })
+    }
+}
+
 impl Value {
     pub const NOTHING: Self = Self::Undefined(None);
+
+    /// A value that holds a copy of `text`.
+    pub fn text(text: &str, meter: &Meter) -> Outcome<Self> {
+        meter.copy(text)?;
+        Ok(text.into())
+    }
 
     pub fn list(items: Vec<Self>, meter: &Meter) -> Outcome<Self> {
         meter.slots(items.len() + 1)?;

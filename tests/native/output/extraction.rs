@@ -39,6 +39,40 @@ fn a_part_is_never_taken_for_the_whole() {
 }
 
 #[test]
+fn brackets_that_belong_to_the_prose_are_no_value() {
+    for text in [
+        "I cannot answer that [1].",
+        "I cannot answer that [1, 2].",
+        "I cannot answer that[1][2]",
+        "[1] says that I cannot.",
+        "No.\n\nSource: [1]",
+        "No.\n[1] Smith, 2020",
+        "- [ ] ask someone else",
+        "I would only return {} here.",
+        "It lies in [0.5, 1], I think.",
+        r#"I cannot read row["name"]."#,
+    ] {
+        assert!(!parse(OBJECT, text).unwrap_err().model_may_repair, "{text}");
+    }
+    for (text, json) in [
+        ("[1]", "[1]"),
+        ("See:\n```\n[1]\n```", "[1]"),
+        ("The primes are [2, 3].", "[2, 3]"),
+        ("None matched: []", "[]"),
+        ("As [1], [2] say: [{\"a\":1}]", r#"[{"a":1}]"#),
+    ] {
+        assert_eq!(value(OBJECT, text).as_deref(), Some(json), "{text}");
+    }
+}
+
+#[test]
+fn a_value_whose_correction_was_cut_is_not_taken() {
+    let cut = |text: &str| contract(OBJECT).parse(&Text::from(text), true).is_ok();
+    assert!(!cut("```json\n{\"n\":7}\n```\nNo, rather:\n```json\n{\"n\":1"));
+    assert!(cut("```json\n{\"n\":7}\n```\nThat is bec"));
+}
+
+#[test]
 fn failures_say_why_and_whether_a_model_could_help() {
     let failure = |text| parse(OBJECT, text).map(drop).map_err(|x| (x.message, x.model_may_repair));
     let syntax = "the output is not valid JSON: expected a value at line 2, column 6";

@@ -4,6 +4,7 @@ mod extraction;
 mod partials;
 mod patterns;
 mod properties;
+mod reasoning;
 mod repairs;
 mod scalars;
 mod schemas;

@@ -35,6 +35,13 @@ fn prose_and_fences_are_skipped() {
 }
 
 #[test]
+fn a_citation_is_no_partial_value() {
+    assert_eq!(edits(["I cannot answer that [1", "], or {} [2, 3]."]), ["[]", "[]"]);
+    assert_eq!(edits(["Here: [1, ", "\"a\"]"]), ["[]", r#"[[[]],[0,1],[1,"a"],0]"#]);
+    assert_eq!(edits(["Here:\n```json\n[1, "]), ["[[[]],[0,1]]"]);
+}
+
+#[test]
 fn edits_stop_where_the_text_stops_being_json() {
     assert_eq!(edits([r#"{"a":1,b:{"c":2}}"#]), [r#"[[{}],["a",1]]"#]);
     assert_eq!(edits([r#"{a:{"c":2}}"#]), ["[]"]);

@@ -69,6 +69,35 @@ fn a_scalar_schema_is_asked_for_in_an_object_and_read_with_or_without_it() {
 }
 
 #[test]
+fn other_json_and_cut_text_are_no_string() {
+    let settings = with_schema(r#"{"type":"string"}"#);
+    let paris = r#""Paris""#;
+    let accepted = [
+        ("Sure: {\"value\": \"Paris\"}", paris),
+        ("{value: 'Paris',}", paris),
+        (r#"{"value":"{\"a\":1}"}"#, r#""{\"a\":1}""#),
+        ("[Draft] Dear {name}", r#""[Draft] Dear {name}""#),
+        (r#""Hi," he said"#, r#""\"Hi,\" he said""#),
+    ];
+    let refused = [
+        r#"{"answer":"Paris"}"#,
+        r#"{"value":"Par"#,
+        r#"{"value":"Paris","sure":true}"#,
+        "```json\n{\"answer\":\"Paris\"}\n```",
+        "It is {\"answer\":\"Paris\"}",
+        "{answer: Paris}",
+        r#"["Paris"]"#,
+        r#""Par"#,
+        "{",
+        "{}",
+    ];
+    reads(&settings, &accepted, &refused);
+    for text in ["The capital is ", "Par", r#"{"value":"Paris""#] {
+        assert!(contract(&settings).parse(&Text::from(text), true).is_err(), "{text}");
+    }
+}
+
+#[test]
 fn a_nullable_object_may_be_null() {
     let accepted = [("null", "null"), (r#"So: {"value":1}"#, r#"{"value":1}"#)];
     reads(&with_schema(r#"{"anyOf":[{"type":"object"},{"type":"null"}]}"#), &accepted, &["3"]);

@@ -43,6 +43,14 @@ fn each_keyword_accepts_and_refuses() {
 {"$ref":"#/definitions/a~1b%20c","definitions":{"a/b c":{"const":1}}} | 1 | 2 | must be 1
 {"$ref":"#n","$defs":{"a":{"$anchor":"n","const":1}}} | 1 | 2 | must be 1
 {"items":{"$id":"T","type":"array","items":{"$ref":"T"}}} | [[[]]] | [[1]] | [0][0]: must be an array, found a number
+{"allOf":[{"properties":{"a":{}}}],"unevaluatedProperties":false} | {"a":1} | {"a":1,"b":2} | b: is not allowed
+{"anyOf":[{"properties":{"a":{"const":1}}},{}],"unevaluatedProperties":false} | {"a":1} | {"a":2} | a: is not allowed
+{"prefixItems":[{}],"contains":{"const":2},"unevaluatedItems":false} | [1,2] | [1,2,3] | [2]: is not allowed
+{"$id":"http://a.test/b/c","$ref":"../d","$defs":{"x":{"$id":"/d","const":1}}} | 1 | 2 | must be 1
+{"$ref":"#/$defs/a","maximum":1,"$defs":{"a":{}}} | 1 | 2 | must be at most 1
+{"$schema":"http://json-schema.org/draft-07/schema#","$ref":"#/definitions/a","maximum":1,"definitions":{"a":{"const":2}}} | 2 | 1 | must be 2
+{"type":"string","format":"file-path","unit":"kg","formal":true} | "a b" | 1 | must be a string, found a number
+{"type":"integer","gt":3} | 4 | 3 | must be greater than 3
 {"title":"t","x-note":{"oops":1},"format":"int32","const":1} | 1 | 2 | must be 1"##;
     for row in table.lines().skip(1) {
         let [schema, good, bad, message] = row.split(" | ").collect::<Vec<_>>()[..] else { panic!("{row}") };
@@ -89,7 +97,9 @@ fn what_cannot_be_checked_is_refused_by_name() {
             r#"{"items":{"minlength":1}}"#,
             "outputSchema.items.minlength: the keyword `minlength` cannot be checked; did you mean `minLength`?",
         ),
-        (r#"{"unevaluatedProperties":false}"#, "the keyword `unevaluatedProperties` cannot"),
+        (r#"{"requried":[]}"#, "did you mean `required`?"),
+        (r##"{"$dynamicRef":"#a"}"##, "the keyword `$dynamicRef` cannot"),
+        (r#"{"$schema":"https://example.com/dialect"}"#, "is no known draft"),
         (r#"{"format":"datetime"}"#, "did you mean `date-time`?"),
         (r#"{"type":"str"}"#, "outputSchema.type: expected object"),
         (r#"{"required":true}"#, "expected a list of keys"),

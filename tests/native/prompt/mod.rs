@@ -4,6 +4,7 @@ mod fitting;
 mod language;
 mod limits;
 mod messages;
+mod patterns;
 mod placeholders;
 
 use std::rc::Rc;

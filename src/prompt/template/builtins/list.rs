@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use super::call::{Builtin, Call, find};
 use super::text::split_after;
-use super::{Call, FILTERS, TESTS, find};
 use crate::order;
 use crate::prompt::template::fault::Outcome;
 use crate::prompt::template::operator::Operator;
@@ -40,9 +40,14 @@ pub fn slice(call: &Call) -> Outcome<Value> {
     };
     let (start, end) = (bound(0, 0.0), bound(1, length));
     match call.subject {
-        Value::Text(text) => call.meter.text(split_after(split_after(text, end).0, start).1),
+        Value::Text(text) => call.new_text(split_after(split_after(text, end).0, start).1),
         other => call.list(other.items(call.meter)?.get(start..end).unwrap_or_default().to_vec()),
     }
+}
+
+pub fn substring(call: &Call) -> Outcome<Value> {
+    let (start, end) = (call.count_or(0, 0), call.count_or(1, usize::MAX));
+    slice(&Call { arguments: &[start.min(end).into(), start.max(end).into()], ..*call })
 }
 
 pub fn join(call: &Call, default: &str) -> Outcome<Value> {
@@ -83,7 +88,7 @@ pub fn values(call: &Call) -> Outcome<Value> {
 
 pub fn reverse(call: &Call) -> Outcome<Value> {
     match call.subject {
-        Value::Text(text) => call.meter.text(&text.chars().rev().collect::<String>()),
+        Value::Text(text) => call.new_text(&text.chars().rev().collect::<String>()),
         _ => call.list(call.items()?.iter().rev().cloned().collect()),
     }
 }
@@ -188,8 +193,8 @@ pub fn group(call: &Call) -> Outcome<Value> {
     Value::object(groups, call.meter)
 }
 
-pub fn map(call: &Call) -> Outcome<Value> {
-    let filter = call.given(0).map(|name| find(FILTERS, "filter", &name.to_text(call.meter)?)).transpose()?;
+pub fn map(call: &Call, filters: &'static [Builtin]) -> Outcome<Value> {
+    let filter = call.given(0).map(|name| find(filters, "filter", &name.to_text(call.meter)?)).transpose()?;
     gather(call, &call.items()?, &mut |item| {
         let value = call.attribute(item, 1)?;
         filter.map_or(Ok(value.clone()), |filter| filter.call(&value, &[], call.meter)).map(Some)
@@ -197,9 +202,9 @@ pub fn map(call: &Call) -> Outcome<Value> {
 }
 
 /// The items for which a test gives `wanted`. With `by_attribute`, the first argument names what is tested.
-pub fn select(call: &Call, by_attribute: bool, wanted: bool) -> Outcome<Value> {
+pub fn select(call: &Call, tests: &'static [Builtin], by_attribute: bool, wanted: bool) -> Outcome<Value> {
     let first = usize::from(by_attribute);
-    let test = find(TESTS, "test", &call.text_or(first, "truthy")?)?;
+    let test = find(tests, "test", &call.text_or(first, "truthy")?)?;
     let arguments = call.arguments.get(first + 1..).unwrap_or_default();
     gather(call, &call.items()?, &mut |item| {
         let tested = if by_attribute { call.attribute(item, 0)? } else { item.clone() };

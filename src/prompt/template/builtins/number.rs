@@ -1,6 +1,6 @@
 //! Builtins on numbers.
 
-use super::Call;
+use super::call::Call;
 use crate::prompt::template::fault::Outcome;
 use crate::prompt::template::value::Value;
 
@@ -46,5 +46,5 @@ pub fn fixed(call: &Call) -> Outcome<Value> {
     // JavaScript rounds an exact half away from zero, and Rust to the even digit.
     let is_half = (number.abs() * 2f64.powi(digits as i32 + 1)) % 2.0 == 1.0;
     let number = if is_half { number.abs().next_up().copysign(number) } else { number };
-    call.meter.text(&format!("{number:.digits$}"))
+    call.new_text(&format!("{number:.digits$}"))
 }

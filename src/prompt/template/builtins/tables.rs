@@ -1,6 +1,7 @@
 //! Every builtin, by name.
 
-use super::{Builtin, Call, list, number, pattern, text};
+use super::call::{Builtin, Call};
+use super::{list, number, pattern, text};
 use crate::prompt::template::fault::Outcome;
 use crate::prompt::template::operator::{Operator, position};
 use crate::prompt::template::value::Value;
@@ -31,7 +32,7 @@ pub static FILTERS: &[Builtin] = &[
     builtin("load", "", text::load),
     builtin("upper", "", text::upper),
     builtin("lower", "", text::lower),
-    builtin("capitalize", "", |call| call.meter.text(&text::capitalized(&call.text()?))),
+    builtin("capitalize", "", |call| call.new_text(&text::capitalized(&call.text()?))),
     builtin("title", "", text::title),
     builtin("trim", "", text::trim),
     builtin("truncate", "length killwords end", text::truncate),
@@ -63,11 +64,11 @@ pub static FILTERS: &[Builtin] = &[
     builtin("batch", "linecount fill_with", list::batch),
     builtin("slice", "slices fill_with", list::columns),
     builtin("groupby", "attribute", list::group),
-    builtin("map", "filter attribute", list::map),
-    builtin("select", "test value", |call| list::select(call, false, true)),
-    builtin("reject", "test value", |call| list::select(call, false, false)),
-    builtin("selectattr", "attribute test value", |call| list::select(call, true, true)),
-    builtin("rejectattr", "attribute test value", |call| list::select(call, true, false)),
+    builtin("map", "filter attribute", |call| list::map(call, FILTERS)),
+    builtin("select", "test value", |call| list::select(call, TESTS, false, true)),
+    builtin("reject", "test value", |call| list::select(call, TESTS, false, false)),
+    builtin("selectattr", "attribute test value", |call| list::select(call, TESTS, true, true)),
+    builtin("rejectattr", "attribute test value", |call| list::select(call, TESTS, true, false)),
 ];
 
 pub static TESTS: &[Builtin] = &[
@@ -104,8 +105,8 @@ pub static METHODS: &[Builtin] = &[
     builtin("toUpperCase upper", "", text::upper),
     builtin("toLowerCase lower", "", text::lower),
     builtin("trim strip", "", text::trim),
-    builtin("trimStart lstrip", "", |call| call.meter.text(call.text()?.trim_start())),
-    builtin("trimEnd rstrip", "", |call| call.meter.text(call.text()?.trim_end())),
+    builtin("trimStart lstrip", "", |call| call.new_text(call.text()?.trim_start())),
+    builtin("trimEnd rstrip", "", |call| call.new_text(call.text()?.trim_end())),
     builtin("startsWith startswith", "text", |call| {
         Ok(call.text()?.starts_with(&*call.text_or(0, "")?).into())
     }),
@@ -116,7 +117,7 @@ pub static METHODS: &[Builtin] = &[
     }),
     builtin("at charAt", "index", |call| call.subject.member(&call.argument(0), call.meter)),
     builtin("slice", "start end", list::slice),
-    builtin("substring", "start end", text::substring),
+    builtin("substring", "start end", list::substring),
     builtin("split", "separator limit", pattern::split),
     builtin("replace", "old new", |call| pattern::replace(call, 1.0, true)),
     builtin("replaceAll", "old new", |call| pattern::replace(call, -1.0, true)),

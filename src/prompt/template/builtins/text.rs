@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Call, list};
+use super::call::Call;
 use crate::json::Document;
 use crate::prompt::template::fault::Outcome;
 use crate::prompt::template::value::Value;
@@ -17,15 +17,15 @@ fn joined(call: &Call, pieces: &mut dyn Iterator<Item = &str>) -> Outcome<Value>
 }
 
 pub fn upper(call: &Call) -> Outcome<Value> {
-    call.meter.text(&call.text()?.to_uppercase())
+    call.new_text(&call.text()?.to_uppercase())
 }
 
 pub fn lower(call: &Call) -> Outcome<Value> {
-    call.meter.text(&call.text()?.to_lowercase())
+    call.new_text(&call.text()?.to_lowercase())
 }
 
 pub fn trim(call: &Call) -> Outcome<Value> {
-    call.meter.text(call.text()?.trim())
+    call.new_text(call.text()?.trim())
 }
 
 pub fn capitalized(text: &str) -> String {
@@ -34,7 +34,7 @@ pub fn capitalized(text: &str) -> String {
 }
 
 pub fn title(call: &Call) -> Outcome<Value> {
-    call.meter.text(&call.text()?.split_inclusive(' ').map(capitalized).collect::<String>())
+    call.new_text(&call.text()?.split_inclusive(' ').map(capitalized).collect::<String>())
 }
 
 pub fn split_after(text: &str, characters: usize) -> (&str, &str) {
@@ -51,11 +51,6 @@ pub fn truncate(call: &Call) -> Outcome<Value> {
     let cuts_here = call.flag(1) || rest.starts_with(' ');
     let kept = kept.rsplit_once(' ').filter(|_| !cuts_here).map_or(kept, |(words, _)| words);
     joined(call, &mut [kept, &call.text_or(2, "...")?].into_iter())
-}
-
-pub fn substring(call: &Call) -> Outcome<Value> {
-    let (start, end) = (call.count_or(0, 0), call.count_or(1, usize::MAX));
-    list::slice(&Call { arguments: &[start.min(end).into(), start.max(end).into()], ..*call })
 }
 
 pub fn indent(call: &Call) -> Outcome<Value> {

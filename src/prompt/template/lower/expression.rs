@@ -5,7 +5,7 @@ use std::rc::Rc;
 use minijinja::machinery::Span;
 use minijinja::machinery::ast::{self, BinOpKind, CallArg, Expr, Spanned, UnaryOpKind};
 
-use super::{Lowering, constant, node, range};
+use super::lowering::{Lowering, constant, node, range};
 use crate::prompt::template::builtins::{self, Builtin, FILTERS, FUNCTIONS, SLICE, TESTS};
 use crate::prompt::template::dialect::pattern_literal;
 use crate::prompt::template::fault::Outcome;
@@ -75,10 +75,12 @@ impl Lowering<'_> {
     fn literal(&self, parsed: &minijinja::Value, span: Span) -> Outcome<Expression> {
         let written = self.source.as_bytes().get(range(span).start..).unwrap_or_default();
         let value = match (pattern_literal(written), parsed.as_str()) {
-            (Some((pattern, flags)), _) => match Pattern::new(pattern, flags) {
-                Ok(pattern) => Value::Pattern(Rc::new(pattern)),
-                Err(fault) => return self.refuse(fault, span),
-            },
+            (Some((pattern, flags)), _) => {
+                match Pattern::new(&String::from_utf8_lossy(pattern), &String::from_utf8_lossy(flags)) {
+                    Ok(pattern) => Value::Pattern(Rc::new(pattern)),
+                    Err(fault) => return self.refuse(fault, span),
+                }
+            }
             (None, Some(text)) => text.into(),
             _ if parsed.is_none() => Value::Null,
             _ if parsed.is_number() => {
