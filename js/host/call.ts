@@ -62,9 +62,9 @@ export class Call {
   }
 }
 
-export const throughFetch: Transport = ([url, headers], bytes) =>
+export const throughFetch: Transport = ([url, headers, method], bytes) =>
   sending((signal) => {
-    const init = { method: "POST", headers, redirect: "manual", signal } as RequestInit;
+    const init = { method, headers, redirect: "manual", signal } as RequestInit;
     // `fetch` itself is never lent wasm's memory, since a wrapper around it might read the body later.
     if (IN_WORKERD && bytes.length > CHEAP_COPY_BYTES)
       return fetch(new Request(url, { ...init, body: bytes }));
@@ -74,12 +74,12 @@ export const throughFetch: Transport = ([url, headers], bytes) =>
 
 /** Wrappers and test doubles expect a JSON body as a string, as every SDK sends it. */
 export function throughOwnFetch(own: (url: string, init: RequestInit) => unknown): Transport {
-  return ([url, headers], bytes) =>
+  return ([url, headers, method], bytes) =>
     sending(async (signal) => {
       const isJson = headers["content-type"] === "application/json";
       const body = isJson ? new TextDecoder().decode(bytes) : bytes.slice();
       return own(url, {
-        method: "POST",
+        method,
         headers,
         redirect: "manual",
         signal,

@@ -1,7 +1,7 @@
 // The head of a request or a response, as src/web/head.rs writes it.
 
 /** Header names are in lower case. */
-export type Head = [urlOrStatus: string, headers: Record<string, string>];
+export type Head = [urlOrStatus: string, headers: Record<string, string>, method: "GET" | "POST"];
 
 export function readHead(text: string): Head {
   const [first, headers]: [number, Head[1]] = [text.indexOf("\n"), {}];
@@ -10,5 +10,6 @@ export function readHead(text: string): Head {
     headers[text.slice(start, colon)] = text.slice(colon + 1, end);
     start = end + 1;
   }
-  return [text.slice(0, first), headers];
+  if (text.startsWith("GET ")) return [text.slice("GET ".length, first), headers, "GET"];
+  return [text.slice(0, first), headers, "POST"];
 }

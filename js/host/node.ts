@@ -52,7 +52,7 @@ class Exchange implements Reader {
   #bytes = 0;
   #end: { error?: unknown } | undefined;
 
-  constructor(dispatcher: Dispatcher, [url, headers]: Head, body: Uint8Array) {
+  constructor(dispatcher: Dispatcher, [url, headers, method]: Head, body: Uint8Array) {
     this.answer = new Promise((resolve, reject) => {
       this.#answered = resolve;
       this.#refused = reject;
@@ -60,7 +60,7 @@ class Exchange implements Reader {
       const options = {
         origin,
         path: pathname + search,
-        method: "POST",
+        method,
         headers: { "user-agent": "fairlead", "accept-encoding": "identity", ...headers },
         body: body.length > 0 ? globalThis.Buffer.from(body) : null,
         // The engine keeps its own time limits, which may be longer than undici's five minutes.

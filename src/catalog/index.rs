@@ -153,15 +153,16 @@ impl Catalog {
 
     /// Makes a model of what each of `vendors` serves as `api_name`.
     fn describe_and_cache(&self, name: &str, vendors: &[&Rc<Vendor>], api_name: &str) -> Rc<Model> {
+        let vendors: Vec<_> = vendors.iter().map(|vendor| vendor.serving(api_name)).collect();
         let facts: Vec<_> = vendors.iter().map(|vendor| self.facts(vendor, api_name)).collect();
         let known_kind = facts.iter().find_map(|facts| facts.kind);
         let kind = known_kind.unwrap_or_default();
-        let offerings = vendors.iter().zip(facts).map(|(&vendor, Facts { price, capabilities, .. })| {
+        let offerings = vendors.into_iter().zip(facts).map(|(vendor, Facts { price, capabilities, .. })| {
             Rc::new(Offering {
                 model: name.into(),
                 kind,
                 power_rank: 0,
-                vendor: vendor.clone(),
+                vendor,
                 api_name: api_name.into(),
                 priority: 0,
                 credentials: Vec::new(),

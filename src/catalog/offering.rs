@@ -101,6 +101,8 @@ layered! {
         pub max_score_levels: Option<u32>,
         pub max_state_tokens: Option<u64>,
         pub max_questions_per_call: Option<u32>,
+        /// The form in which Bedrock or Vertex AI takes this embedding model's requests.
+        pub embedding_api: Option<EmbeddingApi>,
     }
 }
 
@@ -132,5 +134,19 @@ words! {
         Gpt = "gpt",
         Mistral = "mistral",
         Other = "other",
+    }
+}
+
+words! {
+    pub enum EmbeddingApi {
+        /// Bedrock's default.
+        Titan = "titan",
+        Cohere = "cohere",
+        Nova = "nova",
+        /// Vertex AI's default.
+        Predict = "predict",
+        /// `predict`, with one text in each call.
+        PredictOne = "predict_one",
+        EmbedContent = "embed_content",
     }
 }

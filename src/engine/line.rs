@@ -86,7 +86,7 @@ impl<'a> Line<'a> {
         let vendor = &self.seat.offering().vendor;
         let mut credential = self.seat.credential.clone();
         self.run.secrets.remember(vendor, credential.as_ref());
-        if let Some(account @ Credential::ServiceAccount { .. }) = credential {
+        if let Some(account) = credential.take_if(|credential| credential.needs_exchange()) {
             let mut token = Box::pin(wire::auth::authorize(account, vendor, &host, &engine.tokens));
             credential = Some(self.watch.bound(|context| token.as_mut().poll(context)).await??);
             self.run.secrets.remember(vendor, credential.as_ref());

@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 use super::Task;
 
-/// A POST. It holds a key, so it has no `Debug`.
+/// It holds a key, so it has no `Debug`.
 #[derive(Clone, Default)]
 pub struct HttpRequest {
     pub url: String,
@@ -55,9 +55,12 @@ impl fmt::Display for HttpError {
 pub type PendingResponse = Task<'static, Result<Box<dyn HttpResponse>, HttpError>>;
 
 pub trait Http {
-    /// Resolves when the headers arrive. Redirects are never followed. Dropping the task, or the
+    /// Sends a POST, and resolves when the headers arrive. Redirects are never followed. Dropping the task, or the
     /// response before its end, closes the connection.
     fn send(&self, request: HttpRequest) -> PendingResponse;
+
+    /// As [`Self::send`], but as a GET. The request has no body.
+    fn get(&self, request: HttpRequest) -> PendingResponse;
 }
 
 pub trait HttpResponse {

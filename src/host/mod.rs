@@ -49,6 +49,16 @@ pub trait Random {
 
 pub trait Environment {
     fn variable(&self, name: &str) -> Option<String>;
+
+    /// A variable's value, trimmed, unless it is blank.
+    fn filled(&self, name: &str) -> Option<String> {
+        Some(self.variable(name)?.trim().to_owned()).filter(|value| !value.is_empty())
+    }
+
+    /// The text of the file whose path is in this variable. No other file can be read.
+    fn file_named_by(&self, _variable: &str) -> Result<String, String> {
+        Err("this runtime has no files".into())
+    }
 }
 
 pub trait Signer {

@@ -63,7 +63,9 @@ impl Keyring<'_> {
         let vendor = &candidate.offering.vendor;
         match self.find(candidate).await {
             Some(credential) => Access::With(credential),
-            None if vendor.keyless || candidate.offering.backing_prompt.is_some() => Access::Keyless,
+            None if vendor.is_keyless(self.environment) || candidate.offering.backing_prompt.is_some() => {
+                Access::Keyless
+            }
             None => Access::Missing,
         }
     }
@@ -84,9 +86,10 @@ impl Keyring<'_> {
         }
         match given() {
             Some(credential) => Some(credential),
-            None => {
-                self.ask(None, &vendor.credential_type, Some(vendor)).await.or_else(|| self.ambient(vendor))
-            }
+            None => self
+                .ask(None, &vendor.credential_type, Some(vendor))
+                .await
+                .or_else(|| vendor.ambient_credential(self.environment)),
         }
     }
 
@@ -146,18 +149,6 @@ impl Keyring<'_> {
             user_id: self.user_id.map(Into::into),
         });
         Credential::read(answer.await?)
-    }
-
-    fn ambient(&self, vendor: &Vendor) -> Option<Credential> {
-        let key = vendor.api_key_env.iter().find_map(|name| Credential::read(self.variable(name)?));
-        if key.is_some() || !vendor.takes_aws_keys {
-            return key;
-        }
-        Some(Credential::Aws {
-            access_key_id: self.variable("AWS_ACCESS_KEY_ID")?,
-            secret_access_key: self.variable("AWS_SECRET_ACCESS_KEY")?,
-            session_token: self.variable("AWS_SESSION_TOKEN"),
-        })
     }
 
     fn variable(&self, name: &str) -> Option<Secret> {

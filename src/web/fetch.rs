@@ -43,6 +43,11 @@ impl Http for Sender {
             Ok(fetched as Box<dyn HttpResponse>)
         })
     }
+
+    /// The head's first line names the method only when it is not POST.
+    fn get(&self, request: HttpRequest) -> PendingResponse {
+        self.send(HttpRequest { url: format!("GET {}", request.url), ..request })
+    }
 }
 
 struct Fetched {

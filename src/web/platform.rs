@@ -27,6 +27,14 @@ extern "C" {
     #[wasm_bindgen(method, catch)]
     fn format(this: &DateTimeFormat, at_ms: f64) -> Result<String, JsValue>;
 
+    type FileSystem;
+
+    #[wasm_bindgen(catch, js_namespace = ["globalThis", "process"], js_name = getBuiltinModule)]
+    fn builtin_module(name: &str) -> Result<FileSystem, JsValue>;
+
+    #[wasm_bindgen(method, catch, js_name = readFileSync)]
+    fn read(this: &FileSystem, path: &str, encoding: &str) -> Result<String, JsValue>;
+
     #[wasm_bindgen(catch, js_namespace = crypto, js_name = getRandomValues)]
     fn fill_randomly(bytes: &mut [u8]) -> Result<(), JsValue>;
 
@@ -138,6 +146,12 @@ pub struct Variables(pub JsValue);
 impl Environment for Variables {
     fn variable(&self, name: &str) -> Option<String> {
         property(&self.0, name).as_string()
+    }
+
+    fn file_named_by(&self, variable: &str) -> Result<String, String> {
+        let path = self.filled(variable).ok_or("the variable is not set")?;
+        let files = builtin_module("node:fs").ok().filter(|files| files.is_object());
+        files.ok_or("this runtime has no files")?.read(&path, "utf8").map_err(|error| describe(&error))
     }
 }
 

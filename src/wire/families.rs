@@ -19,11 +19,6 @@ impl Family {
     }
 }
 
-/// Vertex embeds one text a call with these, and many with its older models.
-pub fn is_gemini_model(offering: &Offering) -> bool {
-    offering.api_name.starts_with("gemini-")
-}
-
 pub fn switches_as_deepseek(offering: &Offering) -> bool {
     let switch = offering.vendor.dialect.thinking_switch.or(offering.capabilities.thinking_switch);
     switch == Some(ThinkingSwitch::DeepSeek)

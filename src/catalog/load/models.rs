@@ -146,6 +146,7 @@ impl Catalog {
                     .or_default()
                     .fill_from(&written);
             }
+            let vendor = vendor.serving(&api_name);
             let facts = self.complete(written, &vendor, &api_name);
             known_kind = known_kind.or(facts.kind);
             if is_active && serving.active != Some(false) {

@@ -141,7 +141,10 @@ impl Loader<'_> {
         let mut vendor =
             read_vendor(if is_new_host { &destination.host } else { &base.name }, spec.end_object())?;
         if is_new_host {
-            (vendor.api_key_env, vendor.takes_aws_keys, vendor.keyless) = (Vec::new(), false, true);
+            vendor.api_key_env.clear();
+            vendor.takes_aws_keys = false;
+            vendor.takes_entra = false;
+            vendor.keyless = true;
             vendor.provider.legacy_max_tokens =
                 Some(true).filter(|_| base.name == "openai").or(vendor.provider.legacy_max_tokens);
             vendor.provider.allow_insecure_http = Some(is_written);
@@ -183,7 +186,7 @@ impl Loader<'_> {
             model: name.clone(),
             kind,
             power_rank,
-            vendor: Rc::new(vendor),
+            vendor: Rc::new(vendor).serving(api_name),
             api_name: api_name.into(),
             priority: 0,
             credentials: Vec::new(),
@@ -221,7 +224,8 @@ impl Loader<'_> {
                 .credentials
                 .values()
                 .any(|stored| stored.credential_type == vendor.credential_type)
-            || (vendor.takes_aws_keys && self.around.environment.variable("AWS_ACCESS_KEY_ID").is_some())
+            || vendor.ambient_credential(self.around.environment).is_some()
+            || vendor.is_keyless(self.around.environment)
     }
 
     fn can_reach(&self, offering: &Offering) -> bool {
@@ -248,6 +252,7 @@ fn inherit_access(vendor: &mut Vendor, base: &Vendor) {
     vendor.provider.clone_from(&base.provider);
     vendor.dialect.clone_from(&base.dialect);
     vendor.takes_aws_keys = base.takes_aws_keys;
+    vendor.takes_entra = base.takes_entra;
     vendor.keyless |= base.keyless;
     let own: Vec<_> = vendor.headers.iter().map(|(name, _)| name.clone()).collect();
     vendor.headers.extend(base.headers.iter().filter(|(name, _)| !own.contains(name)).cloned());

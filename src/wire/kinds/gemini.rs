@@ -6,11 +6,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::{Body, Form, Piece, usage_json};
-use crate::catalog::Offering;
+use crate::catalog::{EmbeddingApi, Offering};
 use crate::chat::{Content, Error, ErrorClass, Media, Metering, ModelKind, Protocol, Source, Usage};
 use crate::json::{Document, Kind, Node, Writer};
 use crate::wire::errors::{malformed, uncarried};
-use crate::wire::families::is_gemini_model;
 use crate::wire::gemini::{Gemini, is_vertex, resource};
 use crate::wire::{Dropped, Encoded, ProviderCodec};
 
@@ -18,10 +17,10 @@ const DEFAULT_VOICE: &str = "Kore";
 const DEFAULT_SAMPLE_RATE: u32 = 24_000;
 
 pub fn texts_per_call(offering: &Offering) -> usize {
-    match is_vertex(offering) {
-        true if is_gemini_model(offering) => 1,
-        true => 250,
-        false => 100,
+    match offering.capabilities.embedding_api {
+        _ if !is_vertex(offering) => 100,
+        Some(EmbeddingApi::EmbedContent | EmbeddingApi::PredictOne) => 1,
+        _ => 250,
     }
 }
 
@@ -66,10 +65,17 @@ fn write_embedding(form: &Form, offering: &Offering, out: &mut Writer) -> Result
     if texts.iter().any(|text| text.kind() != Kind::String) {
         return Err(uncarried("input given as tokens", Protocol::Gemini));
     }
+    if is_vertex(offering) && offering.capabilities.embedding_api == Some(EmbeddingApi::EmbedContent) {
+        out.key("content").object().key("parts").array().object().optional("text", texts.first());
+        out.end_object().end_array().end_object();
+        out.key("embedContentConfig").object().optional("outputDimensionality", dimensions).end_object();
+        return Ok("embedContent");
+    }
     if is_vertex(offering) {
-        texts
-            .iter()
-            .fold(out.key("instances").array(), |out, text| out.object().field("content", text).end_object());
+        out.key("instances").array();
+        for text in texts {
+            out.object().field("content", text).end_object();
+        }
         out.end_array().key("parameters").object().optional("outputDimensionality", dimensions).end_object();
         return Ok("predict");
     }
@@ -137,7 +143,8 @@ fn read_embeddings(form: &Form, reply: Node) -> Result<Piece, Error> {
     let mut out = Writer::with_capacity(reply.span().len());
     let mut tokens = reply.get("usageMetadata").get("promptTokenCount").as_u64().unwrap_or(0);
     out.object().key("data").array();
-    for item in reply.get("embeddings").or(reply.get("predictions")).items() {
+    let listed = reply.get("embeddings").or(reply.get("predictions")).items();
+    for item in reply.get("embedding").if_set().into_iter().chain(listed) {
         let embedding = item.get("embeddings").or(item);
         let statistics = embedding.get("statistics").as_json().and_then(|json| json.document().ok());
         tokens = tokens

@@ -3,6 +3,7 @@
 //! Whoever asks and whoever answers, a request is held in OpenAI's form (reranking: Cohere's, which
 //! compatible servers follow), and so is its reply. Most vendors then need no translation at all.
 
+mod bedrock;
 pub mod decision;
 pub mod embedding;
 mod form;
@@ -11,6 +12,7 @@ mod multipart;
 
 use std::rc::Rc;
 
+pub use bedrock::TOKENS_HEADER;
 pub use form::{Form, Upload};
 
 use super::Encoded;
@@ -40,10 +42,14 @@ pub struct Piece {
 
 /// The calls that `form` takes at this offering, in order.
 pub fn split(form: &Rc<Form>, offering: &Offering) -> Result<Vec<Rc<Form>>, Error> {
-    let is_gemini = offering.vendor.protocol == Protocol::Gemini && offering.vendor.driver.is_none();
+    let speaks = |protocol| offering.vendor.protocol == protocol && offering.vendor.driver.is_none();
+    let is_gemini = speaks(Protocol::Gemini);
     match (form.kind, offering.capabilities.max_questions_per_call) {
         (ModelKind::Decision, Some(most)) => form.in_chunks("questions", most as usize),
         (ModelKind::Embedding, _) if is_gemini => form.in_chunks("input", gemini::texts_per_call(offering)),
+        (ModelKind::Embedding, _) if speaks(Protocol::Bedrock) => {
+            form.in_chunks("input", bedrock::texts_per_call(offering))
+        }
         (ModelKind::Image, _) if is_gemini => {
             let calls = form.image_count() as usize;
             form.check_copies(calls).map(|()| vec![form.clone(); calls])
@@ -58,11 +64,8 @@ pub type Outgoing = (Encoded, Option<Vec<u8>>);
 /// `extra` holds more fields for this vendor.
 pub fn encode(form: &Form, offering: &Offering, extra: Option<&Json>) -> Result<Outgoing, Error> {
     let mut encoded = match offering.vendor.protocol {
-        Protocol::OpenAiChat | Protocol::OpenAiResponses => {
-            let mut edits = Edits::default();
-            edits.set("model", &offering.api_name);
-            Encoded { path: form.path.into(), body: edits.apply(form.fields()), ..Encoded::default() }
-        }
+        Protocol::OpenAiChat | Protocol::OpenAiResponses => forward(form, offering),
+        Protocol::Bedrock if form.kind == ModelKind::Embedding => bedrock::encode(form, offering)?,
         Protocol::Gemini => gemini::encode(form, offering)?,
         other => return Err(uncarried(&format!("a request of kind {}", form.kind), other)),
     };
@@ -76,9 +79,30 @@ pub fn encode(form: &Form, offering: &Offering, extra: Option<&Json>) -> Result<
     Ok((Encoded { path: encoded.path, headers, ..Encoded::default() }, Some(bytes)))
 }
 
+/// The request as it came, but for the model, and for the fields of an embedding that the vendor spells
+/// differently or rejects.
+fn forward(form: &Form, offering: &Offering) -> Encoded {
+    let (mut edits, mut dropped) = (Edits::default(), Vec::new());
+    edits.set("model", &offering.api_name);
+    let varying: &[&str] =
+        if form.kind == ModelKind::Embedding { &["dimensions", "encoding_format", "user"] } else { &[] };
+    for &field in varying {
+        let value = form.fields().get(field);
+        let spelling = offering.vendor.dialect.spelling(field);
+        if value.exists() && spelling != Some(field) {
+            edits.remove(field);
+            match spelling {
+                Some(spelling) => edits.set(spelling, value),
+                None => dropped.push(field.to_owned()),
+            }
+        }
+    }
+    Encoded { path: form.path.into(), body: edits.apply(form.fields()), dropped, ..Encoded::default() }
+}
+
 /// A field of `extra` that would change what was checked and reserved for.
 pub fn overridden_field(extra: &Json) -> Option<&'static str> {
-    const OURS: [&str; 12] = [
+    const OURS: [&str; 16] = [
         "input",
         "prompt",
         "n",
@@ -91,6 +115,10 @@ pub fn overridden_field(extra: &Json) -> Option<&'static str> {
         "contents",
         "requests",
         "instances",
+        "content",
+        "texts",
+        "inputText",
+        "singleEmbeddingParams",
     ];
     let extra = extra.document().ok()?;
     OURS.into_iter().find(|key| extra.root().get(key).exists())
@@ -110,6 +138,10 @@ pub fn decode(
             offering,
             &parse(bytes, if form.kind == ModelKind::Embedding { 4 } else { limits::JSON_DEPTH })?,
         );
+    }
+    if offering.vendor.protocol == Protocol::Bedrock {
+        let (json, metering) = bedrock::decode(parse(bytes, bedrock::REPLY_DEPTH)?.root(), None);
+        return Ok(Piece { body: Body::parse(form, json)?, metering });
     }
     if !form.expects_json() && !mime_type.contains("json") {
         if mime_type.contains("html") || (bytes.is_empty() && form.kind == ModelKind::Speech) {

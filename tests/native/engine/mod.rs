@@ -4,7 +4,7 @@ mod costs;
 mod credentials;
 mod effort;
 mod failover;
-mod harness;
+pub mod harness;
 mod ledger;
 mod messages;
 mod parallel;

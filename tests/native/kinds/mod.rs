@@ -4,6 +4,7 @@ mod decisions;
 mod embeddings;
 mod media;
 mod reranking;
+mod vendors;
 
 use fairlead::chat::ModelKind;
 use fairlead::engine::kinds::Output;

@@ -2,6 +2,7 @@
 
 mod auth;
 pub mod bedrock;
+mod clouds;
 mod gemini;
 mod harness;
 mod responses;

@@ -227,6 +227,11 @@ impl Environment for World {
     fn variable(&self, name: &str) -> Option<String> {
         self.0.variables.borrow().get(name).cloned()
     }
+
+    /// A file's text is kept as the variable that has its path for a name.
+    fn file_named_by(&self, variable: &str) -> Result<String, String> {
+        self.variable(variable).and_then(|path| self.variable(&path)).ok_or("no such file".into())
+    }
 }
 
 impl Signer for World {
@@ -248,6 +253,12 @@ impl Logger for World {
 }
 
 impl Http for World {
+    /// A provider sees a GET by its `:method` header.
+    fn get(&self, mut request: HttpRequest) -> PendingResponse {
+        request.headers.push((":method".into(), "GET".into()));
+        self.send(request)
+    }
+
     fn send(&self, request: HttpRequest) -> PendingResponse {
         let sent = Sent {
             to: request.url.split(['/', '.']).nth(2).unwrap().into(),

@@ -306,6 +306,10 @@ impl Random for Offline {
 }
 
 impl Http for Offline {
+    fn get(&self, request: HttpRequest) -> PendingResponse {
+        self.send(request)
+    }
+
     fn send(&self, _: HttpRequest) -> PendingResponse {
         panic!("a codec does no I/O")
     }

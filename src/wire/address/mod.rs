@@ -1,9 +1,11 @@
 //! Gives an encoded request its URL and its credential.
 
+mod clouds;
+
 use std::borrow::Cow;
 
 use super::{Encoded, auth};
-use crate::catalog::{Auth, ProviderSettings, Vendor, fill_variables, is_loopback};
+use crate::catalog::{Auth, Cloud, ProviderSettings, Vendor, fill_url, is_loopback};
 use crate::chat::{Error, ErrorClass};
 use crate::host::{Credential, Host, HttpRequest, is_header_value};
 
@@ -11,7 +13,7 @@ use crate::host::{Credential, Host, HttpRequest, is_header_value};
 /// except under AWS keys, which sign it.
 pub fn address(
     vendor: &Vendor,
-    encoded: Encoded,
+    mut encoded: Encoded,
     credential: Option<&Credential>,
     provider: &ProviderSettings,
     host: &Host,
@@ -23,10 +25,19 @@ pub fn address(
     };
     let variable = |name: &str| host.environment.variable(name);
     let for_key = vendor.key_base_url.as_ref().filter(|_| matches!(credential, Some(Credential::Key(_))));
-    let base =
-        fill_variables(for_key.unwrap_or(&vendor.base_url), &variable).map_err(|why| unusable(&why))?;
+    let claude_cloud = vendor.claude_cloud();
+    if for_key.is_some() && claude_cloud == Some(Cloud::Vertex) {
+        return Err(unusable("Vertex AI does not serve Claude for an API key; give it a service account"));
+    }
+    let mut base = fill_url(for_key.unwrap_or(&vendor.base_url), &variable).map_err(|why| unusable(&why))?;
+    if let Some(cloud) = claude_cloud {
+        base = clouds::claude_base(cloud, &base).into();
+    }
+    if claude_cloud == Some(Cloud::Vertex) {
+        encoded = clouds::for_vertex(encoded)?;
+    }
     let url = join(&vertex_host(base), &encoded.path);
-    if credential.is_none() && !vendor.keyless {
+    if credential.is_none() && !vendor.is_keyless(&*host.environment) {
         let names = if vendor.api_key_env.is_empty() {
             "its `apiKeyEnv`".into()
         } else {
@@ -49,32 +60,35 @@ pub fn address(
     {
         set_header(&mut request, "anthropic-dangerous-direct-browser-access".into(), "true".into());
     }
-    encoded.headers.into_iter().for_each(|(name, value)| set_header(&mut request, name.into(), value));
-    vendor
-        .headers
-        .iter()
-        .for_each(|(name, value)| set_header(&mut request, name.clone().into(), value.clone()));
+    for (name, value) in encoded.headers {
+        set_header(&mut request, name.into(), value);
+    }
+    for (name, value) in &vendor.headers {
+        set_header(&mut request, name.clone().into(), value.clone());
+    }
+    let key_header = if claude_cloud == Some(Cloud::Azure) && vendor.auth == Auth::ApiKey {
+        Auth::XApiKey
+    } else {
+        vendor.auth
+    };
     match credential {
         None => {}
-        Some(Credential::ServiceAccount { .. }) => {
-            return Err(unusable("it does not take a service account"));
-        }
         // A runtime that rejects a header quotes it in its error, key and all.
         Some(given) if !given.secrets().iter().all(|secret| is_header_value(secret.expose())) => {
             return Err(unusable("its key holds a line break or a character outside ASCII; copy it again"));
         }
-        Some(Credential::Key(key)) if vendor.auth != Auth::Bearer => {
-            set_header(&mut request, vendor.auth.as_str().into(), key.expose().into());
+        Some(Credential::Key(key)) if key_header != Auth::Bearer => {
+            set_header(&mut request, key_header.as_str().into(), key.expose().into());
         }
         Some(Credential::Key(token) | Credential::AccessToken(token)) => {
             set_header(&mut request, "authorization".into(), ["Bearer ", token.expose()].concat());
         }
         Some(keys @ Credential::Aws { .. }) => {
-            let named = vendor.region.as_deref().or_else(|| auth::aws_region(&request.url));
-            let region = fill_variables(named.unwrap_or("${AWS_REGION|AWS_DEFAULT_REGION}"), &variable);
-            let region = region.map_err(|why| unusable(&why))?.into_owned();
+            let region = auth::signing_region(vendor, &request.url, &*host.environment)
+                .map_err(|why| unusable(&why))?;
             auth::sign_v4(&mut request, keys, &region, "bedrock", host.clock.now_ms());
         }
+        Some(_) => return Err(unusable("its credential was not exchanged for a token")),
     }
     Ok(request)
 }
