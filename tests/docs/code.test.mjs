@@ -16,9 +16,12 @@ test("the README's program prints a repaired value with no key", async () => {
   assert.match(await run("README.md"), /^\{.+\} scripted\/broken-json 0\n$/s);
 });
 
-test("the scripted vendor's program prints what its comment says", async () => {
-  assert.equal(await run("docs/scripted-vendor.md"), "[scripted] hello\n");
-});
+for (const page of ["docs/scripted-vendor.md", "docs/limits.md"]) {
+  test(`the program of ${page} prints what its comment says`, async () => {
+    const [, promised] = codeOf(page, "ts")[0].match(/\); \/\/ (.*)/);
+    assert.equal(await run(page), `${promised}\n`);
+  });
+}
 
 test("the README's make targets and commands exist", async () => {
   const code = tokensOf("README.md", "code", "codespan").map(({ text }) => text);
