@@ -148,6 +148,12 @@ pub fn check_call_count(calls: usize) -> Result<(), Error> {
     Ok(())
 }
 
+/// The model ended without a usable answer. Not of class `server`: what one prompt provokes must not open
+/// the circuit for everyone.
+pub fn unfinished(code: &str) -> Error {
+    Error::new(ErrorClass::Unknown, format!("the model could not finish: {code}")).with_code(code)
+}
+
 pub fn cut_stream() -> Error {
     Error::new(ErrorClass::Network, "the provider's stream ended before its answer did")
         .with_code("stream_cut")

@@ -33,11 +33,3 @@ pub fn takes_breakpoints(offering: &Offering, protocol: Protocol) -> bool {
         None => is_known_to && protocol == Protocol::OpenAiResponses,
     }
 }
-
-pub fn predates_gemini_3(offering: &Offering) -> bool {
-    offering.capabilities.thinks_by_budget == Some(true)
-}
-
-pub fn is_gemini_pro(offering: &Offering) -> bool {
-    offering.capabilities.thinking_switchable == Some(false)
-}

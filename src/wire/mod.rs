@@ -21,6 +21,7 @@ mod media;
 pub mod openai;
 mod protocols;
 mod responses;
+mod schema;
 pub mod scripted;
 mod shared;
 mod signatures;

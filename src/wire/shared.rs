@@ -12,6 +12,8 @@ use crate::json::{Document, Json, Kind, Node, Problem, Text, TextBuilder, Writer
 pub const DEFAULT_MAX_TOKENS: u64 = 8192;
 /// What stands in for a tool's parameters when it has none.
 pub const NO_PARAMETERS: &str = r#"{"type":"object","properties":{}}"#;
+/// What stands in for the text of a failed tool's result.
+pub const TOOL_FAILED: &str = "The tool failed.";
 
 /// The limit to send where a protocol requires one and none was set.
 pub fn default_max_tokens(offering: &Offering) -> u64 {

@@ -5,9 +5,9 @@ use super::request::{self, LEAST_THINKING_BUDGET, VERSION, VERSION_HEADER};
 use super::{ATTACHED, PATH};
 use crate::catalog::{ProviderSettings, ThinkingMode};
 use crate::chat::{Conversation, Effort, ToolChoice};
-use crate::json::Node;
+use crate::json::{Node, Writer};
 use crate::wire::forward::{Edits, Forwarding, Item, edit_list};
-use crate::wire::shared::{default_max_tokens, given, has_portable_alphabet, portable_tool_id};
+use crate::wire::shared::{TOOL_FAILED, default_max_tokens, given, has_portable_alphabet, portable_tool_id};
 use crate::wire::signatures::Trust;
 use crate::wire::{Dropped, Encoded, Encoding, billing_line};
 
@@ -34,11 +34,7 @@ pub fn encode(call: &Forwarding) -> Encoded {
         config.update("effort", own.map(Effort::as_str), wanted.map(Effort::as_str));
     }
     if sent.response_format.is_none() {
-        config.update(
-            "format",
-            None,
-            request::output_format(offering, parameters, call.schema, &mut dropped),
-        );
+        config.update("format", None, request::output_format(parameters, call.schema, &mut dropped));
     }
     edits.nest(body, "output_config", &config);
     edits.each(body, "messages", &mut |message| edit_message(message, call.trust, ceiling));
@@ -133,8 +129,28 @@ fn edit_block(block: Node, trust: &Trust) -> Item {
             if let Some(id) = block.get(key).as_str().filter(|id| !has_portable_alphabet(id)) {
                 edits.set(key, &*portable_tool_id(&id));
             }
+            if block.get("is_error").as_bool() == Some(true) {
+                edit_error(block.get("content"), &mut edits);
+            }
         }
         _ => {}
     }
     Item::edited(&edits, block)
+}
+
+/// Claude takes a failed tool's result only as text that is not blank.
+fn edit_error(content: Node, edits: &mut Edits) {
+    let is_blank = |text: Node| text.as_str().is_none_or(|text| text.trim().is_empty());
+    if content.items().any(|block| !block.get("type").is("text")) {
+        // The words then say what the flag cannot.
+        let mut blocks = Writer::default();
+        blocks.array().object().field("type", "text").field("text", TOOL_FAILED).end_object();
+        for block in content.items() {
+            blocks.value(block);
+        }
+        edits.put("content", Some(blocks.end_array().take_json()));
+        edits.remove("is_error");
+    } else if is_blank(content) && content.items().all(|block| is_blank(block.get("text"))) {
+        edits.set("content", TOOL_FAILED);
+    }
 }

@@ -6,14 +6,12 @@ mod forward;
 mod messages;
 mod reply;
 mod request;
-mod schema;
 mod stream;
 
 use std::rc::Rc;
 
 pub use messages::carries;
 pub use request::{claude_format, report_unsupported, thinking_field, tool_schema};
-pub use schema::relaxes;
 
 use super::forward::{Forwarding, only_members};
 use super::{

@@ -5,7 +5,7 @@ use crate::chat::{
     Content, Error, Finish, Iteration, Metering, Part, Protocol, Refusal, Reply, StopReason, ToolCall, Usage,
 };
 use crate::json::{Kind, Node};
-use crate::wire::errors::malformed;
+use crate::wire::errors::{malformed, unfinished};
 use crate::wire::shared::filled;
 use crate::wire::signatures;
 
@@ -20,6 +20,7 @@ pub fn read_whole(body: Node, offering: &Offering) -> Result<Reply, Error> {
         parts.push(read_block(block, offering)?);
     }
     let finish = read_finish(body, parts.iter().any(|part| part.as_tool_call().is_some()));
+    check_finish(&finish)?;
 
     let metering = meter.read(body.get("usage"), Some(&finish));
     Ok(Reply {
@@ -58,6 +59,14 @@ pub fn read_block(block: Node, offering: &Offering) -> Result<Part, Error> {
         None => return Err(malformed("a content block with no type")),
     };
     Ok(Part::signed(content, signature))
+}
+
+/// What Claude wrote before it failed to keep to a schema is a draft, and a tool call must not be run.
+pub fn check_finish(finish: &Finish) -> Result<(), Error> {
+    match finish.reason.as_str() {
+        word @ "schema_enforcement_failed" => Err(unfinished(word)),
+        _ => Ok(()),
+    }
 }
 
 /// `holder` is a message, or the delta of a `message_delta`.

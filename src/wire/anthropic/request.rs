@@ -1,6 +1,5 @@
 //! Writes a request for a provider.
 
-use super::schema::strict_schema;
 use super::{PATH, messages};
 use crate::catalog::{Offering, ThinkingMode};
 use crate::chat::{Effort, Error, Parameters, Tool, ToolChoice};
@@ -8,6 +7,7 @@ use crate::json::{Json, Writer};
 use crate::wire::cache::write_cache_control;
 use crate::wire::format::Format;
 use crate::wire::input::request_capacity;
+use crate::wire::schema::{Target, narrow};
 use crate::wire::shared::{NO_PARAMETERS, default_max_tokens};
 use crate::wire::{Dropped, Encoded, Encoding};
 
@@ -28,8 +28,8 @@ pub fn encode(call: &Encoding) -> Result<Encoded, Error> {
     out.optional("temperature", parameters.temperature).optional("top_p", parameters.top_p);
     out.optional("top_k", parameters.top_k).optional("stop_sequences", parameters.stops());
     out.optional("thinking", thinking_field(call, max_tokens, &mut dropped));
-    let (effort, format) =
-        (effort(parameters), output_format(offering, parameters, call.schema, &mut dropped));
+    let effort = effort(parameters);
+    let format = output_format(parameters, call.schema, &mut dropped);
     if effort.is_some() || format.is_some() {
         out.key("output_config").object().optional("effort", effort.map(Effort::as_str));
         out.optional("format", format).end_object();
@@ -66,13 +66,8 @@ pub fn report_unsupported(parameters: &Parameters, dropped: &mut Dropped) {
     );
 }
 
-pub fn output_format(
-    offering: &Offering,
-    parameters: &Parameters,
-    schema: Option<&Json>,
-    dropped: &mut Dropped,
-) -> Option<Json> {
-    match claude_format(offering, parameters, schema, dropped) {
+pub fn output_format(parameters: &Parameters, schema: Option<&Json>, dropped: &mut Dropped) -> Option<Json> {
+    match claude_format(parameters, schema, dropped) {
         Format::Verbatim(format) => Some(format.clone()),
         Format::Schema(schema) => Some(
             Writer::default()
@@ -86,15 +81,14 @@ pub fn output_format(
     }
 }
 
-/// With the schema as Claude enforces it. Reports JSON mode, which it lacks.
+/// Reports JSON mode, which Claude lacks.
 pub fn claude_format<'a>(
-    offering: &Offering,
     parameters: &'a Parameters,
-    schema: Option<&Json>,
+    schema: Option<&'a Json>,
     dropped: &mut Dropped,
 ) -> Format<'a> {
-    let format = Format::of(offering, parameters, schema, dropped, &strict_schema);
-    if matches!(format, Format::Json) && schema.is_none() {
+    let format = Format::of(parameters, schema);
+    if matches!(format, Format::Json) {
         dropped.add("response_format");
     }
     format
@@ -104,9 +98,9 @@ pub fn claude_format<'a>(
 pub fn tool_schema(tool: &Tool, offering: &Offering, dropped: &mut Dropped) -> (Json, bool) {
     let schema = tool.parameters.as_ref().filter(|schema| schema.raw() != "{}");
     if tool.strict == Some(true) {
-        let enforceable = schema.filter(|_| offering.capabilities.supports_structured_output != Some(false));
-        match enforceable.and_then(strict_schema) {
-            Some(strict) => return (strict, true),
+        let most_optional_keys = offering.capabilities.max_optional_keys.unwrap_or(u32::MAX);
+        match schema.and_then(|schema| narrow(schema, Target::Claude { most_optional_keys })) {
+            Some(strict) => return (strict.schema, true),
             None => dropped.add("tools[].strict"),
         }
     }
@@ -130,6 +124,11 @@ pub fn thinking_field(call: &Encoding, max_tokens: u64, dropped: &mut Dropped) -
     let mut out = Writer::default();
     match mode {
         ThinkingMode::Off if takes("disabled") => out.raw(r#"{"type":"disabled"}"#),
+        ThinkingMode::On
+            if takes("adaptive") && call.offering.capabilities.summary_on_request == Some(true) =>
+        {
+            out.raw(r#"{"type":"adaptive","display":"summarized"}"#)
+        }
         ThinkingMode::On if takes("adaptive") => out.raw(r#"{"type":"adaptive"}"#),
         ThinkingMode::On if takes("enabled") && max_tokens > LEAST_THINKING_BUDGET && !is_forced => {
             let wanted = match effort.unwrap_or(Effort::Medium) {
@@ -159,7 +158,9 @@ fn write_tools(call: &Encoding, out: &mut Writer, dropped: &mut Dropped) {
         let (schema, is_strict) = tool_schema(tool, offering, dropped);
         out.object().field("name", &tool.name).optional("description", tool.description.as_ref());
         out.field("input_schema", schema).optional("strict", is_strict.then_some(true));
-        tool.cache.into_iter().for_each(|ttl| write_cache_control(ttl, out));
+        if let Some(ttl) = tool.cache {
+            write_cache_control(ttl, out);
+        }
         out.end_object();
     }
     if let Some(search) = web_search {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::reply::{Meter, cites, read_block, read_finish};
+use super::reply::{Meter, check_finish, cites, read_block, read_finish};
 use crate::catalog::Offering;
 use crate::chat::{Content, Delta, Error, Finish, Protocol, ToolCall};
 use crate::json::{Json, Node, TextBuilder};
@@ -80,6 +80,7 @@ impl EventReader for Reader {
                     self.meter.read(data.get("usage"), self.finish.as_ref()),
                 )));
                 if let Some(finish) = self.finish.clone().filter(|_| is_finishing) {
+                    check_finish(&finish)?;
                     sink.delta(Delta::Finish(Box::new(finish)));
                 }
             }

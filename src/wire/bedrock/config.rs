@@ -82,6 +82,9 @@ fn write_thinking(
         (Family::Gpt, Some(raw), _) => _ = own.field("reasoning", raw),
         (_, Some(raw), _) => _ = own.field("thinking", raw),
         (_, None, None) | (Family::Nova, None, Some(Effort::None)) => {}
+        (Family::Nova, None, Some(_)) if call.offering.capabilities.efforts == Some(Vec::new()) => {
+            dropped.add("thinking")
+        }
         (Family::Nova, None, Some(effort)) => {
             own.key("reasoningConfig").object().field("type", "enabled");
             own.field("maxReasoningEffort", level(effort)).end_object();
@@ -140,7 +143,7 @@ fn write_tools(call: &Encoding, family: Family, out: &mut Writer, own: &mut Writ
 }
 
 fn text_format(call: &Encoding, dropped: &mut Dropped) -> Option<Json> {
-    let schema = match claude_format(call.offering, call.parameters, call.schema, dropped) {
+    let schema = match claude_format(call.parameters, call.schema, dropped) {
         Format::Verbatim(format) => return Some(format.clone()),
         Format::Schema(schema) => schema,
         Format::Any | Format::Text | Format::Json => return None,

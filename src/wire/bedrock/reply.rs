@@ -2,11 +2,11 @@
 
 use crate::catalog::Offering;
 use crate::chat::{
-    Content, Error, ErrorClass, Finish, Media, MediaKind, Metering, Part, Protocol, Reply, Source,
-    StopReason, ToolCall, Usage,
+    Content, Error, Finish, Media, MediaKind, Metering, Part, Protocol, Reply, Source, StopReason, ToolCall,
+    Usage,
 };
 use crate::json::{Json, Node};
-use crate::wire::errors::malformed;
+use crate::wire::errors::{malformed, unfinished};
 use crate::wire::shared::filled;
 use crate::wire::signatures::issue;
 
@@ -77,9 +77,8 @@ pub fn read_finish(ending: Node, has_calls: bool) -> Result<Finish, Error> {
     let own_fields = own_fields.get("delta").or(own_fields);
     let reason = match &*word {
         "guardrail_intervened" | "content_filtered" => StopReason::Refusal,
-        "malformed_model_output" | "malformed_tool_use" => {
-            let message = format!("the model could not finish: {word}");
-            return Err(Error::new(ErrorClass::Unknown, message).with_code(&word));
+        "malformed_model_output" | "malformed_tool_use" | "schema_enforcement_failed" => {
+            return Err(unfinished(&word));
         }
         "end_turn" if has_calls => StopReason::ToolUse,
         word => StopReason::parse(word),

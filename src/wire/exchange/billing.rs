@@ -10,19 +10,20 @@ impl ChatExchange {
     /// Shows the prompt piece by piece. Two calls that share a prefix in the provider's cache begin with
     /// the same pieces.
     pub fn read_prompt(&self, see: &mut dyn FnMut(&str)) {
-        match self.call.input.request() {
-            Some(request) if self.forwards => {
+        match self.request.call.input.request() {
+            Some(request) if self.forwards() => {
                 for member in PROMPT_MEMBERS {
                     see(request.body().get(member).raw());
                 }
             }
-            _ => self.call.input.read_prompt(see),
+            _ => self.request.call.input.read_prompt(see),
         }
     }
 
     /// Chat Completions searches once for such a request, and does not count that in its usage.
     pub fn searches_uncounted(&self) -> bool {
-        let asks = self.call.input.request().is_some_and(|it| it.body().get("web_search_options").is_set());
-        self.protocol == Protocol::OpenAiChat && self.forwards && asks
+        let asks =
+            self.request.call.input.request().is_some_and(|it| it.body().get("web_search_options").is_set());
+        self.protocol() == Protocol::OpenAiChat && self.forwards() && asks
     }
 }

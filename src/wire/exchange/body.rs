@@ -1,8 +1,8 @@
 //! Fields that are added to a request after its codec has written it.
 
-use super::ChatCall;
+use super::call::ChatCall;
 use crate::chat::{Error, Protocol};
-use crate::json::{Document, Problem};
+use crate::json::{Document, Node, Problem};
 use crate::wire::forward::Edits;
 use crate::wire::shared::given;
 use crate::wire::vendor_options::with_options;
@@ -41,4 +41,13 @@ pub fn add_extra_fields(
         return Ok(body);
     }
     Ok(shared.apply(Document::parse_to_depth(body, 1).map_err(Problem::from)?.root()))
+}
+
+/// Whether the client or `vendorOptions` asks OpenAI to store the reply.
+pub fn is_stored(call: &ChatCall) -> bool {
+    let asks = |body: Node| body.get("store").as_bool() == Some(true);
+    let options =
+        call.parameters.vendor_options.as_ref().and_then(|options| options.get(&call.offering.vendor.name));
+    call.input.request().is_some_and(|request| asks(request.body()))
+        || options.is_some_and(|options| options.document().is_ok_and(|options| asks(options.root())))
 }

@@ -3,8 +3,9 @@
 //! Coding agents use the newest features of the model that they were written for. An older model, or
 //! another vendor's server, speaks the same protocol without them, and is sent a translation instead.
 
-use super::ChatCall;
+use super::call::ChatCall;
 use crate::chat::Protocol;
+use crate::json::Node;
 use crate::wire::ClientRequest;
 
 /// False where the catalog shows that the candidate would not take the request.
@@ -19,7 +20,11 @@ pub fn suits(call: &ChatCall, protocol: Protocol) -> bool {
     let offering = &call.offering;
     let lacks_tools =
         offering.vendor.dialect.function_tools_only == Some(true) && has_extended_tools(request);
-    let lacks_turns = offering.capabilities.supports_system_turns == Some(false) && has_system_turns(request);
+    let takes_turns = match protocol {
+        Protocol::Anthropic => offering.capabilities.supports_system_turns,
+        _ => offering.vendor.dialect.system_turns,
+    };
+    let lacks_turns = takes_turns == Some(false) && has_system_turns(request);
     !((lacks_tools || lacks_turns) && is_translatable(request))
 }
 
@@ -54,10 +59,13 @@ fn has_extended_tools(request: &ClientRequest) -> bool {
 }
 
 fn has_system_turns(request: &ClientRequest) -> bool {
-    request.protocol == Protocol::Anthropic
-        && request.body().get("messages").items().any(|message| message.get("role").is("system"))
+    let roles = request.body().get("messages").items().map(|message| message.get("role"));
+    let is_system = |role: Node| role.is("system") || role.is("developer");
+    // Only Chat Completions opens its messages with the instructions.
+    let mut later = roles.skip_while(|role| request.protocol == Protocol::OpenAiChat && is_system(*role));
+    later.any(is_system)
 }
 
-fn is_translatable(request: &ClientRequest) -> bool {
+pub fn is_translatable(request: &ClientRequest) -> bool {
     request.translation().is_ok_and(|translation| translation.uncarried.is_none())
 }

@@ -1,6 +1,6 @@
 //! Keeps the output limit within what the model and the protocol take.
 
-use super::ChatCall;
+use super::call::ChatCall;
 use crate::chat::Protocol;
 use crate::wire::Dropped;
 

@@ -45,12 +45,12 @@ impl Losses {
     }
 }
 
-pub struct Watched<'a> {
+pub struct LossSink<'a> {
     pub losses: &'a Losses,
     pub sink: &'a mut dyn DeltaSink,
 }
 
-impl DeltaSink for Watched<'_> {
+impl DeltaSink for LossSink<'_> {
     fn delta(&mut self, delta: Delta) {
         let losses = self.losses;
         match &delta {

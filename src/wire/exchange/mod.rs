@@ -1,51 +1,44 @@
 //! One chat call to one offering, with the retries that only change how it is spelled.
 
+mod answer;
 mod billing;
 mod body;
+mod call;
+mod content;
 mod credit;
+mod fields;
 mod forwarding;
 mod limit;
 mod losses;
+mod memory;
+mod output;
+mod parameters;
 mod plan;
 mod provider_tools;
+mod rejected;
+mod request;
 mod thinking;
 mod unstreamed;
 
 use std::rc::Rc;
 
+pub use call::ChatCall;
 pub use credit::Credit;
 use credit::Recovery;
 use losses::Losses;
-use thinking::Thinking;
-pub use thinking::{DialectMemory, ThinkingStatus, thinking_switchable};
+pub use memory::DialectMemory;
+use memory::{Fingerprint, SchemaForm};
+use output::Output;
+use rejected::{RejectedFields, Settings};
+use request::RequestPlan;
+pub use thinking::{ThinkingStatus, thinking_switchable};
 
 use super::errors::error_within;
-use super::forward::Forwarding;
 use super::protocols::provider_codec;
-use super::signatures::Trust;
-use super::{
-    ChatInput, ClientRequest, Dropped, Encoded, Encoding, Exposure, ProviderTool, StreamDecoder, cache,
-    openai,
-};
-use crate::catalog::{Offering, PromptCaching, ProviderSettings, ThinkingMode};
-use crate::chat::{CacheTtl, Conversation, Error, ErrorClass, Media, Metering, Parameters, Protocol, Reply};
-use crate::json::{Document, Json};
-
-#[derive(Clone)]
-pub struct ChatCall {
-    pub offering: Rc<Offering>,
-    pub input: ChatInput,
-    /// Final. For a proxied request: the client's, filled from the route's and clamped.
-    pub parameters: Parameters,
-    pub provider: ProviderSettings,
-    pub schema: Option<Json>,
-    pub stream: bool,
-    /// The model is the one first selected, so signatures without an issuer are presumed its own.
-    /// When a credit is redeemed, this is said of the model that refused.
-    pub is_primary: bool,
-    pub is_primary_vendor: bool,
-    pub credit: Credit,
-}
+use super::{Dropped, Encoded, Exposure, StreamDecoder, openai};
+use crate::catalog::Offering;
+use crate::chat::{CacheTtl, Error, ErrorClass, Media, Metering, Protocol, Reply};
+use crate::json::Document;
 
 /// What a caller should know about a call that succeeded.
 #[derive(Debug, Default)]
@@ -59,99 +52,70 @@ pub struct Notes {
 }
 
 pub struct ChatExchange {
-    call: ChatCall,
-    protocol: Protocol,
-    forwards: bool,
-    /// The client's web search, where a translation offers the provider's own.
-    search: Option<ProviderTool>,
+    request: RequestPlan,
     memory: Rc<DialectMemory>,
-    thinking: Thinking,
-    /// Why `temperature` was left out.
-    temperature_dropped: Option<&'static str>,
-    /// The provider rejected the conversation's signatures.
-    without_reasoning: bool,
+    rejected: RejectedFields,
+    /// The request as it was first made, if its schema's form was rejected.
+    stepped_down_from: Option<Fingerprint>,
     recovery: Recovery,
-    /// None when the reply is forwarded.
-    losses: Option<Rc<Losses>>,
-    dropped: Dropped,
-    /// What the last request left out, besides.
-    dropped_by_codec: Vec<String>,
+    losses: Rc<Losses>,
+    /// What the last request left out.
+    dropped: Vec<String>,
+    /// Why it left out `temperature`.
+    temperature_dropped: Option<&'static str>,
 }
 
 /// Whether the offering's protocol has a form for this media.
 pub fn carries(offering: &Offering, media: &Media) -> bool {
-    provider_codec(offering.vendor.protocol).carries(media)
+    let vendor = &offering.vendor;
+    provider_codec(vendor.protocol).carries(media) || openai::is_document_url(media, &vendor.dialect)
 }
 
 impl ChatExchange {
-    pub fn new(call: ChatCall, memory: Rc<DialectMemory>) -> Result<Self, Error> {
+    pub fn new(mut call: ChatCall, memory: Rc<DialectMemory>) -> Result<Self, Error> {
         let protocol = plan::protocol(&call);
-        let forwards = forwarding::suits(&call, protocol);
-        Self::over(protocol, forwards, call, memory)
-    }
-
-    fn over(
-        protocol: Protocol,
-        forwards: bool,
-        mut call: ChatCall,
-        memory: Rc<DialectMemory>,
-    ) -> Result<Self, Error> {
         if protocol != Protocol::Anthropic {
             call.credit = Credit::Off;
         }
-        let mut dropped = Dropped::default();
-        limit::fit(&mut call, protocol, forwards, &mut dropped);
-        plan::adopt_input(&mut call, protocol, forwards, &mut dropped)?;
-        let mut search = None;
-        if !forwards && let Some(request) = call.input.request() {
-            search = provider_tools::usable_search(&call, protocol);
-            provider_tools::settle(request.translation()?, search.as_ref(), protocol, &mut dropped)?;
-        }
-        let thinking = Thinking::plan(&call, protocol, memory.clone())?;
-        let client = call.input.request().map(|request| request.protocol);
-        let losses = (!forwards).then(|| Rc::new(Losses::new(client)));
+        let forwards = forwarding::suits(&call, protocol);
         let mut exchange = Self {
-            call,
-            protocol,
-            forwards,
-            search,
+            losses: Rc::new(Losses::new(call.input.request().map(|request| request.protocol))),
+            request: RequestPlan::new(call, protocol, forwards, &memory)?,
             memory,
-            thinking,
-            temperature_dropped: None,
-            without_reasoning: false,
+            rejected: RejectedFields::default(),
+            stepped_down_from: None,
             recovery: Recovery::default(),
-            losses,
-            dropped,
-            dropped_by_codec: Vec::new(),
+            dropped: Vec::new(),
+            temperature_dropped: None,
         };
-        if exchange.call.offering.capabilities.supports_sampling == Some(false) {
-            exchange.drop_sampling(&|_| true, "the model takes no sampling parameters");
-        }
+        exchange.choose_first_output();
+        exchange.omit_known_rejections()?;
         Ok(exchange)
     }
 
     /// The client speaks the provider's protocol, and gets the provider's own body or frames.
+    /// [`Self::adapt`] may end that.
     pub fn forwards(&self) -> bool {
-        self.forwards
+        self.request.forwards
     }
 
     pub fn protocol(&self) -> Protocol {
-        self.protocol
+        self.request.protocol
     }
 
     /// The output limit that is sent, if any.
     pub fn max_tokens(&self) -> Option<u64> {
-        let required = || super::shared::default_max_tokens(&self.call.offering);
-        self.call.parameters.max_tokens.or_else(|| (self.protocol == Protocol::Anthropic).then(required))
+        self.request.max_tokens()
     }
 
     /// What this candidate's request could consume.
     pub fn exposure(&self) -> Exposure {
-        let mut exposure = self.call.input.exposure();
-        if !self.forwards {
-            exposure.provider_tools = self.search.iter().cloned().collect();
+        let request = &self.request;
+        let mut exposure = request.call.input.exposure();
+        if !request.forwards {
+            exposure.provider_tools = request.search.iter().cloned().collect();
         }
-        if self.adds_markers() {
+        if request.adds_markers() {
             exposure.writes_cache = exposure.writes_cache.max(Some(CacheTtl::FiveMinutes));
         }
         exposure
@@ -159,32 +123,32 @@ impl ChatExchange {
 
     /// Whether the next request still carries a fallback credit token.
     pub fn redeems(&self) -> bool {
-        self.call.credit.refused().is_some()
+        self.request.call.credit.refused().is_some()
     }
 
     /// The next try's request.
     pub fn encode(&mut self) -> Result<Encoded, Error> {
-        let mut encoded = self.encode_plain(self.call.stream)?;
-        // A stream's headers go out before `conclude`.
-        encoded.dropped.extend(self.dropped.0.iter().cloned());
-        self.call.credit.attach(&self.call.offering, &self.recovery, &mut encoded);
+        let mut encoded = self.write(self.request.call.stream)?;
+        let call = &self.request.call;
+        call.credit.attach(&call.offering, &self.recovery, &mut encoded);
         Ok(encoded)
     }
 
     /// The request that counts this call's input tokens, or None if the provider cannot count.
     pub fn encode_count(&mut self) -> Result<Option<Encoded>, Error> {
-        let chat = self.encode_plain(false)?;
-        Ok(provider_codec(self.protocol).count_request(chat, &self.call.offering))
+        let chat = self.write(false)?;
+        Ok(provider_codec(self.protocol()).count_request(chat, self.offering()))
     }
 
     pub fn decode_count(&self, body: &Document) -> Result<u64, Error> {
-        provider_codec(self.protocol).read_count(body.root()).ok_or_else(|| {
+        provider_codec(self.protocol()).read_count(body.root()).ok_or_else(|| {
             error_within(body.root(), false)
                 .unwrap_or_else(|| super::errors::malformed("a reply with no token count"))
         })
     }
 
     /// Whether to encode and send again, because `error` rejected only how the request was spelled.
+    /// Each remedy can be used only so often, so the retries end.
     pub fn adapt(&mut self, error: &Error) -> bool {
         let is_rejection = matches!(
             error.class,
@@ -195,221 +159,213 @@ impl ChatExchange {
         }
         let message = error.message.to_ascii_lowercase();
         if self.redeems() {
-            let retries = self.call.credit.recover(&message, &self.call.input, &mut self.recovery);
-            // Without its token, the request is the fallback's own.
-            self.call.is_primary &= self.redeems();
-            return retries;
+            return self.recover_credit(&message);
         }
-        let sent = self.max_tokens();
-        if limit::lower_as_told(&mut self.call, sent, &message, &mut self.dropped)
-            || self.translate_instead(&message)
-            || self.drop_search(&message)
+        let useless = self.rejected.take_useless(error);
+        let has_remedy = self.remedy(error, &message);
+        if has_remedy {
+            self.rejected.undo(useless);
+        }
+        has_remedy
+    }
+
+    /// Applies the first remedy that suits. `message` is the error's, in lower case.
+    fn remedy(&mut self, error: &Error, message: &str) -> bool {
+        let sent_limit = self.max_tokens();
+        let RequestPlan { call, dropped, .. } = &mut self.request;
+        if limit::lower_as_told(call, sent_limit, message, dropped)
+            || self.translate_instead(message)
+            || self.request.drop_search(message)
         {
             return true;
         }
-        if ["temperature", "top_p", "top_k"].iter().any(|name| message.contains(name)) {
-            return self
-                .sampling_objection(&message)
-                .is_some_and(|why| self.drop_sampling(&|name| message.contains(name), why));
+        let Ok(sent) = self.settings() else { return false };
+        if sent.has_mistake(error) {
+            return false;
         }
-        self.drop_reasoning(&message) || self.thinking.advance(&message)
+        let protocol = self.protocol();
+        // Thinking has other spellings, which are tried before it is given up.
+        self.rejected.omit_named(error, &sent, protocol, &|field| !field.concerns_thinking())
+            || self.request.drop_reasoning(message)
+            || self.request.rewrite_content(message)
+            || self.step_down(error)
+            || self.request.thinking.advance(message)
+            || self.rejected.omit_named(error, &sent, protocol, &|_| true)
     }
 
     /// A whole reply's body, behind the refused answer that it continues, if it continues one.
     pub fn joined(&self, body: Document) -> Document {
-        self.call.credit.joined(&self.recovery, &body).unwrap_or(body)
+        self.request.call.credit.joined(&self.recovery, &body).unwrap_or(body)
     }
 
     pub fn decode(&self, body: &Document) -> Result<Reply, Error> {
-        let reply = unstreamed::decode(self.protocol, body, &self.call.offering)?;
-        self.losses.iter().for_each(|losses| losses.note_reply(&reply));
-        Ok(reply)
+        let reply = unstreamed::decode(self.protocol(), body, self.offering())?;
+        if !self.forwards() {
+            self.losses.note_reply(&reply);
+        }
+        Ok(match self.request.output.as_ref().and_then(Output::answer_reader) {
+            Some(reader) => reader.read_whole(reply),
+            None => reply,
+        })
     }
 
     /// The usage in a body that [`Self::decode`] rejected.
     pub fn metering_of(&self, body: &Document) -> Metering {
-        provider_codec(self.protocol).read_metering(body.root(), &self.call.offering)
+        provider_codec(self.protocol()).read_metering(body.root(), self.offering())
     }
 
     pub fn stream_decoder(&self) -> Box<dyn StreamDecoder> {
-        let offering = &self.call.offering;
-        let events = match (self.forwarded(), self.protocol) {
+        let offering = self.offering();
+        let client = self.request.forwarded();
+        let events = match (client, self.protocol()) {
             (Some(request), Protocol::OpenAiChat) => {
                 openai::stream_decoder(offering, openai::wants_usage(request))
             }
-            _ => provider_codec(self.protocol).stream_decoder(offering),
+            (_, protocol) => provider_codec(protocol).stream_decoder(offering),
         };
-        Box::new(unstreamed::Tolerant::new(
+        let losses = client.is_none().then(|| self.losses.clone());
+        let decoder = Box::new(unstreamed::StreamOrWhole::new(
             events,
-            self.protocol,
+            self.protocol(),
             offering.clone(),
-            self.forwarded().cloned(),
-            self.losses.clone(),
-        ))
+            client.cloned(),
+            losses,
+        ));
+        match self.request.output.as_ref().and_then(Output::answer_reader) {
+            Some(reader) => reader.read_stream(decoder),
+            None => decoder,
+        }
     }
 
-    /// Called after a success.
+    /// Called after a success. What it took to get there is remembered for later calls.
     pub fn conclude(&mut self, metering: &Metering, saw_reasoning: bool) -> Notes {
-        let mut dropped = std::mem::take(&mut self.dropped);
-        let lost = self.losses.as_ref().map(|losses| losses.take()).unwrap_or_default();
-        self.dropped_by_codec.iter().chain(&lost.0).for_each(|name| dropped.add(name));
+        let offering = &self.request.call.offering;
+        self.rejected.remember(offering, &self.memory.changes);
+        if let (Some(_), Some(output)) = (self.stepped_down_from, &self.request.output) {
+            self.memory.schema_forms.learn(offering, self.stepped_down_from, output.form);
+        }
+
+        let mut dropped = Dropped(std::mem::take(&mut self.dropped));
+        for name in &self.losses.take().0 {
+            dropped.add(name);
+        }
         let reasoning_tokens = metering.usage.and_then(|usage| usage.reasoning_tokens);
         let was_sent = !dropped.0.iter().any(|name| name == "thinking");
         let thinking_status =
-            self.thinking.conclude(&self.call.offering, was_sent, reasoning_tokens, saw_reasoning);
-        let thinking_warning = thinking_status.and_then(|status| match status {
-            ThinkingStatus::Ignored => {
-                Some("thinking was turned off, but the model reasoned anyway".to_owned())
-            }
-            ThinkingStatus::Unsupported => Some("the model cannot switch thinking as asked".to_owned()),
-            ThinkingStatus::Applied | ThinkingStatus::Unknown => None,
-        });
+            self.request.thinking.conclude(offering, was_sent, reasoning_tokens, saw_reasoning);
+        let thinking_warning = match thinking_status {
+            Some(ThinkingStatus::Ignored) => Some("thinking was turned off, but the model reasoned anyway"),
+            Some(ThinkingStatus::Unsupported) => Some("the model cannot switch thinking as asked"),
+            _ => None,
+        };
         let temperature_warning =
             self.temperature_dropped.map(|why| format!("`temperature` was left out, because {why}"));
-        let warnings = temperature_warning.into_iter().chain(thinking_warning);
+        let warnings = temperature_warning.into_iter().chain(thinking_warning.map(str::to_owned));
         Notes {
             temperature_dropped: self.temperature_dropped.is_some(),
             thinking_status,
             dropped: dropped.0,
-            warnings: warnings.map(|warning| format!("{}: {warning}", self.call.offering.model)).collect(),
+            warnings: warnings.map(|warning| format!("{}: {warning}", offering.model)).collect(),
         }
     }
 
-    fn forwarded(&self) -> Option<&Rc<ClientRequest>> {
-        self.call.input.request().filter(|_| self.forwards)
+    fn offering(&self) -> &Rc<Offering> {
+        &self.request.call.offering
     }
 
-    fn adds_markers(&self) -> bool {
-        let ChatCall { input, offering, provider, .. } = &self.call;
-        let needs_markers =
-            |conversation: Rc<_>| cache::needs_markers(&conversation, offering, self.protocol);
-        !self.forwards
-            && input.request().is_some()
-            && provider.prompt_caching != Some(PromptCaching::Off)
-            && input.conversation().is_ok_and(needs_markers)
-    }
-
-    fn translate_instead(&mut self, message: &str) -> bool {
-        if !self.forwarded().is_some_and(|request| forwarding::is_rejected(request, message)) {
-            return false;
+    fn write(&mut self, stream: bool) -> Result<Encoded, Error> {
+        let mut written = self.request.write(stream)?;
+        let mut dropped = Dropped(std::mem::take(&mut written.encoded.dropped));
+        for name in self.rejected.apply(&mut written.encoded)? {
+            if name == "temperature" {
+                written.temperature_dropped = Some("the model rejected it");
+            }
+            dropped.add(&name);
         }
-        let Ok(mut translated) = Self::over(self.protocol, false, self.call.clone(), self.memory.clone())
-        else {
+        self.temperature_dropped = written.temperature_dropped;
+        self.dropped.clone_from(&dropped.0);
+        Ok(Encoded { dropped: dropped.0, ..written.encoded })
+    }
+
+    /// Written again when needed, so that no body is held while a call waits.
+    fn settings(&self) -> Result<Settings, Error> {
+        Settings::of(self.request.write(self.request.call.stream)?.encoded)
+    }
+
+    fn omit_known_rejections(&mut self) -> Result<(), Error> {
+        let offering = &self.request.call.offering;
+        if let Some(client) = self.request.forwarded() {
+            for name in offering.capabilities.rejects.iter().flatten() {
+                if !parameters::is_known(name) && client.body().get(name).is_set() {
+                    self.rejected.omit(name);
+                }
+            }
+        }
+        if !self.redeems() && self.memory.changes.has_any(offering) {
+            self.rejected.recall(&self.settings()?, offering, &self.memory.changes);
+        }
+        Ok(())
+    }
+
+    fn choose_first_output(&mut self) {
+        let forms = &self.memory.schema_forms;
+        let offering = self.request.call.addressee();
+        let mut best = SchemaForm::AsSent;
+        if forms.has_any(offering)
+            && let Some(request) = self.request.output_request()
+        {
+            best = forms.recall(offering, Some(request.fingerprint())).unwrap_or(best);
+        }
+        // A request that has no form and cannot be translated is forwarded as it came.
+        if !self.request.choose_output(best) {
+            self.translate(best);
+        }
+    }
+
+    fn step_down(&mut self, error: &Error) -> bool {
+        let Some(form) = self.request.output.as_ref().and_then(|output| output.next_form(error)) else {
             return false;
         };
-        for name in &self.dropped.0 {
+        let first = self.stepped_down_from.or_else(|| Some(self.request.output_request()?.fingerprint()));
+        let has_stepped = self.request.choose_output(form) || self.translate(form);
+        if has_stepped {
+            self.stepped_down_from = first;
+        }
+        has_stepped
+    }
+
+    /// Stops forwarding, with the schema in the best form from `best` on. False if the request cannot be
+    /// translated.
+    fn translate(&mut self, best: SchemaForm) -> bool {
+        if !self.request.forwarded().is_some_and(|client| forwarding::is_translatable(client)) {
+            return false;
+        }
+        let call = self.request.call.clone();
+        let Ok(mut translated) = RequestPlan::new(call, self.protocol(), false, &self.memory) else {
+            return false;
+        };
+        for name in &self.request.dropped.0 {
             translated.dropped.add(name);
         }
-        *self = translated;
+        translated.without_reasoning = self.request.without_reasoning;
+        translated.choose_output(best);
+        self.request = translated;
         true
     }
 
-    /// An account may have the provider's search turned off.
-    fn drop_search(&mut self, message: &str) -> bool {
-        let translation = self.call.input.request().and_then(|request| request.translation().ok());
-        let drops = self.search.is_some()
-            && provider_tools::rejects_search(message)
-            && translation.is_some_and(|translation| {
-                provider_tools::settle(translation, None, self.protocol, &mut self.dropped).is_ok()
-            });
-        if drops {
-            self.search = None;
-        }
-        drops
+    fn translate_instead(&mut self, message: &str) -> bool {
+        self.request.forwarded().is_some_and(|client| forwarding::is_rejected(client, message))
+            && self.translate(SchemaForm::AsSent)
     }
 
-    fn encode_plain(&mut self, stream: bool) -> Result<Encoded, Error> {
-        let call = &self.call;
-        let (mut parameters, mut provider) = (call.parameters.clone(), call.provider.clone());
-        parameters.max_tokens = self.max_tokens();
-        self.thinking.apply(&mut parameters, &mut provider);
-        let (parameters, provider, schema) = (&parameters, &provider, call.schema.as_ref());
-        let offering = call.credit.refused().unwrap_or(&call.offering);
-        let trust = &Trust {
-            offering: Some(offering.clone()).filter(|_| !self.without_reasoning),
-            protocol: self.protocol,
-            client: call.input.request().map(|request| request.protocol),
-            is_primary: call.is_primary,
-            is_primary_vendor: call.is_primary_vendor,
-        };
-        let mut encoded = match self.forwarded() {
-            Some(request) => request.forward(&Forwarding {
-                request,
-                offering,
-                parameters,
-                provider,
-                schema,
-                stream,
-                trust,
-            })?,
-            None => {
-                let mut conversation = trust.filter(&self.call.input.conversation()?);
-                if self.adds_markers() {
-                    cache::add_markers(Rc::make_mut(&mut conversation));
-                }
-                provider_codec(self.protocol).encode(&Encoding {
-                    offering,
-                    conversation: &conversation,
-                    web_search: self.search.as_ref().and_then(|tool| tool.search.as_ref()),
-                    parameters,
-                    provider,
-                    schema,
-                    stream,
-                })?
-            }
-        };
-        plan::check_schema_was_carried(call, self.protocol, &encoded)?;
-        encoded.body = body::add_extra_fields(call, self.protocol, self.forwards, encoded.body)?;
-        self.dropped_by_codec.clone_from(&encoded.dropped);
-        Ok(encoded)
-    }
-
-    /// Why the provider takes no value at all. None for a value that is merely out of range.
-    fn sampling_objection(&self, message: &str) -> Option<&'static str> {
-        const PHRASES: [&str; 6] =
-            ["unsupported", "not support", "deprecat", "must be omitted", "not allowed", "not permitted"];
-        let only_default = message.split_once("only").is_some_and(|(_, rest)| rest.contains("default"));
-        let thinks = self.thinking.mode() == Some(ThinkingMode::On)
-            || matches!(self.call.provider.thinking, Some(Some(_)))
-            || self.forwarded().is_some_and(|request| request.body().get("thinking").is_set());
-        if thinks && message.contains("thinking") {
-            return Some("the model does not take it while thinking");
+    fn recover_credit(&mut self, message: &str) -> bool {
+        let call = &mut self.request.call;
+        let retries = call.credit.recover(message, &call.input, &mut self.recovery);
+        // Without its token, the request is the fallback's own.
+        if call.credit.refused().is_none() {
+            call.is_primary = false;
+            self.choose_first_output();
         }
-        (only_default || PHRASES.iter().any(|phrase| message.contains(phrase)))
-            .then_some("the model rejected it")
-    }
-
-    /// False if none of those `named` was set.
-    fn drop_sampling(&mut self, named: &dyn Fn(&str) -> bool, why: &'static str) -> bool {
-        let parameters = &mut self.call.parameters;
-        let taken = [
-            ("temperature", parameters.temperature.take_if(|_| named("temperature")).is_some()),
-            ("top_p", parameters.top_p.take_if(|_| named("top_p")).is_some()),
-            ("top_k", parameters.top_k.take_if(|_| named("top_k")).is_some()),
-        ];
-        for (name, _) in taken.iter().filter(|(_, was_set)| *was_set) {
-            self.dropped.add(name);
-            self.temperature_dropped = self.temperature_dropped.or((*name == "temperature").then_some(why));
-        }
-        taken.iter().any(|(_, was_set)| *was_set)
-    }
-
-    /// A signature without an issuer may be a fallback's from an earlier turn, which only its rejection shows.
-    fn drop_reasoning(&mut self, message: &str) -> bool {
-        let is_signed = |conversation: Rc<Conversation>| {
-            conversation
-                .messages
-                .iter()
-                .flat_map(|message| &message.content)
-                .any(|part| part.signature.is_some())
-        };
-        let drops = !self.without_reasoning
-            && ["signature", "encrypted", "redacted_thinking"].iter().any(|word| message.contains(word))
-            && self.call.input.conversation().is_ok_and(is_signed);
-        if drops {
-            self.without_reasoning = true;
-            self.dropped.add("reasoning");
-        }
-        drops
+        retries
     }
 }

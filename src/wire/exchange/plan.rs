@@ -1,7 +1,8 @@
 //! Picks a call's protocol, and refuses what that protocol would answer differently.
 
 use super::body::{SHARED_BY_OPENAI, is_openai};
-use super::{ChatCall, provider_tools};
+use super::call::ChatCall;
+use super::provider_tools;
 use crate::catalog::{NeedsResponses, ThinkingMode};
 use crate::chat::{
     Content, Conversation, Effort, Error, ErrorClass, Media, Part, Protocol, Role, Source, ToolChoice,
@@ -9,7 +10,7 @@ use crate::chat::{
 use crate::json::{Node, suggestion};
 use crate::wire::errors::uncarried;
 use crate::wire::turns::MOVED_SYSTEM;
-use crate::wire::{ChatInput, ClientRequest, Dropped, Encoded, anthropic};
+use crate::wire::{ChatInput, ClientRequest, Dropped};
 
 pub fn protocol(call: &ChatCall) -> Protocol {
     let (vendor, capabilities) = (&call.offering.vendor, &call.offering.capabilities);
@@ -78,7 +79,7 @@ fn drop_logprobs(call: &mut ChatCall, dropped: &mut Dropped) {
     }
 }
 
-pub fn is_forced(conversation: &Conversation) -> bool {
+fn is_forced(conversation: &Conversation) -> bool {
     !conversation.tools.is_empty() && conversation.tool_choice.as_ref().is_some_and(ToolChoice::is_forced)
 }
 
@@ -97,12 +98,6 @@ fn adopt_translation(
         && translation.conversation.messages.iter().any(|message| names_upload(&message.content))
     {
         return Err(uncarried("a file that was uploaded to another provider", protocol));
-    }
-    if let Some(schema) = &translation.schema {
-        call.schema = Some(schema.clone());
-        if matches!(protocol, Protocol::Anthropic | Protocol::Bedrock) && anthropic::relaxes(schema) {
-            dropped.add("schema constraints");
-        }
     }
     // Each protocol means something else by it, and OpenAI takes it only for stored replies.
     if !stays_at_openai && request.parameters.metadata.is_some() && call.parameters.metadata.take().is_some()
@@ -160,19 +155,6 @@ fn check_tool_choice(conversation: &Conversation) -> Result<(), Error> {
             "the tool choice names `{name}`, which is not among the tools{}",
             hint()
         )));
-    }
-    Ok(())
-}
-
-/// The engine checks answers against a prompt's schema, but nothing would check a client's.
-pub fn check_schema_was_carried(call: &ChatCall, protocol: Protocol, encoded: &Encoded) -> Result<(), Error> {
-    let is_clients = || {
-        call.input
-            .request()
-            .is_some_and(|request| request.translation().is_ok_and(|read| read.schema.is_some()))
-    };
-    if encoded.dropped.iter().any(|name| name == "schema") && is_clients() {
-        return Err(uncarried(&format!("this output schema, for {},", call.offering.model), protocol));
     }
     Ok(())
 }

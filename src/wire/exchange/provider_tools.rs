@@ -1,7 +1,7 @@
 //! What becomes of a client's provider-run tools at another provider. A web search becomes that
 //! provider's own where it has one. Any other is left out, unless the model must use it.
 
-use super::ChatCall;
+use super::call::ChatCall;
 use crate::chat::{Error, Protocol, ToolChoice};
 use crate::wire::errors::uncarried;
 use crate::wire::tools::ProviderTool;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::losses::{Losses, Watched};
+use super::losses::{LossSink, Losses};
 use crate::catalog::Offering;
 use crate::chat::{Error, Protocol, Reply};
 use crate::json::{Document, Writer};
@@ -25,7 +25,7 @@ enum Form {
 }
 
 /// Reads a stream, or the plain JSON body that some servers send in its place.
-pub struct Tolerant {
+pub struct StreamOrWhole {
     form: Form,
     events: Box<dyn StreamDecoder>,
     protocol: Protocol,
@@ -35,7 +35,7 @@ pub struct Tolerant {
     losses: Option<Rc<Losses>>,
 }
 
-impl Tolerant {
+impl StreamOrWhole {
     pub fn new(
         events: Box<dyn StreamDecoder>,
         protocol: Protocol,
@@ -52,7 +52,9 @@ impl Tolerant {
             _ => malformed(&format!("neither a stream nor JSON ({error})")),
         })?;
         let reply = decode(self.protocol, &body, &self.offering)?;
-        reply.omitted.iter().for_each(|name| sink.omit(name));
+        for name in &reply.omitted {
+            sink.omit(name);
+        }
         if self.client.as_ref().is_some_and(|client| client.choices > 1) {
             return Err(malformed("a whole reply to a stream request with several choices"));
         }
@@ -61,16 +63,20 @@ impl Tolerant {
         let mut encoder = self.client.as_ref().map(|client| client.stream_encoder(&stamp));
         let mut frames = Writer::default();
         for delta in deltas_of(reply) {
-            encoder.iter_mut().for_each(|encoder| encoder.delta(&delta, &mut frames));
+            if let Some(encoder) = &mut encoder {
+                encoder.delta(&delta, &mut frames);
+            }
             sink.delta(delta);
         }
-        encoder.iter_mut().for_each(|encoder| encoder.finish(&mut frames));
+        if let Some(encoder) = &mut encoder {
+            encoder.finish(&mut frames);
+        }
         frames.as_str().split_inclusive("\n\n").for_each(|frame| sink.frame(frame));
         Ok(())
     }
 }
 
-impl StreamDecoder for Tolerant {
+impl StreamDecoder for StreamOrWhole {
     fn push(&mut self, mut bytes: &[u8], sink: &mut dyn DeltaSink) -> Result<(), Error> {
         if let Form::Undecided = self.form {
             bytes = bytes.trim_ascii_start();
@@ -93,7 +99,7 @@ impl StreamDecoder for Tolerant {
                 Ok(())
             }
             _ => match &self.losses {
-                Some(losses) => self.events.push(bytes, &mut Watched { losses, sink }),
+                Some(losses) => self.events.push(bytes, &mut LossSink { losses, sink }),
                 None => self.events.push(bytes, sink),
             },
         }
@@ -106,7 +112,7 @@ impl StreamDecoder for Tolerant {
     fn finish(&mut self, sink: &mut dyn DeltaSink) -> Result<(), Error> {
         let losses = self.losses.clone();
         let sink: &mut dyn DeltaSink = match &losses {
-            Some(losses) => &mut Watched { losses, sink },
+            Some(losses) => &mut LossSink { losses, sink },
             None => sink,
         };
         match std::mem::replace(&mut self.form, Form::Events) {

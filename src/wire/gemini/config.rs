@@ -1,10 +1,8 @@
 //! Writes Gemini's `tools`, `toolConfig` and `generationConfig`.
 
-use super::schema;
 use crate::catalog::{Offering, ThinkingMode};
 use crate::chat::{Conversation, Effort, ToolChoice};
 use crate::json::Writer;
-use crate::wire::families::{is_gemini_pro, predates_gemini_3};
 use crate::wire::format::Format;
 use crate::wire::{Dropped, Encoding};
 
@@ -71,18 +69,15 @@ pub fn write_generation(call: &Encoding, out: &mut Writer, dropped: &mut Dropped
 }
 
 fn write_format(call: &Encoding, out: &mut Writer, dropped: &mut Dropped) {
-    let Encoding { offering, conversation, parameters, schema, .. } = *call;
-    let takes_json = offering.capabilities.supports_structured_output != Some(false)
-        && (conversation.tools.is_empty() || !predates_gemini_3(offering));
-    match Format::of(offering, parameters, schema, dropped, &|schema| takes_json.then(|| schema.clone())) {
+    let takes_json = call.offering.capabilities.supports_structured_output != Some(false);
+    match Format::of(call.parameters, call.schema) {
         Format::Verbatim(format) => _ = out.field("responseFormat", format),
         Format::Schema(schema) => {
-            out.field("responseMimeType", "application/json").key("responseJsonSchema");
-            schema::write(schema.document().unwrap_or_default().root(), out, dropped);
+            out.field("responseMimeType", "application/json").field("responseJsonSchema", schema);
         }
         Format::Json if takes_json => _ = out.field("responseMimeType", "application/json"),
-        Format::Json if schema.is_none() => dropped.add("response_format"),
-        Format::Any | Format::Text | Format::Json => {}
+        Format::Json => dropped.add("response_format"),
+        Format::Any | Format::Text => {}
     }
 }
 
@@ -98,18 +93,17 @@ fn write_thinking(call: &Encoding, out: &mut Writer, dropped: &mut Dropped) {
         (_, effort) => effort,
     };
     let is_off = effort == Some(Effort::None);
-    let is_pro = is_gemini_pro(offering);
-    let can_stop =
-        predates_gemini_3(offering) && offering.capabilities.thinking_switchable.unwrap_or(!is_pro);
+    let takes_budget = offering.capabilities.thinks_by_budget == Some(true);
+    let can_stop = takes_budget && offering.capabilities.thinking_switchable != Some(false);
     if is_off && !can_stop {
         dropped.add("thinking");
     }
     out.key("thinkingConfig").object().optional("includeThoughts", (!is_off).then_some(true));
-    if predates_gemini_3(offering) {
+    if takes_budget {
         let least = if can_stop { 0 } else { LEAST_BUDGET };
         out.field("thinkingBudget", effort.map_or(AUTOMATIC_BUDGET, |effort| budget(effort).max(least)));
     } else {
-        out.optional("thinkingLevel", effort.map(|effort| level(effort, offering, is_pro)));
+        out.optional("thinkingLevel", effort.map(|effort| level(effort, offering)));
     }
     out.end_object();
 }
@@ -125,10 +119,10 @@ fn budget(effort: Effort) -> i32 {
     }
 }
 
-fn level(effort: Effort, offering: &Offering, is_pro: bool) -> &'static str {
+fn level(effort: Effort, offering: &Offering) -> &'static str {
     let lists = |level| offering.capabilities.efforts.as_ref().map(|efforts| efforts.contains(&level));
     match effort {
-        Effort::None | Effort::Minimal if lists(Effort::Minimal).unwrap_or(!is_pro) => "MINIMAL",
+        Effort::None | Effort::Minimal if lists(Effort::Minimal) != Some(false) => "MINIMAL",
         Effort::None | Effort::Minimal | Effort::Low => "LOW",
         Effort::Medium => "MEDIUM",
         Effort::XHigh | Effort::Max if lists(Effort::XHigh) == Some(true) => "XHIGH",

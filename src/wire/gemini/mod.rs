@@ -3,7 +3,6 @@
 mod config;
 mod contents;
 mod reply;
-mod schema;
 
 use std::rc::Rc;
 

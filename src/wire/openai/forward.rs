@@ -1,11 +1,12 @@
 //! Passes a client's request to a provider of the same protocol.
 
-use super::messages::tool_id;
+use super::messages::{tool_id, write_document_url, write_thinking_part};
 use super::{PATH, request};
 use crate::catalog::{Dialect, ReasoningField};
 use crate::chat::{Effort, Parameters, Signature};
-use crate::json::{Kind, Node};
+use crate::json::{Kind, Node, Writer};
 use crate::wire::forward::{Edits, Forwarding, Item};
+use crate::wire::media::read_file_data;
 use crate::wire::shared::filled;
 use crate::wire::signatures::Trust;
 use crate::wire::{Dropped, Encoded};
@@ -24,7 +25,7 @@ pub fn encode(call: &Forwarding) -> Encoded {
     }
     edit_limit(call, &mut edits);
     if sent.response_format.is_none()
-        && let Some(format) = request::response_format(offering, parameters, call.schema, &mut dropped)
+        && let Some(format) = request::response_format(parameters, call.schema)
     {
         edits.set("response_format", format);
     }
@@ -76,9 +77,6 @@ fn apply_dialect<'a>(body: Node, dialect: &'a Dialect, edits: &mut Edits<'a>, dr
             edits.put(to, Some(value));
         }
     }
-    if dialect.json_schema == Some(false) && body.get("response_format").get("type").is("json_schema") {
-        dropped.add("schema");
-    }
     if let Some(word) =
         dialect.required_tool_choice.as_ref().filter(|_| body.get("tool_choice").is("required"))
     {
@@ -95,6 +93,9 @@ fn edit_message(message: Node, dialect: &Dialect, trust: &Trust) -> Item {
     if dialect.developer_role == Some(false) && message.get("role").is("developer") {
         edits.set("role", "system");
     }
+    if dialect.document_urls == Some(true) {
+        edits.each(message, "content", &mut edit_file);
+    }
     // Most messages hold a role and content, and nothing that could need a change.
     if !message.members().all(|(key, _)| key.is("role") || key.is("content")) {
         remove_foreign_reasoning(message, dialect, trust, &mut edits);
@@ -103,6 +104,9 @@ fn edit_message(message: Node, dialect: &Dialect, trust: &Trust) -> Item {
             filled(message.get("content")).is_none() && message.get("content").kind() != Kind::Array;
         if !edits.is_empty() && says_nothing && !has_calls && message.get("role").is("assistant") {
             return Item::Remove;
+        }
+        if dialect.reasoning_field == Some(ReasoningField::Content) {
+            move_reasoning_into_content(message, &mut edits);
         }
         edits.each(message, "tool_calls", &mut |call| edit_call(call, dialect, trust));
     }
@@ -130,6 +134,36 @@ fn remove_foreign_reasoning(message: Node, dialect: &Dialect, trust: &Trust, edi
             edits.remove(key);
         }
     }
+}
+
+fn move_reasoning_into_content(message: Node, edits: &mut Edits) {
+    let mut reasoning = None;
+    for key in ["reasoning", "reasoning_content"] {
+        if let Some(value) = edits.current(message, key) {
+            reasoning = value.into_text().filter(|text| !text.is_empty()).or(reasoning);
+            edits.remove(key);
+        }
+    }
+    let Some(reasoning) = reasoning else { return };
+    let content = message.get("content");
+    let mut parts = Writer::default();
+    write_thinking_part(&reasoning, parts.array());
+    if let Some(text) = filled(content) {
+        parts.object().field("type", "text").field("text", text).end_object();
+    }
+    for part in content.items() {
+        parts.value(part);
+    }
+    edits.put("content", Some(parts.end_array().take_json()));
+}
+
+fn edit_file(part: Node) -> Item {
+    let file = part.get("file");
+    let Some(data) = filled(file.get("file_data")) else { return Item::Keep };
+    let media = read_file_data(data, file.get("filename").as_str().as_deref());
+    let mut out = Writer::default();
+    write_document_url(&media, out.object());
+    Item::Replace(out.end_object().take_json())
 }
 
 fn edit_call(call: Node, dialect: &Dialect, trust: &Trust) -> Item {

@@ -24,6 +24,24 @@ pub fn carries(media: &Media) -> bool {
     )
 }
 
+/// Whether the media is a file that goes as a `document_url`, which may also be a link.
+pub fn is_document_url(media: &Media, dialect: &Dialect) -> bool {
+    dialect.document_urls == Some(true)
+        && media.kind == MediaKind::File
+        && !matches!(media.source, Source::FileId(_))
+}
+
+/// Writes the inside of the part.
+pub fn write_document_url(media: &Media, out: &mut Writer) {
+    out.field("type", "document_url").field("document_url", MediaUrl(media));
+}
+
+pub fn write_thinking_part(text: &Text, out: &mut Writer) {
+    out.object().field("type", "thinking").key("thinking").array();
+    out.object().field("type", "text").field("text", text).end_object().end_array();
+    out.field("closed", true).end_object();
+}
+
 pub fn tool_id<'a>(id: &'a str, dialect: &Dialect) -> Cow<'a, str> {
     const SHORT: usize = 9;
     const LONGEST: usize = 40;
@@ -117,7 +135,11 @@ impl Messages<'_> {
             }
         }
         self.out.object().field("role", "assistant");
-        if texts.is_empty() && has_calls {
+        let is_thought =
+            |part: &Part| matches!(&part.content, Content::Reasoning { text } if !text.is_empty());
+        if self.dialect.reasoning_field == Some(ReasoningField::Content) && parts.iter().any(is_thought) {
+            self.content_with_reasoning(parts);
+        } else if texts.is_empty() && has_calls {
             self.out.key("content").raw("null");
         } else {
             self.content(&texts, Some(""), None)?;
@@ -140,6 +162,20 @@ impl Messages<'_> {
         Ok(())
     }
 
+    fn content_with_reasoning(&mut self, parts: &[Part]) {
+        self.out.key("content").array();
+        for part in parts {
+            match &part.content {
+                Content::Reasoning { text } if !text.is_empty() => write_thinking_part(text, self.out),
+                Content::Text { text } => {
+                    _ = self.out.object().field("type", "text").field("text", text).end_object()
+                }
+                _ => {}
+            }
+        }
+        self.out.end_array();
+    }
+
     /// Signed reasoning goes back as the `reasoning_details` that it came in, which its signature holds.
     fn reasoning(&mut self, parts: &[Part]) {
         let mut whole = TextBuilder::default();
@@ -160,7 +196,7 @@ impl Messages<'_> {
             }
         }
         let field = self.dialect.reasoning_field.unwrap_or_default();
-        if field != ReasoningField::None
+        if !matches!(field, ReasoningField::None | ReasoningField::Content)
             && (!whole.is_empty() || self.dialect.reasoning_required == Some(true))
         {
             self.out.field(field.as_str(), whole.finish());
@@ -204,6 +240,9 @@ impl Messages<'_> {
     fn part(&mut self, part: &Part, cache: Option<CacheTtl>) -> Result<(), Error> {
         match &part.content {
             Content::Text { text } => _ = self.out.object().field("type", "text").field("text", text),
+            Content::Media(media) if is_document_url(media, self.dialect) => {
+                write_document_url(media, self.out.object());
+            }
             Content::Media(media) => write_media(media, self.out.object())?,
             Content::Native { protocol: Protocol::OpenAiChat, block } => {
                 self.out.value(block);

@@ -12,8 +12,9 @@ use std::rc::Rc;
 
 pub(super) use client_reply::write_error;
 pub(super) use client_request::{named_models, read_effort};
+pub(super) use messages::is_document_url;
 pub(super) use reply::stream_decoder;
-pub(super) use request::{is_strict_schema, output_format};
+pub(super) use request::is_strict_schema;
 pub(super) use usage::read_cost;
 pub use usage::read_usage;
 

@@ -18,7 +18,7 @@ pub fn encode(call: &Encoding) -> Result<Encoded, Error> {
     messages::write(conversation, offering, &mut out, &mut dropped)?;
     write_tools(conversation, offering, &mut out, &mut dropped);
     out.optional(limit_key(provider), parameters.max_tokens);
-    out.optional("response_format", response_format(offering, parameters, call.schema, &mut dropped));
+    out.optional("response_format", response_format(parameters, call.schema));
     out.optional("thinking", provider.thinking.as_ref().and_then(Option::as_ref));
     for (key, value) in plain_fields(parameters) {
         match (dialect.spelling(key), value) {
@@ -100,44 +100,23 @@ fn write_tools(conversation: &Conversation, offering: &Offering, out: &mut Write
     }
 }
 
-pub fn response_format(
-    offering: &Offering,
-    parameters: &Parameters,
-    schema: Option<&Json>,
-    dropped: &mut Dropped,
-) -> Option<Json> {
+pub fn response_format(parameters: &Parameters, schema: Option<&Json>) -> Option<Json> {
     let mut out = Writer::default();
-    match output_format(offering, parameters, schema, dropped) {
+    match Format::of(parameters, schema) {
         Format::Any => return None,
         Format::Verbatim(format) => return Some(format.clone()),
         Format::Text => out.raw(r#"{"type":"text"}"#),
         Format::Json => out.raw(r#"{"type":"json_object"}"#),
         Format::Schema(schema) => {
             out.object().field("type", "json_schema").key("json_schema").object().field("name", "output");
-            out.optional("strict", is_strict_schema(&schema).then_some(true));
+            out.optional("strict", is_strict_schema(schema).then_some(true));
             out.field("schema", schema).end_object().end_object()
         }
     };
     Some(out.take_json())
 }
 
-/// For both of OpenAI's protocols. OpenAI takes only an object at a schema's root; its imitators take any.
-pub fn output_format<'a>(
-    offering: &Offering,
-    parameters: &'a Parameters,
-    schema: Option<&Json>,
-    dropped: &mut Dropped,
-) -> Format<'a> {
-    let dialect = &offering.vendor.dialect;
-    Format::of(offering, parameters, schema, dropped, &|schema| {
-        let is_object = || schema.document().is_ok_and(|schema| schema.root().get("type").is("object"));
-        (dialect.json_schema != Some(false) && (dialect.responses != Some(true) || is_object()))
-            .then(|| schema.clone())
-    })
-}
-
-/// Whether OpenAI's strict mode accepts the schema as it is. It is never bent to fit, since making
-/// optional keys required would change the answer.
+/// Whether OpenAI's strict mode accepts the schema as it is.
 pub fn is_strict_schema(schema: &Json) -> bool {
     schema.document().is_ok_and(|schema| schema.root().get("type").is("object") && is_strict(schema.root()))
 }

@@ -28,7 +28,7 @@ pub fn write(call: &Forwarding) -> Encoded {
     }
     if !body.get("text").get("format").is_set() {
         let mut text = Edits::default();
-        text.update("format", None, format(call.offering, wanted, call.schema, &mut dropped));
+        text.update("format", None, format(wanted, call.schema));
         edits.nest(body, "text", &text);
     }
     let mut lost_reasoning = false;

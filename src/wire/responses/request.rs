@@ -1,12 +1,12 @@
 //! Writes a request for a provider.
 
 use super::{MISSING_PARAMETERS, PATH, input};
-use crate::catalog::{Offering, ThinkingMode};
+use crate::catalog::ThinkingMode;
 use crate::chat::{Effort, Error, Parameters, ToolChoice};
 use crate::json::{Json, Writer};
 use crate::wire::format::Format;
 use crate::wire::input::request_capacity;
-use crate::wire::openai::{is_strict_schema, output_format};
+use crate::wire::openai::is_strict_schema;
 use crate::wire::shared::NO_PARAMETERS;
 use crate::wire::{Dropped, Encoded, Encoding};
 
@@ -22,7 +22,7 @@ pub fn write(call: &Encoding) -> Result<Encoded, Error> {
         .optional("top_logprobs", parameters.top_logprobs);
     out.optional("metadata", parameters.metadata.as_ref());
     dropped.lacking(parameters, MISSING_PARAMETERS);
-    if let Some(format) = format(offering, parameters, call.schema, &mut dropped) {
+    if let Some(format) = format(parameters, call.schema) {
         out.key("text").object().field("format", format).end_object();
     }
     write_reasoning(call, &mut out);
@@ -40,20 +40,15 @@ pub fn write(call: &Encoding) -> Result<Encoded, Error> {
 }
 
 /// The value of `text.format`.
-pub fn format(
-    offering: &Offering,
-    parameters: &Parameters,
-    schema: Option<&Json>,
-    dropped: &mut Dropped,
-) -> Option<Json> {
+pub fn format(parameters: &Parameters, schema: Option<&Json>) -> Option<Json> {
     let mut out = Writer::default();
-    match output_format(offering, parameters, schema, dropped) {
+    match Format::of(parameters, schema) {
         Format::Any | Format::Text => return None,
         Format::Verbatim(format) => return Some(format.clone()),
         Format::Json => out.object().field("type", "json_object"),
         Format::Schema(schema) => {
-            out.object().field("type", "json_schema").field("name", "output").field("schema", &schema);
-            out.field("strict", is_strict_schema(&schema))
+            out.object().field("type", "json_schema").field("name", "output").field("schema", schema);
+            out.field("strict", is_strict_schema(schema))
         }
     };
     Some(out.end_object().take_json())

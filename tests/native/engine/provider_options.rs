@@ -28,9 +28,10 @@ fn a_rejected_temperature_is_left_out_once_but_one_out_of_range_is_not() {
             json!({ "temperatureDropped": true, "record": { "parameters": { "temperature": null } } }),
         )
     });
-    assert_eq!((field(&rig, "temperature").as_str(), logged(&rig, "was left out")), ("0.5 null 0.5 null", 1));
+    assert_eq!((field(&rig, "temperature").as_str(), logged(&rig, "was left out")), ("0.5 null null", 1));
+    let rig = plain();
     rig.world.serve("a", [rejected("temperature is above the maximum")]);
-    has(&rig.chat(request), json!({ "success": false, "attempts": [{}] }));
+    has(&rig.chat(json!({ "model": "ma", "temperature": 5 })), json!({ "success": false, "attempts": [{}] }));
 }
 
 #[test]

@@ -152,7 +152,7 @@ fn effort_is_a_level_or_a_budget_by_model() {
 }
 
 #[test]
-fn a_schema_is_narrowed_and_what_it_loses_is_reported() {
+fn a_schema_is_narrowed_and_what_it_loses_is_described() {
     let schema = json!({
         "$schema": "x",
         "properties": { "pattern": { "const": 1 }, "b": { "$ref": "#/definitions/b", "description": "d" } },
@@ -160,15 +160,12 @@ fn a_schema_is_narrowed_and_what_it_loses_is_reported() {
     });
     let sent = encode(&gemini(), json!({ "schema": schema }));
     let narrowed = json!({
-        "properties": { "pattern": { "enum": [1] }, "b": { "$ref": "#/$defs/b" } },
-        "$defs": { "b": { "type": "string" } },
+        "properties": { "pattern": { "enum": [1] }, "b": { "anyOf": [{ "$ref": "#/$defs/b" }], "description": "d" } },
+        "$defs": { "b": { "type": "string", "description": "{minLength: 1}" } },
     });
     let config = json!({ "responseMimeType": "application/json", "responseJsonSchema": narrowed });
     assert_eq!(sent.body["generationConfig"], config);
-    assert_eq!(sent.dropped, ["schema.description", "schema.minLength"]);
-
-    let with_tools = json!({ "schema": schema, "tools": [{ "name": "t" }] });
-    assert_eq!(encode(&offering("gemini", "gemini-2.5-flash"), with_tools).dropped, ["schema"]);
+    assert!(sent.dropped.is_empty());
 }
 
 #[test]

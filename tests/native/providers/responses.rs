@@ -128,7 +128,7 @@ fn cache_markers_become_breakpoints_where_the_model_takes_them() {
 fn what_responses_lacks_is_reported_or_refused() {
     let sent =
         encode(&openai(), json!({ "stopSequences": ["x"], "seed": 1, "topK": 2, "presencePenalty": 0 }));
-    assert_eq!(sent.dropped, ["top_k", "seed", "stop"]);
+    assert_eq!(sent.dropped, ["stop", "top_k", "seed"]);
     let video = json!({ "messages": [{ "role": "user", "content": [{ "type": "video", "url": "https://x.test/v" }] }] });
     assert_eq!(send(call(&openai(), video)).err().unwrap().code.as_deref(), Some("unsupported_by_protocol"));
 }

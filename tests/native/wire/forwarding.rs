@@ -31,11 +31,6 @@ fn across_protocols_what_would_change_the_answer_is_refused() {
         ("anthropic/m", CHAT, json!({"n": 2})),
         ("anthropic/m", CHAT, json!({"logit_bias": {"1": 5}})),
         ("anthropic/m", CHAT, json!({"web_search_options": {}})),
-        (
-            "anthropic/m",
-            CHAT,
-            json!({"response_format": {"type": "json_schema", "json_schema": {"schema": {"type": "object"}}}}),
-        ),
         ("anthropic/m", CHAT, block(json!({"type": "file", "file": {"file_id": "file-1"}}))),
         ("lab/m", MESSAGES, json!({"tools": [{"type": "bash_20250124", "name": "bash"}]})),
         ("lab/m", MESSAGES, json!({"container": "c"})),
@@ -184,11 +179,11 @@ fn exposure_separates_text_from_media_and_names_what_has_no_bound() {
 }
 
 #[test]
-fn a_clients_schema_is_enforced_or_reported_or_refused() {
+fn a_clients_schema_is_enforced_or_reported() {
     let schema = json!({"type": "object", "properties": {"n": {"type": "integer", "minimum": 1}}});
     let body = asking(json!({"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}));
     assert_eq!(dropped(proxied("anthropic/m", CHAT, &body)), ["schema constraints"]);
-    assert_eq!(refusal_of(proxied("deepseek/m", CHAT, &body)).class, ErrorClass::VendorValidation);
+    assert_eq!(dropped(proxied("deepseek/m", CHAT, &body)), ["schema enforcement"]);
 }
 
 #[test]

@@ -217,27 +217,27 @@ fn audio_files_and_cache_markers_take_each_protocols_form() {
 }
 
 #[test]
-fn a_schema_is_strict_at_openai_only_when_it_already_qualifies() {
+fn a_schema_is_strict_at_an_imitator_only_when_it_already_qualifies() {
     let mut schema = json!({"type": "object", "properties": {"a": {"type": "string"}}, "required": ["a"], "additionalProperties": false});
-    let format = |schema: &Value| {
-        sent(with_schema("openai/m", schema.clone()))["response_format"]["json_schema"].clone()
-    };
+    let format =
+        |schema: &Value| sent(with_schema("lab/m", schema.clone()))["response_format"]["json_schema"].clone();
     assert_eq!(format(&schema), json!({"name": "output", "strict": true, "schema": schema}));
     schema["required"] = json!([]);
     assert_eq!(format(&schema), json!({"name": "output", "schema": schema}));
-    assert_eq!(dropped(with_schema("deepseek/m", schema)), ["schema"]);
 }
 
 #[test]
-fn a_schema_that_openai_would_reject_is_left_out_in_both_its_protocols() {
+fn a_schema_that_openai_would_reject_takes_another_form_in_both_its_protocols() {
     for needs in ["never", "always"] {
-        let call = |schema, is_supported: bool| {
+        let body = |schema, is_supported: bool| {
             let capabilities = json!({"needsResponses": needs, "supportsStructuredOutput": is_supported});
-            ChatCall { offering: offering("openai/m", capabilities), ..with_schema("openai/m", schema) }
+            let offering = offering("openai/m", capabilities);
+            sent(ChatCall { offering, ..with_schema("openai/m", schema) }).to_string()
         };
-        assert_eq!(dropped(call(json!({"type": "array"}), true)), ["schema"]);
-        assert_eq!(dropped(call(json!({"type": "object"}), false)), ["schema"]);
-        assert!(dropped(call(json!({"type": "object"}), true)).is_empty());
+        let list = body(json!({"type": "array"}), true);
+        assert!(list.contains("JSON Schema") && !list.contains("json_schema"));
+        assert!(body(json!({"type": "object"}), false).contains("tool_choice"));
+        assert!(body(json!({"type": "object"}), true).contains("json_schema"));
     }
 }
 
@@ -250,7 +250,7 @@ fn a_schema_is_narrowed_for_anthropic_unless_that_would_forbid_its_answers() {
         json!({"type": "json_schema", "schema": narrowed})
     );
     for open in [json!({"type": "object"}), json!({"type": "object", "properties": {"any": {}}})] {
-        assert_eq!(dropped(with_schema("anthropic/m", open)), ["schema"]);
+        assert_eq!(sent(with_schema("anthropic/m", open.clone()))["tools"][0]["input_schema"], open);
     }
 }
 

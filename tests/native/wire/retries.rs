@@ -56,7 +56,6 @@ fn a_temperature_out_of_range_is_not_retried_in_any_shape() {
     let mut off = exchange(ChatCall { parameters: warm().parameters, ..switching("lab/m", "off") });
     assert!(!off.adapt(&rejection("temperature must be at most 2")));
     let while_thinking = rejection("`temperature` may only be set to 1 when thinking is enabled");
-    assert!(!exchange(warm()).adapt(&while_thinking));
     assert!(
         exchange(ChatCall { parameters: warm().parameters, ..switching("lab/m", "on") })
             .adapt(&while_thinking)

@@ -1,0 +1,77 @@
+//! A tool's parameters must be a plain object: providers reject a union or a reference at the root.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::references::{References, UNIONS, properties};
+use crate::json::{Document, Json, Node, Writer};
+
+pub fn has_plain_root(schema: &Json) -> bool {
+    Document::parse_to_depth(schema.raw().into(), 1).is_ok_and(|document| {
+        let root = document.root();
+        root.get("type").is("object") && !is_composed(root) && !root.get("not").exists()
+    })
+}
+
+fn is_composed(schema: Node) -> bool {
+    UNIONS.iter().chain(&["$ref"]).any(|key| schema.get(key).exists())
+}
+
+/// One object with the keys of every branch, whose description says how they go together. It takes all
+/// the arguments that the schema takes. None if the root is neither a union nor a reference.
+pub fn with_plain_root(schema: &Json) -> Option<Json> {
+    // Spares most tools a parse.
+    if !schema.raw().contains("Of\"") && !schema.raw().contains("$ref") {
+        return None;
+    }
+    let document = schema.document().ok()?;
+    let root = Some(document.root()).filter(|root| is_composed(*root))?;
+    let references = References::of(root);
+    let mut merged: IndexMap<String, IndexMap<&str, Node>> = IndexMap::new();
+    for property in references.branches(root).into_iter().flat_map(properties) {
+        merged.entry(property.name).or_default().insert(property.schema.raw(), property.schema);
+    }
+
+    let mut out = Writer::with_capacity(schema.raw().len());
+    out.object().field("type", "object").key("properties").object();
+    for (name, variants) in &merged {
+        let variants: Vec<_> = variants.values().collect();
+        match variants.as_slice() {
+            [only] => out.field(name, only),
+            several => out.key(name).object().field("anyOf", several).end_object(),
+        };
+    }
+    out.end_object().field("required", always_required(root, &references, MOST_STEPS).as_slice());
+    for section in ["$defs", "definitions"] {
+        out.optional(section, root.get(section).if_set());
+    }
+    let unions =
+        UNIONS.iter().filter_map(|key| Some(format!("{{{key}: {}}}", root.get(key).if_set()?.raw())));
+    let description: Vec<_> = root.get("description").as_string().into_iter().chain(unions).collect();
+    if !description.is_empty() {
+        out.field("description", description.join("\n\n"));
+    }
+    Some(out.end_object().take_json())
+}
+
+/// Enough for a reference to a union of references, and few enough that nothing multiplies.
+const MOST_STEPS: usize = 3;
+
+fn always_required<'d>(schema: Node<'d>, references: &References<'d>, steps: usize) -> Vec<String> {
+    const MOST_BRANCHES: usize = 32;
+    let mut required: Vec<_> = schema.get("required").items().filter_map(Node::as_string).collect();
+    let Some(steps) = steps.checked_sub(1) else { return required };
+    let of = |inner| always_required(inner, references, steps);
+    required.extend(
+        schema.get("allOf").items().take(MOST_BRANCHES).chain(references.target(schema)).flat_map(of),
+    );
+    let choices = schema.get("anyOf").or(schema.get("oneOf"));
+    if !choices.at(MOST_BRANCHES).exists() {
+        let shared = choices.items().map(of).reduce(|mut shared, next| {
+            let next: IndexSet<_> = next.into_iter().collect();
+            shared.retain(|name| next.contains(name));
+            shared
+        });
+        required.extend(shared.into_iter().flatten());
+    }
+    required.into_iter().collect::<IndexSet<_>>().into_iter().collect()
+}
