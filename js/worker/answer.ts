@@ -19,7 +19,7 @@ export let unfinished = 0;
 
 /** Throws if the catalog is wrong. */
 export function loadGateway(catalog: string) {
-  const gateway = perInstance((exports) => {
+  const gateway = perInstance(({ exports }) => {
     // A call needs no closing after a trap, since it ends with its request.
     const send = (head: string, body: Uint8Array<ArrayBuffer>, port: number) =>
       new Call(exports, port, throughFetch(readHead(head), body));

@@ -1,69 +1,50 @@
+// The Durable Object. It queues calls and keeps the alarm; src/gateway/state/object.rs decides the rest.
+
 import { DurableObject } from "cloudflare:workers";
+import { Database } from "./database.ts";
 import { perInstance } from "./wasm.ts";
-
-type Call = [method: string, input: string];
-
-/** Waiting for company costs a millisecond. After a wait in vain, this many calls do without it. */
-const CALLS_ALONE = 15;
 
 /** The runtime holds back an object's answers until what it wrote is durable. */
 export class State extends DurableObject {
-  readonly #stored = perInstance((exports) => new exports.StoredObject(this.ctx));
-  #group?: { calls: Call[]; outcomes: Promise<(string | Error)[]> };
-  #callsAlone = 0;
-  #willTidy = false;
+  readonly #stored = perInstance(
+    (instance) => new instance.exports.StoredObject(new Database(this.ctx.storage, instance)),
+  );
+  /** The calls that will share the next commit. */
+  #group?: { calls: string[]; outcomes: Promise<string[]> };
 
-  async call(method: string, input: string): Promise<string> {
-    if (method === "save" && !this.#willTidy) {
-      this.#willTidy = true;
-      await this.ctx.storage.setAlarm(Date.now() + 1000);
-    }
-    const call: Call = [method, input];
-    const isAlone = !this.#group && this.#callsAlone-- > 0;
-    const outcome = isAlone ? this.#transact([call])[0] : await this.#inGroup(call);
-    if (typeof outcome !== "string") throw outcome;
-    return outcome;
+  /** Takes a call as JSON, and returns its outcome as JSON. */
+  async call(call: string): Promise<string | undefined> {
+    if (!this.#group && !this.#stored.use((stored) => stored.shouldWait()))
+      return (await this.#commit([call]))[0];
+    const group = this.#group ?? this.#startGroup();
+    const index = group.calls.push(call) - 1;
+    return (await group.outcomes)[index];
   }
 
   async alarm(): Promise<void> {
-    const againInMs: number | null = JSON.parse(await this.call("tidy", "[]"));
-    this.#willTidy = againInMs !== null;
-    if (againInMs !== null) await this.ctx.storage.setAlarm(Date.now() + againInMs);
+    this.#stored.use((stored) => stored.tidy(Date.now()));
+    const next = this.#stored.use((stored) => stored.takeAlarm());
+    if (next !== undefined) await this.ctx.storage.setAlarm(next);
   }
 
-  /** Calls that arrive together share one commit, since the wait for the disk is most of a call's time. */
-  async #inGroup(call: Call): Promise<string | Error | undefined> {
-    this.#group ??= {
-      calls: [],
-      outcomes: new Promise((next) => setTimeout(next, 0)).then(() => this.#commitGroup()),
-    };
-    const place = this.#group.calls.push(call) - 1;
-    return (await this.#group.outcomes)[place];
+  #startGroup() {
+    const calls: string[] = [];
+    const outcomes = new Promise((nextTurn) => setTimeout(nextTurn, 0)).then(() => {
+      this.#group = undefined;
+      return this.#commit(calls);
+    });
+    this.#group = { calls, outcomes };
+    return this.#group;
   }
 
-  #commitGroup(): (string | Error)[] {
-    const calls = this.#group?.calls ?? [];
-    this.#group = undefined;
-    this.#callsAlone = calls.length > 1 ? 0 : CALLS_ALONE;
-    return this.#transact(calls);
-  }
-
-  #transact(calls: Call[]): (string | Error)[] {
-    try {
-      const { instance, value: stored } = this.#stored.get();
-      const now = Date.now();
-      return this.ctx.storage.transactionSync(() =>
-        instance.call(() => {
-          const answers = calls.map(([method, input]) => stored.call(method, input, now));
-          stored.finish();
-          return answers;
-        }),
-      );
-    } catch (error) {
-      // What the object remembers is ahead of its database.
-      this.#stored.discard();
-      // Each is tried alone, so that a call that fails takes no other with it.
-      return calls.length > 1 ? calls.flatMap((call) => this.#transact([call])) : [error as Error];
+  async #commit(calls: string[]): Promise<string[]> {
+    const outcomes = this.#stored.use((stored) => stored.commit(calls, Date.now()));
+    const wanted = this.#stored.use((stored) => stored.takeAlarm());
+    if (wanted !== undefined) {
+      // Setting an alarm is billed as a row written, so one that will ring in time is left alone.
+      const current = await this.ctx.storage.getAlarm();
+      if (current === null || current > wanted) await this.ctx.storage.setAlarm(wanted);
     }
+    return outcomes;
   }
 }

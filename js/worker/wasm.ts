@@ -16,17 +16,19 @@ function healthy(): Instance<Exports> {
 }
 
 /** An object in wasm's memory, made again for each new instance. */
-export function perInstance<T extends { free(): void }>(make: (exports: Exports) => T) {
+export function perInstance<T>(make: (instance: Instance<Exports>) => T) {
   let made: { instance: Instance<Exports>; value: T } | undefined;
+  const get = () => {
+    const instance = healthy();
+    if (made?.instance !== instance) made = { instance, value: instance.call(() => make(instance)) };
+    return made;
+  };
   return {
-    get() {
-      const instance = healthy();
-      if (made?.instance !== instance) made = { instance, value: instance.call(make) };
-      return made;
-    },
-    discard() {
-      made?.value.free();
-      made = undefined;
+    get,
+    /** Throws if `work` traps. */
+    use<Result>(work: (value: T) => Result): Result {
+      const { instance, value } = get();
+      return instance.call(() => work(value));
     },
   };
 }

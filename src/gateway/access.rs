@@ -1,6 +1,6 @@
 //! What the caller of a model route may do.
 
-use super::failure::Failure;
+use super::error_response::ErrorResponse;
 use crate::engine::Request;
 
 pub(super) trait Access {
@@ -10,25 +10,25 @@ pub(super) trait Access {
     }
 
     /// Checks the rest of a request, and puts the caller's identity and limits on it.
-    fn admit(&self, _request: &mut Request) -> Result<(), Failure> {
+    fn admit(&self, _request: &mut Request) -> Result<(), ErrorResponse> {
         Ok(())
     }
 
     /// The request's body is about to take `bytes` of memory in all.
-    fn make_room(&self, _bytes: usize) -> Result<(), Failure> {
+    fn make_room(&self, _bytes: usize) -> Result<(), ErrorResponse> {
         Ok(())
     }
 
-    fn check_name(&self, name: &str) -> Result<(), Failure> {
+    fn check_name(&self, name: &str) -> Result<(), ErrorResponse> {
         if self.may_name(name) {
             return Ok(());
         }
         let message = format!("this key may not use `{name:.80}`; `GET /v1/models` lists what it may");
-        Err(Failure::new(403, "route_not_allowed", message))
+        Err(ErrorResponse::new(403, "route_not_allowed", message))
     }
 }
 
-/// The program that holds the engine.
+/// The program that holds the engine, which may do anything.
 pub(super) struct Trusted;
 
 impl Access for Trusted {}

@@ -3,8 +3,8 @@
 use std::future::poll_fn;
 
 use super::access::Access;
+use super::error_response::ErrorResponse;
 use super::exchange::Incoming;
-use super::failure::Failure;
 use crate::chat::Error;
 use crate::host::Cancellation;
 
@@ -13,19 +13,19 @@ pub(super) async fn read_body(
     max_bytes: usize,
     access: &dyn Access,
     cancellation: &Cancellation,
-) -> Result<Vec<u8>, Failure> {
+) -> Result<Vec<u8>, ErrorResponse> {
     let make_room = |bytes: usize| {
         if bytes <= max_bytes {
             return access.make_room(bytes);
         }
-        Err(Failure::new(
+        Err(ErrorResponse::new(
             413,
             "request_too_large",
             format!("the request is over the limit of {max_bytes} bytes"),
         ))
     };
-    let declared = request.header("content-length").and_then(|length| length.parse::<u64>().ok());
-    let declared = usize::try_from(declared.unwrap_or(0)).unwrap_or(usize::MAX);
+    let content_length = request.header("content-length").and_then(|length| length.parse::<u64>().ok());
+    let declared = content_length.map_or(0, |length| usize::try_from(length).unwrap_or(usize::MAX));
     make_room(declared)?;
     request.expect_whole(max_bytes);
     let mut body = Vec::new();

@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
-use super::failure::Failure;
+use super::error_response::ErrorResponse;
 use crate::chat::Protocol;
 use crate::host::is_header_value;
 use crate::json::{Writer, encode};
@@ -51,7 +51,7 @@ pub trait Responder {
 
 pub(super) const JSON: &str = "application/json";
 
-pub(super) struct Exchange<'a> {
+pub(super) struct HttpExchange<'a> {
     pub request: &'a mut dyn Incoming,
     pub responder: &'a mut dyn Responder,
     pub method: String,
@@ -61,17 +61,14 @@ pub(super) struct Exchange<'a> {
     headers: Vec<(&'static str, String)>,
 }
 
-impl<'a> Exchange<'a> {
+impl<'a> HttpExchange<'a> {
     pub fn new(request: &'a mut dyn Incoming, responder: &'a mut dyn Responder) -> Self {
         let url = request.url();
-        let bytes = url.bytes().take_while(|byte| !matches!(byte, b'?' | b'#')).enumerate();
-        let start = bytes.clone().filter(|(_, byte)| *byte == b'/').nth(2).map_or(url.len(), |(at, _)| at);
-        let end = bytes.filter(|(_, byte)| *byte != b'/').last().map_or(0, |(at, _)| at + 1);
-        let (method, headers) = (request.method(), Vec::with_capacity(8));
-        Self { method, url, path: start..end, request, responder, headers }
+        let path = path_range(&url);
+        Self { method: request.method(), url, path, request, responder, headers: Vec::with_capacity(8) }
     }
 
-    /// Without a trailing slash, and still percent-encoded.
+    /// Without a trailing slash, so the root is empty, and still percent-encoded.
     pub fn path(&self) -> &str {
         self.url.get(self.path.clone()).unwrap_or_default()
     }
@@ -109,15 +106,12 @@ impl<'a> Exchange<'a> {
         self.responder.whole(head, body);
     }
 
-    pub fn require_method(&self, allowed: &'static str) -> Result<(), Failure> {
-        if allowed
-            .as_bytes()
-            .split(|byte| !byte.is_ascii_uppercase())
-            .any(|method| method == self.method.as_bytes())
-        {
-            return Ok(());
+    pub fn require_method(&self, allowed: &[&str]) -> Result<(), ErrorResponse> {
+        if allowed.contains(&self.method.as_str()) {
+            Ok(())
+        } else {
+            Err(ErrorResponse::wrong_method(allowed))
         }
-        Err(Failure::wrong_method(allowed))
     }
 
     /// The protocol in which this client reads errors. None for routes that are our own.
@@ -132,33 +126,43 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    pub fn fail(&mut self, failure: &Failure) {
+    pub fn fail(&mut self, response: &ErrorResponse) {
         let body = match self.protocol() {
-            Some(protocol) => write_error(protocol, &failure.error, failure.status),
+            Some(protocol) => write_error(protocol, &response.error, response.status),
             None => {
                 let mut out = Writer::default();
-                out.object().field("success", false).key("error").raw(&encode(&failure.error));
+                out.object().field("success", false).key("error").raw(&encode(&response.error));
                 out.end_object().take()
             }
         };
-        self.fail_with(failure, &body);
+        self.fail_with(response, &body);
     }
 
-    pub fn fail_with(&mut self, failure: &Failure, body: &str) {
-        self.headers.extend(failure.headers());
-        self.reply(failure.status, JSON, body.as_bytes());
+    pub fn fail_with(&mut self, response: &ErrorResponse, body: &str) {
+        self.headers.extend(response.headers());
+        self.reply(response.status, JSON, body.as_bytes());
     }
 }
 
 #[cfg(feature = "server")]
-impl Exchange<'_> {
+impl HttpExchange<'_> {
+    /// The query's parameters, apart from those with an empty value.
     pub fn query(&self) -> Vec<(String, String)> {
         let decode = |text: &str| unescape(&text.replace('+', " ")).into_owned();
-        let query = self.url.split_once('?').unwrap_or_default().1;
+        let Some((_, query)) = self.url.split_once('?') else { return Vec::new() };
         let pairs =
             query.split('&').filter_map(|pair| pair.split_once('=')).filter(|(_, value)| !value.is_empty());
         pairs.map(|(name, value)| (decode(name), decode(value))).collect()
     }
+}
+
+/// Where an absolute URL's path is, without any trailing slash.
+fn path_range(url: &str) -> Range<usize> {
+    let without_query = url.split(['?', '#']).next().unwrap_or(url);
+    let end = without_query.trim_end_matches('/').len();
+    // The first two slashes come before the host.
+    let start = without_query.match_indices('/').nth(2).map_or(end, |(at, _)| at);
+    start.min(end)..end
 }
 
 pub(super) fn unescape(text: &str) -> Cow<'_, str> {

@@ -1,7 +1,7 @@
 //! `/v1/models`, in the shape that each SDK expects.
 
 use super::access::Access;
-use super::failure::Failure;
+use super::error_response::ErrorResponse;
 use crate::catalog::{Catalog, PromptStatus, is_pattern};
 use crate::json::Writer;
 
@@ -16,7 +16,9 @@ impl Listing<'_> {
         let names = self.names();
         let mut out = Writer::default();
         out.object().key("data").array();
-        names.iter().for_each(|name| self.write(name, &mut out));
+        for name in &names {
+            self.write(name, &mut out);
+        }
         out.end_array();
         if self.for_anthropic {
             out.field("has_more", false).field("first_id", names.first()).field("last_id", names.last());
@@ -26,10 +28,12 @@ impl Listing<'_> {
         out.end_object().take()
     }
 
-    pub fn one(&self, name: &str) -> Result<String, Failure> {
+    pub fn one(&self, name: &str) -> Result<String, ErrorResponse> {
         self.access.check_name(name)?;
         if self.catalog.route(name).is_none() {
-            self.catalog.model(name).map_err(|message| Failure::new(404, "model_not_found", message))?;
+            self.catalog
+                .model(name)
+                .map_err(|message| ErrorResponse::new(404, "model_not_found", message))?;
         }
         let mut out = Writer::default();
         self.write(name, &mut out);

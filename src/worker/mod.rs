@@ -1,6 +1,7 @@
 //! The gateway as a Cloudflare Worker, with its state in SQLite Durable Objects. `js/worker` is its entry.
 
 mod objects;
+mod stored;
 mod tasks;
 
 use std::rc::Rc;
@@ -12,7 +13,7 @@ use worker::Env;
 use crate::gateway::server::{Runtime, Server};
 use crate::host::Cancellation;
 use crate::web::{self, Body, Reply, Sender, WebRequest, WebResponder, describe};
-use objects::Namespace;
+use objects::DurableObjects;
 use tasks::Tasks;
 
 #[wasm_bindgen]
@@ -35,6 +36,11 @@ impl Gateway {
         Ok(Self { server: Rc::new(Server::new(catalog)?), sender })
     }
 
+    #[wasm_bindgen(js_name = startDraining)]
+    pub fn start_draining(&self) {
+        self.server.start_draining();
+    }
+
     /// Answers through `reply`, and returns the port that says that the client has left. `done` is called
     /// when the reply has ended and whatever the request must settle or save is done.
     pub fn answer(
@@ -46,11 +52,13 @@ impl Gateway {
         reply: Reply,
         done: Function,
     ) -> u32 {
-        let (server, tasks, cancellation) =
-            (self.server.clone(), Rc::new(Tasks::default()), Cancellation::default());
+        let server = self.server.clone();
+        let tasks = Rc::new(Tasks::default());
+        let cancellation = Cancellation::default();
+        let host = web::host(env.clone().into(), self.sender.clone(), tasks.clone());
         let runtime = Runtime {
-            host: web::host(env.clone().into(), self.sender.clone(), tasks.clone()),
-            objects: Rc::new(Namespace(env)),
+            state: server.connect(&host, Rc::new(DurableObjects(env))),
+            host,
             secret_bytes,
             cancellation: cancellation.clone(),
         };
@@ -67,7 +75,8 @@ impl Gateway {
 }
 
 fn secret_bytes() -> Result<[u8; 32], String> {
-    let (mut bytes, random) = ([0; 32], Uint8Array::new_with_length(32));
+    let mut bytes = [0; 32];
+    let random = Uint8Array::new_with_length(32);
     fill_randomly(&random).map_err(|error| describe(&error))?;
     random.copy_to(&mut bytes);
     Ok(bytes)

@@ -1,49 +1,35 @@
-//! Both sides of the Durable Objects: reaching one from a request, and being one.
+//! Reaching a Durable Object from a request.
 
-use js_sys::{JSON, Reflect};
+use js_sys::Reflect;
 use wasm_bindgen::prelude::*;
-use worker::worker_sys::DurableObjectState;
-use worker::{Env, State};
+use worker::Env;
 
-use crate::gateway::state::{Method, Object, Objects, Sql};
-use crate::host::Answer;
+use crate::gateway::state::{ObjectId, StateCall, StateResponse, Storage, StorageError};
+use crate::host::Task;
+use crate::json::{decode_str, encode};
 use crate::web::{describe, settled};
 
 const BINDING: &str = "FAIRLEAD_STATE";
 
-// The `worker` crate lets a cursor throw through wasm, which would end the instance.
 #[wasm_bindgen]
 extern "C" {
+    /// `js/worker/state.ts`.
     type Stub;
 
     #[wasm_bindgen(method, catch)]
-    fn call(this: &Stub, method: &str, input: &JsValue) -> Result<JsValue, JsValue>;
-
-    type Database;
-
-    #[wasm_bindgen(method, catch, variadic)]
-    fn exec(this: &Database, statement: &str, parameters: &JsValue) -> Result<Cursor, JsValue>;
-
-    type Cursor;
-
-    #[wasm_bindgen(method, catch)]
-    fn raw(this: &Cursor) -> Result<JsValue, JsValue>;
-
-    #[wasm_bindgen(catch, js_namespace = Array, js_name = from)]
-    fn collect(rows: &JsValue) -> Result<JsValue, JsValue>;
+    fn call(this: &Stub, call: &JsValue) -> Result<JsValue, JsValue>;
 }
 
-pub(super) struct Namespace(pub Env);
+pub(super) struct DurableObjects(pub Env);
 
-impl Objects for Namespace {
-    fn call(&self, object: &str, method: Method, arguments: String) -> Answer<String> {
-        let (env, object, arguments) = (self.0.clone(), object.to_owned(), JsValue::from(arguments));
+impl Storage for DurableObjects {
+    fn send(&self, object: &ObjectId, call: StateCall) -> Task<'static, Result<StateResponse, StorageError>> {
+        let env = self.0.clone();
+        let name = object.to_string();
+        let call = JsValue::from(encode(&call));
         let send = move || {
-            let stub = env.durable_object(BINDING).and_then(|namespace| namespace.get_by_name(&object));
-            settled(
-                stub.map_err(JsValue::from)
-                    .and_then(|stub| stub.into_rpc::<Stub>().call(method.as_str(), &arguments)),
-            )
+            let stub = env.durable_object(BINDING).and_then(|namespace| namespace.get_by_name(&name));
+            settled(stub.map_err(JsValue::from).and_then(|stub| stub.into_rpc::<Stub>().call(&call)))
         };
         Box::pin(async move {
             let answer = match send().await {
@@ -53,50 +39,20 @@ impl Objects for Namespace {
                 }
                 answer => answer,
             };
-            answer.map(|answer| answer.as_string().unwrap_or_default()).map_err(|error| describe(&error))
+            let answer = answer.map_err(|error| StorageError::Unreachable(describe(&error)))?;
+            let text =
+                answer.as_string().ok_or_else(|| StorageError::Malformed("the answer is not text".into()))?;
+            decode_str(&text)?
         })
+    }
+
+    /// workerd names an object's file after its id, and Cloudflare's dashboard shows the same id.
+    fn locate(&self, object: &ObjectId) -> Option<String> {
+        let namespace = self.0.durable_object(BINDING).ok()?;
+        Some(format!("{}.sqlite", namespace.id_from_name(&object.to_string()).ok()?))
     }
 }
 
 fn has_flag(error: &JsValue, name: &str) -> bool {
     Reflect::get(error, &name.into()).is_ok_and(|flag| flag.is_truthy())
-}
-
-impl Database {
-    fn start(&self, statement: &str, parameters: &str) -> Result<Cursor, JsValue> {
-        self.exec(statement, &JSON::parse(parameters)?)
-    }
-}
-
-impl Sql for Database {
-    fn query(&self, statement: &str, parameters: &str) -> Result<String, String> {
-        let rows = || JSON::stringify(&collect(&self.start(statement, parameters)?.raw()?)?);
-        rows().map(String::from).map_err(|error| describe(&error))
-    }
-
-    fn execute(&self, statement: &str, parameters: &str) -> Result<(), String> {
-        self.start(statement, parameters).map(drop).map_err(|error| describe(&error))
-    }
-}
-
-/// An [`Object`], for `js/worker/state.ts`, which makes its transactions.
-#[wasm_bindgen]
-pub struct StoredObject(Object);
-
-#[wasm_bindgen]
-impl StoredObject {
-    #[wasm_bindgen(constructor)]
-    pub fn new(#[wasm_bindgen(unchecked_param_type = "object")] state: DurableObjectState) -> Self {
-        let database = State::from(state).storage().sql().as_ref().clone().unchecked_into::<Database>();
-        Self(Object::new(Box::new(database)))
-    }
-
-    pub fn call(&mut self, method: &str, input: String, now_ms: f64) -> Result<String, JsError> {
-        let method = Method::parse(method).ok_or_else(|| JsError::new("unknown method"))?;
-        self.0.call(method, input, now_ms as u64).map_err(|why| JsError::new(&why))
-    }
-
-    pub fn finish(&self) -> Result<(), JsError> {
-        self.0.finish().map_err(|why| JsError::new(&why))
-    }
 }

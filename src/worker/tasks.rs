@@ -18,11 +18,7 @@ impl Tasks {
             let mut due = std::mem::take(&mut running);
             while !due.is_empty() {
                 due.retain_mut(|task| task.as_mut().poll(context).is_pending());
-                if running.is_empty() {
-                    running = due;
-                } else {
-                    running.append(&mut due);
-                }
+                running.append(&mut due);
                 due = self.0.take();
             }
             if running.is_empty() { Poll::Ready(()) } else { Poll::Pending }

@@ -186,8 +186,8 @@ test("a long call keeps its reservation and its run alive", async (t) => {
       return id;
     };
     export class FairleadState extends State {
-      call(method, input) {
-        return super.call(method, input).finally(() => console.log(method, input));
+      call(text) {
+        return super.call(text).finally(() => console.log(Object.keys(JSON.parse(text).request)[0], text));
       }
     }
     export default { fetch(request, env, context) {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { globSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { eventually } from "../support/gateway.mjs";
-import { CHAT, everyPage, hello, inStorage, rig, times } from "./support.mjs";
+import { CHAT, everyPage, hello, inStorage, onReleasedState, rig, times } from "./support.mjs";
 
 const saying = (content, more) => hello({ messages: [{ role: "user", content }], ...more });
 
@@ -125,14 +125,18 @@ test("a record that is larger than a row is kept whole", async (t) => {
 test("what has outlived its retention is deleted, and still counts in the stats", async (t) => {
   const { gateway } = await rig(t, { catalog: { records: { content: true, retentionDays: 2, shards: 1 } } });
   const [old, recent] = [await run(gateway, hello()), await run(gateway, hello())];
+  // Real runs would have been added to the stats long before they were this old.
+  await gateway.admin("/stats");
   await gateway.kill();
-  const aged = (days) => (Date.now() - days * 86_400_000).toString(16).padStart(12, "0");
+  const now = Date.now();
+  const aged = (days) => (now - days * 86_400_000).toString(16).padStart(12, "0");
   inStorage(gateway, "records", (db) => {
     for (const [{ id }, days] of [
       [old, 3],
       [recent, 1],
     ]) {
       const renamed = `substr(id, 1, 4) || '${aged(days)}' || substr(id, 17)`;
+      db.exec(`UPDATE runs SET position = 0x${aged(days)} * 2048 WHERE id = '${id}'`);
       for (const table of ["runs", "parts"])
         db.exec(`UPDATE ${table} SET id = ${renamed} WHERE id = '${id}'`);
       db.exec(`UPDATE audit SET id = ${renamed} WHERE parent = '${id}'`);
@@ -157,17 +161,23 @@ test("what has outlived its retention is deleted, and still counts in the stats"
 
 for (const [version, undoing, runsCounted] of [
   [1, "DROP TABLE rollups", 1],
-  [2, "DROP INDEX rollups_by_client", 2],
+  [2, "DROP INDEX rollups_by_client", 8],
+  [3, "", 8],
 ]) {
   test(`a store of version ${version} is migrated with all that it holds`, async (t) => {
-    const { gateway } = await rig(t, { catalog: { records: { shards: 1 } } });
-    const before = await run(gateway, hello());
-    await gateway.kill();
-    inStorage(gateway, "records", (db) => db.exec(`${undoing}; UPDATE versions SET version = ${version}`));
-    await gateway.start();
+    const { gateway, expected } = await onReleasedState(t, (folder) =>
+      inStorage(folder, "records", (db) => db.exec(`${undoing}; UPDATE versions SET version = ${version}`)),
+    );
+    const { answers } = expected;
+    assert.deepEqual(await gateway.admin("/audit"), answers["/audit"]);
+    const [lost, before] = answers["/runs"].data;
+    assert.deepEqual(await gateway.admin(`/runs/${before.id}`), answers[`/runs/${before.id}`]);
+    assert.equal((await gateway.admin(`/runs/${lost.id}`)).startedAt, lost.startedAt);
+    const { spentUsd, estimatedUsd } = await gateway.admin("/budgets/team");
+    assert.equal(Math.round((spentUsd - estimatedUsd) * 1e6), 210);
+    assert.equal((await gateway.post(CHAT, hello(), { key: expected.keys.revoked })).status, 401);
     await run(gateway, hello());
-    assert.deepEqual(await gateway.admin(`/runs/${before.id}`), before);
-    assert.equal((await gateway.admin("/stats")).total.runs, runsCounted);
+    assert.equal((await gateway.admin("/stats?from=2027-01-01")).total.runs, runsCounted);
   });
 }
 

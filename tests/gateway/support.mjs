@@ -1,7 +1,10 @@
-import { globSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { globSync, readFileSync } from "node:fs";
 import { request } from "node:http";
+import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { startGateway } from "../support/gateway.mjs";
+import { root, scratch } from "../support/process.mjs";
 import { startProvider } from "../support/provider.mjs";
 
 export const CHAT = "/v1/chat/completions";
@@ -34,6 +37,21 @@ export function connect(gateway, body, instance = 0) {
   });
   sent.on("error", () => {}).end(JSON.stringify(body));
   return { firstBytes, reset: () => sent.socket.resetAndDestroy() };
+}
+
+/** Starts a gateway on a copy of the state folder that tests/fixtures/README.md describes. */
+export async function onReleasedState(test, prepare = () => {}) {
+  const folder = scratch();
+  execFileSync("tar", ["-xzf", join(root, "tests/fixtures/state-0.1.0.tar.gz")], { cwd: folder });
+  const expected = JSON.parse(readFileSync(join(folder, "expected.json"), "utf8"));
+  const state = join(folder, "state");
+  prepare({ state });
+  const provider = await startProvider();
+  test.after(() => provider.close());
+  const catalog = { ...expected.catalog, vendors: { lab: provider.vendor("openai-chat") } };
+  const gateway = await startGateway({ catalog, state });
+  test.after(() => gateway.close());
+  return { gateway, expected };
 }
 
 export async function everyPage(gateway, path) {

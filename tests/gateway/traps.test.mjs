@@ -13,12 +13,12 @@ const entry = `import { createGateway, FairleadState as State } from "./gateway.
   export class FairleadState extends State {
     constructor(state, env) {
       super(state, env);
-      const { sql } = state.storage, exec = sql.exec.bind(sql), { Error } = globalThis;
+      const { sql } = state.storage, exec = sql.exec.bind(sql), { encodeInto } = TextEncoder.prototype;
       sql.exec = (statement, ...parameters) => {
         if (!isArmed || !statement.includes("INTO spend")) return exec(statement, ...parameters);
         isArmed = false;
-        globalThis.Error = function () { globalThis.Error = Error; trap(); };
-        throw new Error("reporting this traps");
+        TextEncoder.prototype.encodeInto = () => { TextEncoder.prototype.encodeInto = encodeInto; trap(); };
+        throw new Error("reading this message traps: é");
       };
     }
   }

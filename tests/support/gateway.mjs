@@ -16,8 +16,8 @@ export const CLIENT_KEY = "test-client-key";
 export const ADMIN_KEY = "test-admin-key";
 
 /** `instances` are isolates that share all state. `entry` replaces the Worker's main module. */
-export async function startGateway({ catalog, env = {}, instances = 1, entry }) {
-  const state = mkdtempSync(join(tmpdir(), "fairlead-state-"));
+export async function startGateway({ catalog, env = {}, instances = 1, entry, state }) {
+  state ??= mkdtempSync(join(tmpdir(), "fairlead-state-"));
   let workerd;
   const gateway = {
     key: CLIENT_KEY,

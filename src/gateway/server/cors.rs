@@ -1,12 +1,12 @@
 //! CORS, for the origins that the catalog lists.
 
-use crate::gateway::exchange::Exchange;
+use crate::gateway::exchange::HttpExchange;
 
 const EXPOSED: &str = "x-fairlead-run-id, x-fairlead-model, x-fairlead-vendor, x-fairlead-attempts, \
     x-fairlead-dropped, x-fairlead-served-by-fallback, x-should-retry, retry-after, retry-after-ms";
 
 /// Sets the reply's headers. True means that this was a preflight, and has been answered.
-pub(super) fn apply(origins: &[String], exchange: &mut Exchange) -> bool {
+pub(super) fn apply(origins: &[String], exchange: &mut HttpExchange) -> bool {
     if origins.is_empty() {
         return false;
     }

@@ -3,21 +3,22 @@
 //! It holds plain data. The request that finds it empty sends everything a moment later, in its own
 //! background, so the round trips that an isolate makes do not grow with its traffic.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use futures_util::future::{Either, join, join_all, select};
+use futures_util::future::{join, join_all};
 use indexmap::IndexMap;
 
-use super::load::Load;
-use super::{Runtime, traces};
-use crate::catalog::{Catalog, Otlp, Records};
-use crate::gateway::state::entries::Log;
-use crate::gateway::state::records::{self, Batch};
-use crate::gateway::state::rollups::Rollups;
+use super::memory::MemoryLimiter;
+use super::runtime::Runtime;
+use super::shards::Shards;
+use super::traces;
+use crate::catalog::{Catalog, Otlp};
+use crate::gateway::state::ObjectId;
+use crate::gateway::state::records::{Batch, Log, Rollups, Save};
 use crate::govern::AuditEvent;
-use crate::host::{Answer, Host, LogEntry, Severity};
+use crate::host::Severity;
 use crate::json::Writer;
 use crate::record::RunRecord;
 
@@ -25,147 +26,157 @@ const GATHER_MS: u64 = 50;
 /// A sender that is this late has been killed, and the next request takes over.
 const OVERDUE_MS: u64 = 1000;
 /// With the pauses between tries, this fits the 30 seconds that a Worker gives work after a reply.
-const PATIENCE_MS: u64 = 5000;
-const PAUSES_MS: [u64; 3] = [200, 1000, 5000];
-/// What is held for another try, so that a store or collector that is down cannot fill the memory.
+const TIMEOUT_MS: u64 = 5000;
+const RETRY_PAUSES_MS: [u64; 3] = [200, 1000, 5000];
+/// The most that is held for another try, so that a store or collector that is down cannot fill the memory.
 const RETRIED_BYTES: usize = 16 * 1024 * 1024;
 
 #[derive(Default)]
 pub(super) struct Pending {
     /// By id, so that a short run is written once.
     pub runs: IndexMap<String, Rc<RunRecord>>,
-    /// To be counted in the rollups.
-    pub ended: Vec<Rc<RunRecord>>,
+    /// The ids of runs that are still going.
     pub alive: Vec<String>,
     pub events: Vec<AuditEvent>,
+    pub rejections: Rollups,
     pub spans: Writer,
 }
 
 pub(super) struct Outbox {
-    records: Records,
+    retention_days: u32,
     otlp: Option<Otlp>,
+    shards: Rc<Shards>,
     pending: RefCell<Pending>,
+    /// When the request that will send what is pending is due to do so.
     due_at: Cell<Option<u64>>,
-    retried: Load,
-    /// Tells this isolate from the others.
-    seed: Cell<Option<u32>>,
+    retry_memory: Rc<MemoryLimiter>,
+    /// Random, to tell this isolate from the others.
+    isolate_id: OnceCell<u32>,
     sequence: Cell<u64>,
 }
 
 impl Outbox {
-    pub fn new(catalog: &Catalog) -> Self {
+    pub fn new(catalog: &Catalog, shards: Rc<Shards>) -> Self {
         Self {
-            records: catalog.records.clone(),
+            retention_days: catalog.records.retention_days,
             otlp: catalog.gateway.otlp.clone(),
+            shards,
             pending: RefCell::default(),
             due_at: Cell::default(),
-            retried: Load::new(RETRIED_BYTES),
-            seed: Cell::default(),
+            retry_memory: MemoryLimiter::new(RETRIED_BYTES),
+            isolate_id: OnceCell::new(),
             sequence: Cell::default(),
         }
     }
 
+    /// Adds to what is pending, and sees that it will be sent.
     pub fn post(self: &Rc<Self>, runtime: &Runtime, add: impl FnOnce(&mut Pending)) {
-        let mut pending = self.pending.take();
-        add(&mut pending);
-        self.pending.replace(pending);
-        let now = runtime.host.clock.now_ms();
-        if self.due_at.get().is_some_and(|due_at| now < due_at + OVERDUE_MS) {
+        add(&mut self.pending.borrow_mut());
+        let now_ms = runtime.now_ms();
+        if self.due_at.get().is_some_and(|due_at| now_ms < due_at + OVERDUE_MS) {
             return;
         }
-        self.due_at.set(Some(now + GATHER_MS));
-        let (outbox, sender) = (self.clone(), runtime.clone());
+        self.due_at.set(Some(now_ms + GATHER_MS));
+        let outbox = self.clone();
+        let sender = runtime.clone();
         runtime.host.background.spawn(Box::pin(async move {
             sender.host.clock.sleep(GATHER_MS).await;
             outbox.due_at.set(None);
-            let spans = outbox.pending.borrow_mut().spans.take();
-            join(outbox.save(&sender), outbox.export(&sender.host, spans)).await;
+            join(outbox.save(&sender), outbox.export(&sender)).await;
         }));
     }
 
-    /// Saves the runs and events that are waiting.
+    /// Saves the runs, events and counts that are waiting.
     pub async fn save(&self, runtime: &Runtime) {
-        let host = &runtime.host;
-        let seed = self.seed.get().unwrap_or_else(|| host.random.next_u64() as u32);
-        self.seed.set(Some(seed));
-        let saves = self.take_batches(seed).into_iter().map(|(shard, (batch, _))| async move {
-            let bytes = batch.bytes();
-            for writes in batch.calls() {
-                let id = records::batch_id_at(host.clock.now_ms()) + &self.unique(seed);
-                let save =
-                    || records::save(&*runtime.objects, shard, &id, self.records.retention_days, &writes);
-                if let Err(why) = self.persist(host, bytes, &save).await {
-                    return log(host, "records", format!("some runs and audit events were not saved: {why}"));
-                }
-            }
-        });
-        join_all(saves).await;
+        let batches = self.take_batches(runtime);
+        if !batches.is_empty() {
+            let saves = batches.into_iter().map(|(shard, batch)| self.save_batch(runtime, shard, batch));
+            join(join_all(saves), self.shards.register(runtime)).await;
+        }
     }
 
-    async fn export(&self, host: &Host, spans: String) {
-        let Some(otlp) = self.otlp.as_ref().filter(|_| !spans.is_empty()) else { return };
-        if let Err(why) = self.persist(host, spans.len(), &|| traces::export(host, otlp, &spans)).await {
-            log(host, "traces", format!("some spans were not exported: {why}"));
+    async fn save_batch(&self, runtime: &Runtime, shard: u32, batch: Batch) {
+        let bytes = batch.bytes();
+        for save in batch.into_saves() {
+            let id = Save::id_at(runtime.now_ms()) + &self.id_suffix(runtime);
+            let save = Save { id, retention_days: self.retention_days, ..save };
+            let send = || runtime.call_within(TIMEOUT_MS, ObjectId::Records(shard), save.clone());
+            if let Err(why) = self.with_retries(runtime, bytes, send).await {
+                let message = format!("some runs and audit events were not saved: {why}");
+                return runtime.log(Severity::Error, "records", message);
+            }
+        }
+    }
+
+    async fn export(&self, runtime: &Runtime) {
+        let spans = self.pending.borrow_mut().spans.take();
+        let Some(otlp) = &self.otlp else { return };
+        if spans.is_empty() {
+            return;
+        }
+        let send = || async {
+            let outcome = runtime.within(TIMEOUT_MS, traces::export(&runtime.host, otlp, &spans)).await;
+            outcome.unwrap_or_else(|| Err(format!("no answer came in {TIMEOUT_MS} ms")))
+        };
+        if let Err(why) = self.with_retries(runtime, spans.len(), send).await {
+            runtime.log(Severity::Error, "traces", format!("some spans were not exported: {why}"));
         }
     }
 
     /// `bytes` is what the caller holds until this returns.
-    async fn persist(
+    async fn with_retries<E, Sending: Future<Output = Result<(), E>>>(
         &self,
-        host: &Host,
+        runtime: &Runtime,
         bytes: usize,
-        send: &dyn Fn() -> Answer<String>,
-    ) -> Result<(), String> {
-        let (mut pauses_ms, share) = (PAUSES_MS.into_iter(), self.retried.share(host.clock.clone()));
-        loop {
-            let why = match select(send(), host.clock.sleep(PATIENCE_MS)).await {
-                Either::Left((Ok(_), _)) => return Ok(()),
-                Either::Left((Err(why), _)) => why,
-                Either::Right(_) => format!("no answer came in {PATIENCE_MS} ms"),
-            };
-            host.clock.sleep(pauses_ms.next().filter(|_| share.grow_to(bytes)).ok_or(why)?).await;
+        send: impl Fn() -> Sending,
+    ) -> Result<(), E> {
+        let permit = self.retry_memory.permit(runtime.host.clock.clone());
+        for pause_ms in RETRY_PAUSES_MS {
+            match send().await {
+                Err(_) if permit.grow_to(bytes) => runtime.host.clock.sleep(pause_ms).await,
+                outcome => return outcome,
+            }
         }
+        send().await
     }
 
-    fn take_batches(&self, seed: u32) -> BTreeMap<u32, (Batch, Rollups)> {
-        let Pending { runs, ended, alive, events, spans } = self.pending.take();
+    /// Empties what is pending, apart from its spans, into a batch for each shard.
+    fn take_batches(&self, runtime: &Runtime) -> BTreeMap<u32, Batch> {
+        let Pending { runs, alive, events, rejections, spans } = self.pending.take();
         self.pending.borrow_mut().spans = spans;
-        let mut shards = BTreeMap::<u32, (Batch, Rollups)>::new();
-        let shard_of = |run_id: &str| shard_of(run_id, seed, self.records.shards);
+        let isolate_id = self.isolate_id(runtime);
+        let shard_of = |run_id: &str| self.shards.of_run(run_id, isolate_id);
+        let mut batches = BTreeMap::<u32, Batch>::new();
         for (id, record) in runs {
-            shards.entry(shard_of(&id)).or_default().0.add_run(&record, self.next());
-        }
-        for record in ended {
-            shards.entry(shard_of(&record.summary.id)).or_default().1.count(&record);
+            batches.entry(shard_of(&id)).or_default().add_run(&record, self.next_number());
         }
         for id in alive {
-            shards.entry(shard_of(&id)).or_default().0.keep_alive(&id);
+            batches.entry(shard_of(&id)).or_default().keep_alive(id);
         }
         for event in events {
-            let id = Log::Audit.id_at(event.time) + &self.unique(seed);
-            shards.entry(shard_of(&event.run_id)).or_default().0.add_event(&id, &event);
+            let id = Log::Audit.id_at(event.time) + &self.id_suffix(runtime);
+            batches.entry(shard_of(&event.run_id)).or_default().add_event(id, &event);
         }
-        shards.values_mut().for_each(|(batch, rollups)| rollups.write(batch));
-        shards
+        let rejections = rejections.into_list();
+        if !rejections.is_empty() {
+            batches
+                .entry(self.shards.at(runtime.now_ms(), isolate_id))
+                .or_default()
+                .add_rejections(rejections);
+        }
+        batches
     }
 
-    fn next(&self) -> u64 {
+    fn isolate_id(&self, runtime: &Runtime) -> u32 {
+        *self.isolate_id.get_or_init(|| runtime.host.random.next_u64() as u32)
+    }
+
+    fn next_number(&self) -> u64 {
         self.sequence.replace(self.sequence.get() + 1)
     }
 
-    /// The end of an id, which keeps this isolate's ids of one millisecond in order.
-    fn unique(&self, seed: u32) -> String {
-        format!("{:010x}{seed:08x}", self.next())
+    /// Makes an id unique, and keeps this isolate's ids of one millisecond in order.
+    fn id_suffix(&self, runtime: &Runtime) -> String {
+        format!("{:010x}{:08x}", self.next_number(), self.isolate_id(runtime))
     }
-}
-
-/// An isolate's runs of one minute share a shard, so a batch is usually one call. The minute is read from
-/// the run's id, so every save of a run goes to the same shard.
-fn shard_of(run_id: &str, seed: u32, shards: u32) -> u32 {
-    let minute = run_id.get(4..12).and_then(|digits| u32::from_str_radix(digits, 16).ok());
-    minute.unwrap_or(0).wrapping_add(seed) % shards.max(1)
-}
-
-fn log(host: &Host, category: &'static str, message: String) {
-    host.logger.log(LogEntry::new(Severity::Error, category, message));
 }

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::Runtime;
 use super::outbox::Outbox;
+use super::runtime::Runtime;
 use crate::catalog::Records;
 use crate::engine::Services;
 use crate::govern::AuditEvent;
@@ -21,10 +21,10 @@ pub(super) struct Recorder {
 impl Recorder {
     /// None when nothing is recorded.
     pub fn new(records: &Records, outbox: &Rc<Outbox>, runtime: &Runtime) -> Option<Rc<Self>> {
-        let make = || {
-            Rc::new(Self { outbox: outbox.clone(), runtime: runtime.clone(), running: RefCell::default() })
-        };
-        (records.enabled || records.audit).then(make)
+        if !records.enabled && !records.audit {
+            return None;
+        }
+        Some(Rc::new(Self { outbox: outbox.clone(), runtime: runtime.clone(), running: RefCell::default() }))
     }
 
     pub fn attach(self: &Rc<Self>, records: &Records, services: &mut Services) {
@@ -47,10 +47,9 @@ impl Recorder {
         }
     }
 
-    fn save(&self, record: &Rc<RunRecord>, has_just_ended: bool) -> Answer<()> {
+    fn save(&self, record: &Rc<RunRecord>) -> Answer<()> {
         self.outbox.post(&self.runtime, |pending| {
             pending.runs.insert(record.summary.id.clone(), record.clone());
-            pending.ended.extend(has_just_ended.then(|| record.clone()));
         });
         accepted()
     }
@@ -59,12 +58,12 @@ impl Recorder {
 impl Store for Recorder {
     fn insert(&self, record: &Rc<RunRecord>) -> Answer<()> {
         self.running.borrow_mut().push(record.summary.id.clone());
-        self.save(record, false)
+        self.save(record)
     }
 
     fn update(&self, record: &Rc<RunRecord>) -> Answer<()> {
-        let was_running = self.running.borrow_mut().extract_if(.., |id| *id == record.summary.id).count() > 0;
-        self.save(record, was_running)
+        self.running.borrow_mut().retain(|id| *id != record.summary.id);
+        self.save(record)
     }
 }
 

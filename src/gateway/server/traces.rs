@@ -5,17 +5,18 @@ use std::future::poll_fn;
 use crate::catalog::Otlp;
 use crate::chat::{Error, ErrorClass, ModelKind};
 use crate::engine::RunResult;
-use crate::gateway::exchange::{Exchange, JSON, unescape};
+use crate::gateway::exchange::{HttpExchange, JSON, unescape};
 use crate::govern::Attempt;
 use crate::host::{Answer, Host, HttpRequest, Random};
 use crate::json::{ToJson, Writer};
 use crate::record::RunRecord;
 
+/// Kinds of span.
 const SERVER: u32 = 2;
 const CLIENT: u32 = 3;
 
 /// Appends the request's span, and under it one for each attempt of the run and of its children.
-pub(super) fn write(random: &dyn Random, exchange: &Exchange, result: &RunResult, out: &mut Writer) {
+pub(super) fn write(random: &dyn Random, exchange: &HttpExchange, result: &RunResult, out: &mut Writer) {
     let new_id = || format!("{:016x}", random.next_u64().max(1));
     let header = exchange.request.header("traceparent");
     let (trace_id, parent_id) = match header.as_deref().and_then(read_traceparent) {
@@ -23,9 +24,11 @@ pub(super) fn write(random: &dyn Random, exchange: &Exchange, result: &RunResult
         Some((trace_id, parent_id, true)) => (trace_id.to_owned(), Some(parent_id)),
         None => (new_id() + &new_id(), None),
     };
-    let (record, request_id) = (&result.record, new_id());
+    let record = &result.record;
+    let request_id = new_id();
     let name = format!("{} {}", exchange.method, exchange.path());
-    let mut span = Span::open(out, [Some(&trace_id), Some(&request_id), parent_id], &name, SERVER);
+    let ids = SpanIds { trace: &trace_id, own: &request_id, parent: parent_id };
+    let mut span = Span::open(out, ids, &name, SERVER);
     span.text("http.request.method", Some(&exchange.method));
     span.text("url.path", Some(exchange.path()));
     span.text("fairlead.prompt", record.prompt.as_deref());
@@ -35,8 +38,8 @@ pub(super) fn write(random: &dyn Random, exchange: &Exchange, result: &RunResult
     for record in std::iter::once(record).chain(&result.child_records) {
         for attempt in &record.summary.attempts {
             let name = format!("{} {}", operation(record.kind), attempt.api_name);
-            let mut span =
-                Span::open(out, [Some(&trace_id), Some(&new_id()), Some(&request_id)], &name, CLIENT);
+            let ids = SpanIds { trace: &trace_id, own: &new_id(), parent: Some(&request_id) };
+            let mut span = Span::open(out, ids, &name, CLIENT);
             span.describe_run(record);
             span.describe_attempt(record, attempt);
             span.close(attempt.started_at, attempt.duration_ms, attempt.error.as_ref());
@@ -74,12 +77,21 @@ fn provider(vendor: &str) -> &str {
     }
 }
 
+struct SpanIds<'a> {
+    trace: &'a str,
+    own: &'a str,
+    parent: Option<&'a str>,
+}
+
 /// A span whose attributes are being written.
 struct Span<'a>(&'a mut Writer);
 
 impl<'a> Span<'a> {
-    fn open(out: &'a mut Writer, [trace, own, parent]: [Option<&str>; 3], name: &str, kind: u32) -> Self {
-        out.object().optional("traceId", trace).optional("spanId", own).optional("parentSpanId", parent);
+    fn open(out: &'a mut Writer, ids: SpanIds, name: &str, kind: u32) -> Self {
+        out.object()
+            .field("traceId", ids.trace)
+            .field("spanId", ids.own)
+            .optional("parentSpanId", ids.parent);
         Self(out.field("name", name).field("kind", kind).key("attributes").array())
     }
 
@@ -94,8 +106,8 @@ impl<'a> Span<'a> {
         self.text("gen_ai.request.model", Some(&attempt.api_name));
         self.text("gen_ai.response.model", attempt.reported_model.as_deref());
         let is_last = attempt.number as usize == record.summary.attempts.len();
-        if let Some(sent) = record.parameters.as_ref().filter(|_| is_last) {
-            self.whole("gen_ai.request.max_tokens", sent.max_tokens);
+        if is_last && let Some(sent) = &record.parameters {
+            self.integer("gen_ai.request.max_tokens", sent.max_tokens);
             self.attribute("gen_ai.request.temperature", "doubleValue", sent.temperature);
             self.attribute("gen_ai.request.top_p", "doubleValue", sent.top_p);
         }
@@ -106,12 +118,12 @@ impl<'a> Span<'a> {
         });
         self.attribute("gen_ai.response.finish_reasons", "arrayValue", reasons);
         if let Some(usage) = attempt.usage {
-            self.whole("gen_ai.usage.input_tokens", Some(usage.prompt_tokens()));
-            self.whole("gen_ai.usage.output_tokens", Some(usage.output_tokens));
-            self.whole("gen_ai.usage.cache_read.input_tokens", Some(usage.cache_read_tokens));
-            self.whole("gen_ai.usage.cache_creation.input_tokens", Some(usage.cache_write_tokens));
+            self.integer("gen_ai.usage.input_tokens", Some(usage.prompt_tokens()));
+            self.integer("gen_ai.usage.output_tokens", Some(usage.output_tokens));
+            self.integer("gen_ai.usage.cache_read.input_tokens", Some(usage.cache_read_tokens));
+            self.integer("gen_ai.usage.cache_creation.input_tokens", Some(usage.cache_write_tokens));
         }
-        self.whole("fairlead.attempt", Some(attempt.number.into()));
+        self.integer("fairlead.attempt", Some(attempt.number.into()));
         self.attribute("fairlead.cost_usd", "doubleValue", attempt.cost_usd.map(|cost| cost.as_usd()));
         self.attribute("fairlead.is_fallback", "boolValue", Some(attempt.is_fallback));
         self.text("fairlead.refusal.category", attempt.category.as_deref());
@@ -121,7 +133,7 @@ impl<'a> Span<'a> {
         self.attribute(key, "stringValue", value);
     }
 
-    fn whole(&mut self, key: &str, value: Option<u64>) {
+    fn integer(&mut self, key: &str, value: Option<u64>) {
         self.attribute(key, "intValue", value.map(|number| number.min(i64::MAX as u64).to_string()));
     }
 
@@ -151,7 +163,7 @@ impl<'a> Span<'a> {
 }
 
 /// Sends what [`write()`] wrote.
-pub(super) fn export(host: &Host, otlp: &Otlp, spans: &str) -> Answer<String> {
+pub(super) fn export(host: &Host, otlp: &Otlp, spans: &str) -> Answer<()> {
     let mut out = Writer::with_capacity(spans.len() + 256);
     out.object().key("resourceSpans").array().object().key("resource").object().key("attributes").array();
     Span(&mut out).text("service.name", Some(&otlp.service_name));
@@ -183,7 +195,7 @@ pub(super) fn export(host: &Host, otlp: &Otlp, spans: &str) -> Answer<String> {
             .map_err(|error| error.message)?
         {}
         match response.status() {
-            200..300 => Ok(String::new()),
+            200..300 => Ok(()),
             status => Err(format!("the collector answered {status}")),
         }
     })

@@ -2,16 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::sql::list;
-use super::{Method, Objects, Sql, decoded};
+use super::error::Result;
+use super::sql::{Sql, Value, values};
 use crate::chat::Effort;
-use crate::host::Answer;
-use crate::json::{Node, ToJson, Writer, encode};
+use crate::json::encode;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
-pub struct IssuedKey {
+pub struct StoredKey {
     pub id: String,
     /// The client's name, and so its agent id. Several keys may share one.
     pub name: String,
@@ -28,72 +27,117 @@ pub struct IssuedKey {
     pub revoked_at: Option<u64>,
 }
 
-/// A call about keys answers those that it found or changed.
-pub struct Keys<'a>(pub &'a dyn Objects);
+fn select(sql: &dyn Sql, condition: &str, parameters: &[Value]) -> Result<Vec<StoredKey>> {
+    let rows = sql.query(&format!("SELECT body FROM keys WHERE {condition}"), parameters)?;
+    rows.iter().map(|row| row.json(0)).collect()
+}
 
-impl Keys<'_> {
-    pub fn issue(&self, key: &IssuedKey, hash: &str) -> Answer<Vec<IssuedKey>> {
-        self.call(Method::IssueKey, &[&key.id, &hash, &encode(key)])
-    }
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AddKey {
+    pub key: StoredKey,
+    pub hash: String,
+}
 
-    pub fn find(&self, hash: &str) -> Answer<Vec<IssuedKey>> {
-        self.call(Method::FindKey, &[&hash])
-    }
-
-    pub fn get(&self, id: &str) -> Answer<Vec<IssuedKey>> {
-        self.call(Method::GetKey, &[&id])
-    }
-
-    /// Newest first.
-    pub fn list(&self, before: Option<&str>, name: Option<&str>, limit: usize) -> Answer<Vec<IssuedKey>> {
-        self.call(Method::ListKeys, &[&before.unwrap_or("~"), &name, &limit])
-    }
-
-    pub fn expire(&self, id: &str, at_ms: Option<u64>) -> Answer<Vec<IssuedKey>> {
-        self.call(Method::ExpireKey, &[&id, &at_ms])
-    }
-
-    pub fn revoke(&self, id: &str) -> Answer<Vec<IssuedKey>> {
-        self.call(Method::RevokeKey, &[&id])
-    }
-
-    /// The secret that issued keys are tagged with. The first that is `proposed` stands for ever.
-    pub fn seal(&self, proposed: &str) -> Answer<String> {
-        decoded(self.0.call("keys", Method::KeySeal, list(&[&proposed])))
-    }
-
-    fn call(&self, method: Method, arguments: &[&dyn ToJson]) -> Answer<Vec<IssuedKey>> {
-        decoded(self.0.call("keys", method, list(arguments)))
+impl AddKey {
+    pub(super) fn run(&self, sql: &dyn Sql) -> Result<()> {
+        let row = values![&self.key.id, &self.hash, encode(&self.key)];
+        sql.execute("INSERT INTO keys VALUES (?, ?, ?) ON CONFLICT DO NOTHING", &row)
     }
 }
 
-pub(super) fn serve(sql: &dyn Sql, method: Method, arguments: Node, now_ms: u64) -> Result<String, String> {
-    let [first, second, third] = [0, 1, 2].map(|index| arguments.at(index));
-    let rows = match method {
-        Method::KeySeal => {
-            sql.run("INSERT INTO seal VALUES (1, ?) ON CONFLICT DO NOTHING", &[&first])?;
-            return Ok(sql.rows("SELECT secret FROM seal", &[])?.root().at(0).at(0).raw().into());
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum FindKey {
+    ById(String),
+    ByHash(String),
+}
+
+impl FindKey {
+    pub(super) fn run(&self, sql: &dyn Sql) -> Result<Option<StoredKey>> {
+        let mut found = match self {
+            Self::ById(id) => select(sql, "id = ?", &values![id])?,
+            Self::ByHash(hash) => select(sql, "hash = ?", &values![hash])?,
+        };
+        Ok(found.pop())
+    }
+}
+
+/// Lists keys, newest first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListKeys {
+    pub before_id: Option<String>,
+    pub name: Option<String>,
+    pub limit: usize,
+}
+
+impl ListKeys {
+    pub(super) fn run(&self, sql: &dyn Sql) -> Result<Vec<StoredKey>> {
+        const AFTER_EVERY_ID: &str = "~";
+        select(
+            sql,
+            "id < ?1 AND (?2 IS NULL OR body ->> '$.name' = ?2) ORDER BY id DESC LIMIT ?3",
+            &values![self.before_id.as_deref().unwrap_or(AFTER_EVERY_ID), self.name.as_ref(), self.limit],
+        )
+    }
+}
+
+/// Lists the keys that are neither revoked nor expired, and whose budget is not among `budgets`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ListOrphanedKeys {
+    pub budgets: Vec<String>,
+    pub limit: usize,
+}
+
+impl ListOrphanedKeys {
+    pub(super) fn run(&self, sql: &dyn Sql, now_ms: u64) -> Result<Vec<StoredKey>> {
+        select(
+            sql,
+            "body ->> '$.budget' IS NOT NULL AND body ->> '$.budget' NOT IN (SELECT value FROM json_each(?1))
+            AND body ->> '$.revokedAt' IS NULL AND coalesce(body ->> '$.expiresAt' > ?2, TRUE)
+            ORDER BY id LIMIT ?3",
+            &values![encode(&self.budgets), now_ms, self.limit],
+        )
+    }
+}
+
+/// Changes a key and returns it, if there is one with this id.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UpdateKey {
+    pub id: String,
+    pub changes: Vec<KeyChange>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum KeyChange {
+    ExpiresAt(Option<u64>),
+    Budget(Option<String>),
+    Revoke,
+}
+
+impl UpdateKey {
+    pub(super) fn run(&self, sql: &dyn Sql, now_ms: u64) -> Result<Option<StoredKey>> {
+        let Some(mut key) = FindKey::ById(self.id.clone()).run(sql)? else { return Ok(None) };
+        for change in &self.changes {
+            match change {
+                KeyChange::ExpiresAt(at_ms) => key.expires_at = *at_ms,
+                KeyChange::Budget(budget) => key.budget = budget.clone(),
+                KeyChange::Revoke => key.revoked_at = key.revoked_at.or(Some(now_ms)),
+            }
         }
-        Method::IssueKey => {
-            sql.rows("INSERT INTO keys VALUES (?, ?, ?) ON CONFLICT DO NOTHING", &[&first, &second, &third])
-        }
-        Method::FindKey => sql.rows("SELECT body FROM keys WHERE hash = ?", &[&first]),
-        Method::GetKey => sql.rows("SELECT body FROM keys WHERE id = ?", &[&first]),
-        Method::ExpireKey => sql.rows(
-            "UPDATE keys SET body = json_set(body, '$.expiresAt', CAST(?2 AS INTEGER)) WHERE id = ?1 RETURNING body",
-            &[&first, &second],
-        ),
-        Method::RevokeKey => sql.rows(
-            "UPDATE keys SET body = json_set(body, '$.revokedAt', coalesce(body ->> '$.revokedAt', CAST(?2 AS INTEGER)))
-            WHERE id = ?1 RETURNING body",
-            &[&first, &now_ms],
-        ),
-        _ => sql.rows(
-            "SELECT body FROM keys WHERE id < ?1 AND (?2 IS NULL OR body ->> '$.name' = ?2) ORDER BY id DESC LIMIT ?3",
-            &[&first, &second, &third],
-        ),
-    }?;
-    let mut out = Writer::default();
-    let bodies = rows.root().items().filter_map(|row| row.at(0).as_str());
-    Ok(bodies.fold(out.array(), |out, body| out.raw(&body)).end_array().take())
+        sql.execute("UPDATE keys SET body = ? WHERE id = ?", &values![encode(&key), &self.id])?;
+        Ok(Some(key))
+    }
+}
+
+/// Returns the secret that issued keys are tagged with. The first one that is proposed is kept for ever.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GetTagSecret {
+    pub proposed: String,
+}
+
+impl GetTagSecret {
+    pub(super) fn run(&self, sql: &dyn Sql) -> Result<String> {
+        sql.execute("INSERT INTO seal VALUES (1, ?) ON CONFLICT DO NOTHING", &values![&self.proposed])?;
+        Ok(sql.one_row("SELECT secret FROM seal", &[])?.text(0)?.into())
+    }
 }

@@ -1,25 +1,44 @@
 //! Rate limits: one object for each limited key, which counts its requests by the second.
 
-use super::sql::list;
-use super::{Method, Objects, Sql, decoded};
-use crate::host::Answer;
-use crate::json::Node;
+use serde::{Deserialize, Serialize};
 
-/// Counts a request and answers 0, or answers how many milliseconds must pass before one is allowed.
-pub fn take_turn(objects: &dyn Objects, key_id: &str, per_minute: u32) -> Answer<u64> {
-    decoded(objects.call(&format!("rate:{key_id}"), Method::TakeTurn, list(&[&per_minute])))
+use super::error::Result;
+use super::sql::{Sql, values};
+
+/// A request counts until a minute after the end of its second, so no minute ever holds too many. Each of
+/// these seconds has a row, which is written over when its turn comes round again.
+const COUNTED_SECONDS: u64 = 61;
+
+/// Counts a request if the limit allows it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CountRequest {
+    pub per_minute: u32,
 }
 
-/// A request counts until a minute after the end of its second, so no minute ever holds too many.
-pub(super) fn serve(sql: &dyn Sql, arguments: Node, now_ms: u64) -> Result<String, String> {
-    const COUNTED_SECONDS: u64 = 61;
-    let second = now_ms / 1000;
-    sql.run("DELETE FROM turns WHERE second <= ?", &[&second.saturating_sub(COUNTED_SECONDS)])?;
-    let window = sql.rows("SELECT total(count), min(second) FROM turns", &[])?;
-    let [taken, oldest] = [0, 1].map(|column| window.root().at(0).at(column).as_u64());
-    if taken >= arguments.at(0).as_u64() {
-        return Ok(((oldest.unwrap_or(second) + COUNTED_SECONDS) * 1000).saturating_sub(now_ms).to_string());
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum RateDecision {
+    Allowed,
+    /// This many milliseconds must pass before a request is allowed.
+    RetryAfter(u64),
+}
+
+impl CountRequest {
+    pub(super) fn run(&self, sql: &dyn Sql, now_ms: u64) -> Result<RateDecision> {
+        let second = now_ms / 1000;
+        let window = sql.one_row(
+            "SELECT total(count), coalesce(min(second), ?2) FROM seconds WHERE second > ?1",
+            &values![second.saturating_sub(COUNTED_SECONDS), second],
+        )?;
+        if window.integer(0)? >= self.per_minute.into() {
+            let oldest_expires_at = (window.integer(1)? + COUNTED_SECONDS) * 1000;
+            return Ok(RateDecision::RetryAfter(oldest_expires_at.saturating_sub(now_ms)));
+        }
+        sql.execute(
+            "INSERT INTO seconds VALUES (?, ?, 1) ON CONFLICT DO UPDATE
+            SET count = iif(second = excluded.second, count + 1, 1), second = excluded.second",
+            &values![second % COUNTED_SECONDS, second],
+        )?;
+        Ok(RateDecision::Allowed)
     }
-    sql.run("INSERT INTO turns VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1", &[&second])?;
-    Ok("0".into())
 }

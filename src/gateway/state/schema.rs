@@ -1,13 +1,18 @@
 //! The stored format. A migration that has shipped is never edited: add one after it.
 
-use super::Sql;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
+use super::error::{FormatVersions, Result, StorageError};
+use super::sql::{Sql, values};
+
+/// What an object is for, which decides its tables.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Role {
     Ledger,
     Keys,
     Rate,
     Records,
+    Probe,
 }
 
 /// Amounts are pico-dollars, written as text since they outgrow JavaScript's integers.
@@ -26,9 +31,16 @@ const KEYS: &[&str] = &["
     CREATE TABLE keys (id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, body TEXT NOT NULL);
     CREATE TABLE seal (id INTEGER PRIMARY KEY, secret TEXT NOT NULL)"];
 
-const RATE: &[&str] = &["CREATE TABLE turns (second INTEGER PRIMARY KEY, count INTEGER NOT NULL)"];
+const RATE: &[&str] = &[
+    "CREATE TABLE turns (second INTEGER PRIMARY KEY, count INTEGER NOT NULL)",
+    "
+    CREATE TABLE seconds (slot INTEGER PRIMARY KEY, second INTEGER NOT NULL, count INTEGER NOT NULL);
+    INSERT OR REPLACE INTO seconds SELECT second % 61, second, count FROM turns ORDER BY second;
+    DROP TABLE turns",
+];
 
-/// The later steps hold what stats are answered from.
+const PROBE: &[&str] = &["CREATE TABLE probe (id INTEGER PRIMARY KEY, written_at INTEGER NOT NULL)"];
+
 const RECORDS: &[&str] = &[
     "
     CREATE TABLE facets (id INTEGER PRIMARY KEY, log TEXT NOT NULL, key TEXT NOT NULL, UNIQUE (log, key));
@@ -59,28 +71,66 @@ const RECORDS: &[&str] = &[
         PRIMARY KEY (day, model, client)
     ) WITHOUT ROWID",
     "CREATE INDEX rollups_by_client ON rollups (client, day)",
+    // A shard may be too large to copy in one transaction, so `records/upgrade.rs` moves the old rows.
+    "
+    DROP INDEX runs_by_facet;
+    DROP INDEX runs_by_parent;
+    DROP INDEX runs_alive;
+    DROP INDEX audit_by_facet;
+    DROP INDEX audit_by_parent;
+    ALTER TABLE runs RENAME TO old_runs;
+    ALTER TABLE audit RENAME TO old_audit;
+    CREATE TABLE runs (
+        position INTEGER PRIMARY KEY, id TEXT NOT NULL, revision INTEGER NOT NULL, facet INTEGER NOT NULL,
+        parent TEXT, alive_until INTEGER, parts INTEGER NOT NULL, counts TEXT, body TEXT NOT NULL
+    );
+    CREATE INDEX ended_runs ON runs (facet, id) WHERE alive_until IS NULL;
+    CREATE INDEX child_runs ON runs (parent, id) WHERE parent IS NOT NULL;
+    CREATE TABLE audit (
+        facet INTEGER NOT NULL, id TEXT NOT NULL, parent TEXT NOT NULL, body TEXT NOT NULL,
+        PRIMARY KEY (facet, id)
+    ) WITHOUT ROWID;
+    CREATE TABLE metadata (
+        retention_days INTEGER, shard_count INTEGER NOT NULL, counted_through INTEGER NOT NULL,
+        running_from INTEGER, is_upgrading INTEGER NOT NULL
+    );
+    INSERT INTO metadata VALUES ((SELECT retention_days FROM batches ORDER BY id DESC LIMIT 1), 0, 0, NULL, 1);
+    DROP TABLE batches;
+    CREATE TABLE batches (id TEXT PRIMARY KEY) WITHOUT ROWID;
+    ALTER TABLE rollups ADD COLUMN shed DEFAULT 0;
+    ALTER TABLE rollups ADD COLUMN rate_limited DEFAULT 0;
+    ALTER TABLE rollups ADD COLUMN forbidden DEFAULT 0",
 ];
 
+/// Whether any object has used this database.
+pub(super) fn is_in_use(sql: &dyn Sql) -> Result<bool> {
+    sql.exists("SELECT 1 FROM sqlite_master WHERE name = 'versions'", &[])
+}
+
 /// Brings the database to this build's version. One that a later build has written is left untouched.
-pub(super) fn migrate(sql: &dyn Sql, role: Role) -> Result<(), String> {
+pub(super) fn migrate(sql: &dyn Sql, role: Role) -> Result<()> {
     let (name, steps) = match role {
         Role::Ledger => ("ledger", LEDGER),
         Role::Keys => ("keys", KEYS),
         Role::Rate => ("rate", RATE),
         Role::Records => ("records", RECORDS),
+        Role::Probe => ("probe", PROBE),
     };
-    sql.run("CREATE TABLE IF NOT EXISTS versions (role TEXT PRIMARY KEY, version INTEGER NOT NULL)", &[])?;
-    let stored = sql.rows("SELECT version FROM versions WHERE role = ?", &[&name])?;
-    let stored = stored.root().at(0).at(0).as_u64().unwrap_or(0) as usize;
-    let Some(due) = steps.get(stored..) else {
-        let known = steps.len();
-        return Err(format!(
-            "the stored {name} format is version {stored}, and this gateway reads up to {known}; upgrade it"
-        ));
+    sql.execute(
+        "CREATE TABLE IF NOT EXISTS versions (role TEXT PRIMARY KEY, version INTEGER NOT NULL)",
+        &[],
+    )?;
+    let stored = match sql.first_row("SELECT version FROM versions WHERE role = ?", &values![name])? {
+        Some(row) => row.integer(0)? as usize,
+        None => 0,
     };
-    for (step, version) in due.iter().zip(stored + 1..) {
-        sql.run(step, &[])?;
-        sql.run("INSERT OR REPLACE INTO versions VALUES (?, ?)", &[&name, &version])?;
+    let known = steps.len();
+    let due = steps.get(stored..).ok_or(StorageError::NewerFormat(FormatVersions { stored, known }))?;
+    for step in due {
+        sql.execute(step, &[])?;
+    }
+    if !due.is_empty() {
+        sql.execute("INSERT OR REPLACE INTO versions VALUES (?, ?)", &values![name, known])?;
     }
     Ok(())
 }

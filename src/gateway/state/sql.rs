@@ -1,58 +1,167 @@
-//! An object's database. Values cross as JSON, so a statement costs one crossing each way.
+//! An object's database, as its host provides it.
 
-use crate::json::{Document, ToJson, Writer};
+use std::borrow::Cow;
+use std::str::FromStr;
 
-/// The most that a Durable Object's statement may have.
-const MOST_PARAMETERS: usize = 100;
+use serde::de::DeserializeOwned;
 
-/// `parameters` is a JSON array.
+use super::error::{Result, StorageError};
+use crate::json::decode_str;
+
+/// The most that a statement may have in a Durable Object.
+const MAX_PARAMETERS: usize = 100;
+
+/// An SQLite database.
 pub trait Sql {
-    /// Answers a JSON array of rows, each an array.
-    fn query(&self, statement: &str, parameters: &str) -> Result<String, String>;
+    fn query(&self, statement: &str, parameters: &[Value]) -> Result<Vec<Row>>;
 
-    /// For a statement that answers nothing, which saves reading its rows.
-    fn execute(&self, statement: &str, parameters: &str) -> Result<(), String>;
+    /// Runs a statement that returns no rows. Without parameters, it may be several statements.
+    fn execute(&self, statement: &str, parameters: &[Value]) -> Result<()>;
+
+    /// Commits what `work` wrote if it succeeds, and rolls it back otherwise.
+    fn transaction(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()>;
 }
 
 impl dyn Sql + '_ {
-    pub(super) fn run(&self, statement: &str, parameters: &[&dyn ToJson]) -> Result<(), String> {
-        self.execute(statement, &list(parameters))
+    pub(super) fn first_row(&self, statement: &str, parameters: &[Value]) -> Result<Option<Row>> {
+        Ok(self.query(statement, parameters)?.into_iter().next())
     }
 
-    pub(super) fn rows(&self, statement: &str, parameters: &[&dyn ToJson]) -> Result<Document, String> {
-        Document::parse(self.query(statement, &list(parameters))?).map_err(super::text)
+    /// For a statement that always returns a row, such as an aggregate.
+    pub(super) fn one_row(&self, statement: &str, parameters: &[Value]) -> Result<Row> {
+        self.first_row(statement, parameters)?
+            .ok_or_else(|| StorageError::Malformed(format!("`{statement}` found no row")))
     }
 
-    pub(super) fn finds_any(&self, statement: &str, parameters: &[&dyn ToJson]) -> Result<bool, String> {
-        Ok(self.query(statement, &list(parameters))? != "[]")
+    pub(super) fn exists(&self, statement: &str, parameters: &[Value]) -> Result<bool> {
+        Ok(self.first_row(statement, parameters)?.is_some())
     }
 
-    /// Runs `statement` with `rows` in place of its `ROWS`, since a statement costs far more than a row.
-    pub(super) fn run_for<const COLUMNS: usize>(
+    /// Runs `statement` with a `VALUES` list of `rows` in place of the word `ROWS`. One statement for many
+    /// rows is much faster than one for each.
+    pub(super) fn execute_rows<const COLUMNS: usize>(
         &self,
         statement: &str,
-        rows: &[Row<COLUMNS>],
-    ) -> Result<(), String> {
-        rows.chunks(MOST_PARAMETERS / COLUMNS).try_for_each(|rows| {
-            let places = format!("({})", ["?"; COLUMNS].join(","));
-            let mut parameters = Writer::default();
-            rows.iter().fold(parameters.array(), |out, row| out.raw(&row.0)).end_array();
-            let values = format!("VALUES {}", vec![places; rows.len()].join(","));
-            self.execute(&statement.replace("ROWS", &values), parameters.as_str())
-        })
+        rows: &[[Value; COLUMNS]],
+    ) -> Result<()> {
+        for chunk in rows.chunks(MAX_PARAMETERS / COLUMNS) {
+            let placeholders = format!("({})", ["?"; COLUMNS].join(","));
+            let values = format!("VALUES {}", vec![placeholders; chunk.len()].join(","));
+            self.execute(&statement.replace("ROWS", &values), chunk.as_flattened())?;
+        }
+        Ok(())
     }
 }
 
-/// One row's parameters.
-pub(super) struct Row<const COLUMNS: usize>(String);
+/// A parameter or a column. Integers stay below 2^53, since they may pass through JavaScript.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value<'a> {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(Cow<'a, str>),
+}
 
-impl<const COLUMNS: usize> Row<COLUMNS> {
-    pub fn new(values: [&dyn ToJson; COLUMNS]) -> Self {
-        Self(values.iter().fold(&mut Writer::default(), |out, value| out.value(value)).take())
+/// An array of [`Value`]s, from anything that converts to one.
+macro_rules! values {
+    ($($value:expr),* $(,)?) => { [$($crate::gateway::state::sql::Value::from($value)),*] };
+}
+pub(super) use values;
+
+impl<'a> From<&'a str> for Value<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text.into())
     }
 }
 
-/// A JSON array: a statement's parameters, or a call's arguments.
-pub(super) fn list(values: &[&dyn ToJson]) -> String {
-    Writer::default().value(values).take()
+impl<'a> From<&'a String> for Value<'a> {
+    fn from(text: &'a String) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<String> for Value<'_> {
+    fn from(text: String) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<u64> for Value<'_> {
+    fn from(number: u64) -> Self {
+        Self::Integer(i64::try_from(number).unwrap_or(i64::MAX))
+    }
+}
+
+impl From<usize> for Value<'_> {
+    fn from(number: usize) -> Self {
+        Self::from(number as u64)
+    }
+}
+
+impl From<u32> for Value<'_> {
+    fn from(number: u32) -> Self {
+        Self::Integer(number.into())
+    }
+}
+
+impl From<bool> for Value<'_> {
+    fn from(flag: bool) -> Self {
+        Self::Integer(flag.into())
+    }
+}
+
+impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+/// A row of a query's result. Reading a column as the wrong type is an error, never an empty value.
+#[derive(Clone, Debug)]
+pub struct Row(pub Vec<Value<'static>>);
+
+impl Row {
+    pub(super) fn text(&self, column: usize) -> Result<&str> {
+        match self.0.get(column) {
+            Some(Value::Text(text)) => Ok(text),
+            _ => Err(wrong_type(column, "text")),
+        }
+    }
+
+    pub(super) fn integer(&self, column: usize) -> Result<u64> {
+        match self.0.get(column) {
+            Some(Value::Integer(number)) if *number >= 0 => Ok(*number as u64),
+            Some(Value::Real(number)) if *number >= 0.0 => Ok(*number as u64),
+            _ => Err(wrong_type(column, "a whole number")),
+        }
+    }
+
+    pub(super) fn flag(&self, column: usize) -> Result<bool> {
+        Ok(self.integer(column)? != 0)
+    }
+
+    /// Reads a number that is stored as text because it may pass 2^53.
+    pub(super) fn digits<T: FromStr>(&self, column: usize) -> Result<T> {
+        self.text(column)?.parse().map_err(|_| wrong_type(column, "digits"))
+    }
+
+    pub(super) fn json<T: DeserializeOwned>(&self, column: usize) -> Result<T> {
+        Ok(decode_str(self.text(column)?)?)
+    }
+
+    /// Reads a column that may be null with one of the methods above.
+    pub(super) fn optional<'r, T>(
+        &'r self,
+        column: usize,
+        read: impl FnOnce(&'r Self, usize) -> Result<T>,
+    ) -> Result<Option<T>> {
+        match self.0.get(column) {
+            Some(Value::Null) => Ok(None),
+            _ => read(self, column).map(Some),
+        }
+    }
+}
+
+fn wrong_type(column: usize, expected: &str) -> StorageError {
+    StorageError::Malformed(format!("column {column} does not hold {expected}"))
 }

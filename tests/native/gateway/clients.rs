@@ -1,6 +1,8 @@
+use fairlead::gateway::state::ObjectId;
 use serde_json::{Value, json};
 
 use super::front::{Ask, CHAT, Front, MESSAGES};
+use super::sqlite::Outage;
 
 fn limited(mut client: Value) -> Front {
     client["keyEnv"] = json!("APP_KEY");
@@ -48,21 +50,14 @@ fn a_key_that_two_clients_share_serves_neither() {
 #[test]
 fn a_revocation_or_a_changed_secret_bites_within_five_seconds() {
     let front = Front::new(json!({}));
-    front.world.set_variable("FAIRLEAD_ADMIN_KEY", "admin-key");
-    front.objects.answer.replace(Some(Ok("[]".into())));
-    let issued = front.ask(Ask::post("/admin/keys", r#"{"name":"app"}"#).key("admin-key")).json();
-    let key = issued["key"].as_str().unwrap().to_owned();
-    front.objects.calls.take();
-    let store = |revoked_at: Value| {
-        let stored = json!([{ "id": "key_1", "name": "app", "hint": "0000", "createdAt": 1, "revokedAt": revoked_at }]);
-        front.objects.answer.replace(Some(Ok(stored.to_string())));
-    };
+    let key = front.issue(json!({ "name": "app" }))["key"].as_str().unwrap().to_owned();
+    front.storage.calls.take();
     let statuses = || [&key, "app-key"].map(|key| front.ask(Ask::hello().key(key)).status);
-    store(Value::Null);
     assert_eq!([statuses(), statuses()], [[200, 200]; 2]);
-    assert_eq!(front.objects.calls.borrow().len(), 1);
-    assert!(!front.objects.calls.borrow()[0].1.to_string().contains(&key[4..]));
-    store(json!(2));
+    assert_eq!(front.storage.calls.borrow().len(), 1);
+    assert!(!format!("{:?}", front.storage.calls).contains(&key[4..]));
+    // As another isolate would revoke it.
+    front.storage.execute(&ObjectId::Keys, "UPDATE keys SET body = json_set(body, '$.revokedAt', 2)");
     front.world.set_variable("APP_KEY", "rotated");
     front.world.advance(5000);
     assert_eq!(statuses(), [401, 401]);
@@ -71,7 +66,7 @@ fn a_revocation_or_a_changed_secret_bites_within_five_seconds() {
 #[test]
 fn a_rate_limit_that_cannot_be_checked_lets_nothing_through() {
     let front = limited(json!({ "requestsPerMinute": 5 }));
-    front.objects.answer.replace(Some(Err("overloaded".into())));
+    front.storage.outage.set(Some(Outage::Failing));
     assert_eq!((front.ask(Ask::hello()).status, front.world.sent().len()), (503, 0));
 }
 

@@ -1,16 +1,16 @@
-//! A server in a fake world, with objects that only note their calls.
+//! A server in a fake world, with its state in real SQLite.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll};
 
 use fairlead::gateway::server::{Runtime, Server};
-use fairlead::gateway::state::{Method, Objects};
 use fairlead::gateway::{Head, Incoming, Responder};
-use fairlead::host::{Answer, Cancellation};
+use fairlead::host::Cancellation;
 use serde_json::{Value, json};
 
+use super::sqlite::TestStorage;
 use crate::support::{Served, World, plus};
 
 pub const CHAT: &str = "/v1/chat/completions";
@@ -33,8 +33,12 @@ impl Ask {
     }
 
     pub fn post(path: &str, body: impl ToString) -> Self {
+        Self::new("POST", path).body(body)
+    }
+
+    pub fn body(self, body: impl ToString) -> Self {
         let body = body.to_string();
-        Self::new("POST", path).header("content-length", &body.len().to_string()).chunk(body)
+        self.header("content-length", &body.len().to_string()).chunk(body)
     }
 
     /// A greeting to the route `chat`, with `more` laid over it.
@@ -133,63 +137,78 @@ impl Responder for Reply {
     }
 }
 
-#[derive(Default)]
-pub struct FakeObjects {
-    pub calls: RefCell<Vec<(Method, Value)>>,
-    /// What every call answers. Unset, none is ever answered.
-    pub answer: RefCell<Option<Result<String, String>>>,
+fn server(sections: Value) -> Server {
+    let vendor = |name, protocol| json!({ "protocol": protocol, "baseUrl": format!("https://{name}.test/v1"), "apiKeyEnv": "PROVIDER_KEY" });
+    let catalog = json!({
+        "vendors": { "a": vendor("a", "openai-chat"), "n": vendor("n", "anthropic") },
+        "routes": { "chat": { "models": ["a/m"] } },
+        "defaults": { "transientRetries": 0, "rateLimitRetries": 0 },
+        "clients": { "app": { "keyEnv": "APP_KEY" } },
+        "records": { "enabled": false },
+    });
+    Server::new(&plus(catalog, sections).to_string()).unwrap_or_else(|error| panic!("{error}"))
 }
 
-impl Objects for FakeObjects {
-    fn call(&self, _object: &str, method: Method, arguments: String) -> Answer<String> {
-        self.calls.borrow_mut().push((method, serde_json::from_str(&arguments).unwrap()));
-        match self.answer.borrow().clone() {
-            Some(Ok(_)) if method == Method::KeySeal => Box::pin(async { Ok(r#""seal""#.into()) }),
-            Some(answer) => Box::pin(std::future::ready(answer)),
-            None => Box::pin(std::future::pending()),
-        }
-    }
+/// Makes each issued key differ from the last.
+fn next_seed() -> u64 {
+    static SEED: AtomicU64 = AtomicU64::new(0);
+    SEED.fetch_add(1, Ordering::Relaxed)
 }
 
 pub struct Front {
     pub world: World,
-    pub objects: Rc<FakeObjects>,
-    server: Server,
+    pub storage: Rc<TestStorage>,
+    pub server: Server,
 }
 
 impl Front {
     /// The route `chat` is `a/m`; `a` speaks OpenAI Chat and `n` Anthropic. The client `app` has a key, and
     /// nothing is recorded. `sections` replace those of that catalog.
     pub fn new(sections: Value) -> Self {
-        let vendor = |name, protocol| json!({ "protocol": protocol, "baseUrl": format!("https://{name}.test/v1"), "apiKeyEnv": "PROVIDER_KEY" });
-        let catalog = json!({
-            "vendors": { "a": vendor("a", "openai-chat"), "n": vendor("n", "anthropic") },
-            "routes": { "chat": { "models": ["a/m"] } },
-            "defaults": { "transientRetries": 0, "rateLimitRetries": 0 },
-            "clients": { "app": { "keyEnv": "APP_KEY" } },
-            "records": { "enabled": false },
-        });
         let world = World::default();
         world.set_variable("PROVIDER_KEY", "provider-key");
         world.set_variable("APP_KEY", "app-key");
         world.serve("a", [Served::text("hello")]);
         world.serve("n", [Served::anthropic(json!({ "content": [{ "type": "text", "text": "hello" }] }))]);
-        let objects =
-            Rc::new(FakeObjects { answer: RefCell::new(Some(Ok("null".into()))), ..FakeObjects::default() });
-        Self {
-            world,
-            objects,
-            server: Server::new(&plus(catalog, sections).to_string())
-                .unwrap_or_else(|error| panic!("{error}")),
-        }
+        Self { storage: TestStorage::in_memory(&world), server: server(sections), world }
     }
 
-    pub async fn answer(&self, mut ask: Ask) -> Reply {
+    /// The same storage and world under a new server, which has these sections instead.
+    pub fn restart(&mut self, sections: Value) {
+        self.storage.restart();
+        self.server = server(sections);
+    }
+
+    /// Asks an admin route, and expects it to succeed.
+    pub fn admin(&self, path: &str) -> Value {
+        let reply = self.ask_admin(Ask::new("GET", &format!("/admin{path}")));
+        assert_eq!(reply.status, 200, "{path}: {}", reply.text);
+        reply.json()
+    }
+
+    pub fn ask_admin(&self, ask: Ask) -> Reply {
+        self.world.set_variable("FAIRLEAD_ADMIN_KEY", "admin-key");
+        self.ask(ask.key("admin-key"))
+    }
+
+    /// Issues a key with these terms.
+    pub fn issue(&self, terms: Value) -> Value {
+        let reply = self.ask_admin(Ask::post("/admin/keys", terms));
+        assert_eq!(reply.status, 201, "{}", reply.text);
+        reply.json()
+    }
+
+    pub async fn answer(&self, ask: Ask) -> Reply {
+        self.answer_until(ask, Cancellation::default()).await
+    }
+
+    pub async fn answer_until(&self, mut ask: Ask, cancellation: Cancellation) -> Reply {
+        let host = self.world.host();
         let runtime = Runtime {
-            host: self.world.host(),
-            objects: self.objects.clone(),
-            secret_bytes: || Ok([7; 32]),
-            cancellation: Cancellation::default(),
+            state: self.server.connect(&host, self.storage.clone()),
+            host,
+            secret_bytes: || Ok(std::array::from_fn(|_| fastrand::Rng::with_seed(next_seed()).u8(..))),
+            cancellation,
         };
         let mut reply = Reply::default();
         self.server.answer(&runtime, &mut ask, &mut reply).await;

@@ -132,12 +132,11 @@ fn a_clients_own_data_is_not_taken_for_a_reference() {
 #[test]
 fn invented_keys_cost_storage_one_call_in_all() {
     let front = Front::new(json!({}));
-    front.objects.answer.replace(Some(Ok("[]".into())));
     for number in 0..100 {
         assert_eq!(front.ask(Ask::hello().key(&format!("fli_{number:064x}"))).status, 401);
         front.world.advance(1000);
     }
-    assert_eq!(front.objects.calls.borrow().len(), 1);
+    assert_eq!(front.storage.calls.borrow().len(), 1);
 }
 
 #[test]
@@ -161,7 +160,7 @@ fn a_client_cannot_fill_the_records_through_its_parameters() {
         let front = Front::new(json!({ "records": { "enabled": true } }));
         assert_eq!(front.ask(Ask::chat(CHAT, more)).status, 200);
         front.world.advance(60);
-        let saved = front.objects.calls.borrow()[0].1.to_string();
+        let saved = serde_json::to_string(&front.storage.saves()).unwrap();
         assert!(saved.len() < 10_000 && saved.contains(kept), "{} bytes", saved.len());
     }
 }

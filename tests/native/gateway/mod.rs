@@ -1,9 +1,15 @@
-//! The routes and the server on a fake host. What needs SQLite is tested on workerd, in `tests/gateway`.
+//! The routes and the server on a fake host. Their state is in real SQLite.
 
 mod clients;
 mod front;
 mod isolation;
 mod load;
+mod objects;
+mod readiness;
+mod records;
+mod rejections;
+mod released;
 mod routes;
 mod saving;
+mod sqlite;
 mod traces;

@@ -135,3 +135,13 @@ fn only_listed_origins_are_allowed() {
         assert_eq!(reply.header("access-control-allow-origin"), None);
     }
 }
+
+#[test]
+fn a_websocket_is_declined_with_the_status_that_makes_codex_use_post() {
+    let front = Front::new(json!({}));
+    let get = Ask::new("GET", "/v1/responses");
+    assert_eq!(
+        [get.clone().header("upgrade", "websocket"), get].map(|ask| front.ask(ask).status),
+        [426, 405]
+    );
+}

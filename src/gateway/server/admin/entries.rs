@@ -1,83 +1,131 @@
 //! `/admin/runs` and `/admin/audit`.
 
-use super::{Admin, Page, not_found};
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+
+use super::context::{Admin, Page, not_found};
+use super::query::Query;
+use crate::calendar::DAY_MS;
 use crate::chat::{ErrorClass, ModelKind};
-use crate::gateway::failure::Failure;
-use crate::gateway::state::entries::{self, Log, Search};
+use crate::gateway::error_response::ErrorResponse;
+use crate::gateway::server::runtime::storage_failed;
+use crate::gateway::state::ObjectId;
+use crate::gateway::state::records::{GetPart, GetRun, Hit, Load, Log, Search};
 use crate::govern::AuditKind;
-use crate::json::{Json, encode};
+use crate::json::{Document, Json};
 use crate::record::Status;
 
-impl Admin<'_, '_> {
-    /// Ids are merged first, so that no shard sends a body which the page has no room for.
-    pub(super) async fn list_entries(&mut self, log: Log) -> Result<String, Failure> {
-        let (search, objects) = (self.read_search(log)?, &*self.runtime.objects);
-        let found = self.ask_shards(&|shard| entries::search(objects, shard, &search)).await?;
-        let mut ids: Vec<String> = found
-            .iter()
-            .flat_map(|rows| rows.root().items())
-            .filter_map(|row| row.at(0).as_string())
-            .collect();
-        ids.sort_unstable_by(|a, b| b.cmp(a));
-        let has_more = ids.len() >= search.limit;
-        let ids: Vec<&str> = ids.iter().take(search.limit - 1).map(String::as_str).collect();
-
-        let loaded = self.ask_shards(&|shard| entries::load(objects, shard, log, &ids)).await?;
-        let mut data = vec![None; ids.len()];
-        for row in loaded.iter().flat_map(|rows| rows.root().items()) {
-            if let Some(place) =
-                ids.iter().position(|id| row.at(0).is(id)).and_then(|index| data.get_mut(index))
-            {
-                *place = row.at(2).as_string().and_then(|body| Json::parse(body).ok());
-            }
-        }
-        let next_cursor = ids.last().filter(|_| has_more).map(|id| (*id).to_owned());
-        Ok(encode(&Page { data: data.into_iter().flatten().collect(), next_cursor }))
+/// The shards' ids are merged first, so that none sends a body which the page has no room for.
+pub(super) async fn list(admin: Admin<'_>, log: Log, query: Query) -> Result<Page<Json>, ErrorResponse> {
+    let mut search = read_search(log, query)?;
+    if log == Log::Audit {
+        narrow_to_run(admin, &mut search).await?;
     }
+    let page_size = search.limit;
+    // One more than the page holds shows whether another page follows.
+    search.limit += 1;
+    let found = admin.ask_all_shards(search).await?;
+    let mut hits = Vec::new();
+    for (shard, found_there) in found.answers {
+        hits.extend(found_there.into_iter().map(|hit| (shard, hit)));
+    }
+    hits.sort_unstable_by(|(_, a), (_, b)| b.id.cmp(&a.id));
+    let has_more = hits.len() > page_size;
+    hits.truncate(page_size);
+    let next_cursor = if has_more { hits.last().map(|(_, hit)| hit.id.clone()) } else { None };
 
-    /// Asks for one row more than the page holds, to learn whether another follows.
-    fn read_search(&mut self, log: Log) -> Result<Search, Failure> {
-        let query = &mut self.query;
-        let mut filters = Vec::new();
-        for &name in log.filters() {
-            let words = match name {
-                "status" => Status::WORDS,
-                "errorClass" => ErrorClass::WORDS,
-                "kind" => ModelKind::WORDS,
-                "type" => AuditKind::WORDS,
-                "refused" => &["true", "false"],
-                _ => &[],
-            };
-            let read = |value: &str| {
-                (words.is_empty() || words.contains(&value)).then(|| (name.into(), value.into()))
-            };
-            filters.extend(query.read(name, &format!("one of {}", words.join(", ")), read)?);
+    let mut by_shard = BTreeMap::<u32, Vec<Hit>>::new();
+    for (shard, hit) in hits {
+        by_shard.entry(shard).or_default().push(hit);
+    }
+    let loaded =
+        admin.ask_shards(by_shard.into_iter().map(|(shard, hits)| (shard, Load { log, hits }))).await?;
+    let mut entries: Vec<_> = loaded.answers.into_iter().flat_map(|(_, entries)| entries).collect();
+    entries.sort_unstable_by(|a, b| b.id.cmp(&a.id));
+
+    let mut gaps = [found.gaps, loaded.gaps].concat();
+    let mut data = Vec::with_capacity(entries.len());
+    for entry in entries {
+        match Json::parse(entry.body) {
+            Ok(body) => data.push(body),
+            Err(_) => gaps.push(format!("the entry `{}` is damaged", entry.id)),
         }
-        let (from, to) = query.period()?;
-        let end = log.id_at(to.map_or(u64::MAX, |to| to + 1));
-        let search = Search {
-            log,
-            from: log.id_at(from.unwrap_or(0)),
-            before: query.take("cursor").filter(|cursor| *cursor < end).unwrap_or(end),
-            filters,
-            parent: query.take(if log == Log::Runs { "parentId" } else { "runId" }),
-            limit: query.limit(50, 500)? + 1,
+    }
+    Ok(Page::new(data, next_cursor, gaps))
+}
+
+fn read_search(log: Log, mut query: Query) -> Result<Search, ErrorResponse> {
+    let mut filters = IndexMap::new();
+    for &name in log.filters() {
+        let value = match allowed_values(name) {
+            Some(words) => query.read(name, &format!("one of {}", words.join(", ")), |value| {
+                words.contains(&value).then(|| value.into())
+            })?,
+            None => query.take(name),
         };
-        query.finish().map(|()| search)
-    }
-
-    pub(super) async fn run(&self, id: &str) -> Result<String, Failure> {
-        let objects = &*self.runtime.objects;
-        let loaded = self.ask_shards(&|shard| entries::load(objects, shard, Log::Runs, &[id])).await?;
-        let found = loaded.iter().map(|rows| rows.root().at(0)).zip(0..).find(|(row, _)| row.exists());
-        let missing = || not_found(format!("there is no run `{id:.80}`"));
-        let (row, shard) = found.ok_or_else(missing)?;
-        let mut whole = String::new();
-        for number in 0..row.at(1).as_u64().unwrap_or(0) {
-            let part = self.runtime.stored(entries::load_part(objects, shard, id, number)).await?;
-            // Only retention removes a part, and the run goes next.
-            whole.push_str(&part.root().at(0).at(0).as_str().ok_or_else(missing)?);
+        if let Some(value) = value {
+            filters.insert(name.into(), value);
         }
-        Ok(if whole.is_empty() { row.at(2).as_string().unwrap_or_default() } else { whole })
     }
+    let (from, to) = query.period()?;
+    let end = log.id_at(to.map_or(u64::MAX, |to| to + 1));
+    let search = Search {
+        log,
+        from_id: log.id_at(from.unwrap_or(0)),
+        before_id: query.take("cursor").filter(|cursor| *cursor < end).unwrap_or(end),
+        filters,
+        parent: query.take(if log == Log::Runs { "parentId" } else { "runId" }),
+        limit: query.limit(50, 500)?,
+    };
+    query.finish()?;
+    Ok(search)
+}
+
+/// None for a filter that takes any name.
+fn allowed_values(filter: &str) -> Option<&'static [&'static str]> {
+    match filter {
+        "status" => Some(Status::WORDS),
+        "errorClass" => Some(ErrorClass::WORDS),
+        "kind" => Some(ModelKind::WORDS),
+        "type" => Some(AuditKind::WORDS),
+        "refused" => Some(&["true", "false"]),
+        _ => None,
+    }
+}
+
+/// Events are not indexed by their run, so a search for one run's is kept to the time that the run took.
+/// Without a record of its end, that is a day.
+async fn narrow_to_run(admin: Admin<'_>, search: &mut Search) -> Result<(), ErrorResponse> {
+    /// An attempt's end is its start plus its duration, which may differ a little from the run's end.
+    const SLACK_MS: u64 = 1000;
+    let Some(run_id) = &search.parent else { return Ok(()) };
+    let started_at = Log::time_of(run_id).unwrap_or(0);
+    let found = admin.ask_all_shards(GetRun { id: run_id.clone() }).await?;
+    let run = found.answers.into_iter().find_map(|(_, run)| run);
+    let ended_at = run.and_then(|run| Document::parse(run.body).ok()?.root().get("endedAt").as_u64());
+    let end = Log::Audit.id_at(ended_at.unwrap_or(started_at + DAY_MS) + SLACK_MS);
+    search.from_id = search.from_id.clone().max(Log::Audit.id_at(started_at));
+    search.before_id = search.before_id.clone().min(end);
+    Ok(())
+}
+
+/// Returns the whole record, as JSON.
+pub(super) async fn get_run(admin: Admin<'_>, id: &str) -> Result<String, ErrorResponse> {
+    let missing = || not_found(format!("there is no run `{id:.80}`"));
+    let found = admin.ask_all_shards(GetRun { id: id.into() }).await?;
+    let Some((shard, run)) = found.answers.into_iter().find_map(|(shard, run)| Some((shard, run?))) else {
+        return Err(if found.gaps.is_empty() { missing() } else { storage_failed(found.gaps.join("; ")) });
+    };
+    if run.parts == 0 {
+        return Ok(run.body);
+    }
+    let mut whole = String::new();
+    for number in 0..run.parts {
+        let part =
+            admin.runtime.call(ObjectId::Records(shard), GetPart { run_id: id.into(), number }).await?;
+        // Only retention removes a part, and it removes the run too.
+        whole.push_str(&part.ok_or_else(missing)?);
+    }
+    Ok(whole)
 }

@@ -2,18 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::query::{MOMENT, moment};
-use super::{Admin, Page, not_found};
-use crate::chat::Effort;
+use super::budgets;
+use super::context::{Admin, Page, not_found};
+use super::query::{Query, TIME_FORMATS, parse_time};
+use crate::catalog::Catalog;
+use crate::chat::{Effort, Error};
 use crate::digest::hex;
-use crate::gateway::access::Trusted;
-use crate::gateway::body::read_body;
-use crate::gateway::failure::Failure;
-use crate::gateway::server::clients::hash_of;
-use crate::gateway::state::keys::{IssuedKey, Keys};
+use crate::gateway::error_response::ErrorResponse;
+use crate::gateway::server::auth::hash_of;
+use crate::gateway::state::ObjectId;
+use crate::gateway::state::keys::{AddKey, FindKey, KeyChange, ListKeys, StoredKey, UpdateKey};
 use crate::host::Secret;
-use crate::json::{Document, Fields, Json, Node, Problem, decode, encode};
-use crate::limits;
+use crate::json::{Document, Fields, Json, Node, Problem, decode};
 
 /// The body of `POST /admin/keys`.
 #[derive(Deserialize)]
@@ -41,105 +41,141 @@ pub struct NewKey {
     issued: IssuedKey,
 }
 
-impl Admin<'_, '_> {
-    pub(super) async fn issue_key(&mut self) -> Result<String, Failure> {
-        let body = self.body().await?;
-        let request: KeyRequest = decode(body.root())?;
-        self.check_key(body.root(), &request)?;
-        let (host, key) = (&self.runtime.host, self.server.clients.new_key(self.runtime).await?);
-        let now = host.clock.now_ms();
-        let issued = IssuedKey {
-            id: format!("key_{now:012x}{:016x}", host.random.next_u64()),
-            name: request.name,
-            hint: key.get(key.len() - 4..).unwrap_or_default().into(),
-            budget: request.budget,
-            routes: request.routes,
-            effort_ceiling: request.effort_ceiling,
-            requests_per_minute: request.requests_per_minute,
-            created_at: now,
-            expires_at: expiry(body.root().get("expiresAt"))?,
-            revoked_at: None,
-        };
-        self.runtime.stored(self.keys().issue(&issued, &hex(&hash_of(&Secret::new(&key))))).await?;
-        Ok(encode(&NewKey { key, issued }))
-    }
+/// An issued key, as the admin routes show it.
+#[derive(Serialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
+pub struct IssuedKey {
+    #[serde(flatten)]
+    key: StoredKey,
+    /// Why the key no longer works, although it is neither revoked nor expired.
+    problem: Option<String>,
+}
 
-    pub(super) async fn list_keys(&mut self) -> Result<String, Failure> {
-        let query = &mut self.query;
-        let (cursor, name, limit) = (query.take("cursor"), query.take("name"), query.limit(100, 500)?);
-        query.finish()?;
-        let mut data =
-            self.runtime.stored(self.keys().list(cursor.as_deref(), name.as_deref(), limit + 1)).await?;
-        let has_more = data.len() > limit;
-        data.truncate(limit);
-        let next_cursor = data.last().filter(|_| has_more).map(|key| key.id.clone());
-        Ok(encode(&Page { data, next_cursor }))
-    }
-
-    /// Shows a key, sets its expiry, or revokes it.
-    pub(super) async fn change_key(&mut self, id: &str) -> Result<String, Failure> {
-        let answer = match self.exchange.method.as_str() {
-            "GET" => self.keys().get(id),
-            "DELETE" => self.keys().revoke(id),
-            _ => {
-                let body = self.body().await?;
-                let mut fields = Fields::new(body.root())?;
-                let [expires_at] = fields.nodes(&["expiresAt"]);
-                fields.finish()?;
-                if !expires_at.exists() {
-                    return Err(Problem::missing(body.root(), "expiresAt").into());
-                }
-                self.keys().expire(id, expiry(expires_at)?)
-            }
-        };
-        let found = self.runtime.stored(answer).await;
-        self.server.clients.forget();
-        found?.first().map(encode).ok_or_else(|| not_found(format!("there is no key with the id `{id:.32}`")))
-    }
-
-    fn keys(&self) -> Keys<'_> {
-        Keys(&*self.runtime.objects)
-    }
-
-    async fn body(&mut self) -> Result<Document, Failure> {
-        let body = read_body(
-            self.exchange.request,
-            limits::ADMIN_REQUEST_BYTES,
-            &Trusted,
-            &self.runtime.cancellation,
-        )
-        .await?;
-        Ok(Document::from_bytes(body).map_err(Problem::from)?)
-    }
-
-    fn check_key(&self, body: Node, request: &KeyRequest) -> Result<(), Problem> {
-        let name = &request.name;
-        if name.is_empty() || name.len() > 200 || name.trim() != name || name.contains(char::is_control) {
-            return Err(Problem::expected(
-                body.get("name"),
-                "a name of 1 to 200 bytes, with no space at either end",
-            ));
-        }
-        if request.requests_per_minute == Some(0) {
-            return Err(Problem::expected(body.get("requestsPerMinute"), "a whole number above 0"));
-        }
-        if let Some(budget) = &request.budget {
-            self.check_budget(budget).map_err(|message| Problem::at(body.get("budget"), message))?;
-        }
-        let catalog = &self.server.engine.catalog;
-        for (route, node) in request.routes.iter().flatten().zip(body.get("routes").items()) {
-            catalog.check_permitted_name(route).map_err(|message| Problem::at(node, message))?;
-        }
-        Ok(())
+impl IssuedKey {
+    fn new(admin: Admin, key: StoredKey) -> Self {
+        Self { problem: key_problem(admin.catalog(), &key, admin.runtime.now_ms()), key }
     }
 }
 
-/// A number too small to be recent was meant as seconds, and would make a key that never worked.
-fn expiry(node: Node) -> Result<Option<u64>, Problem> {
-    const YEAR_1973_MS: u64 = 100_000_000_000;
-    let read = |node: Node| {
-        let at = moment(&node.as_str().unwrap_or(node.raw().into())).filter(|at| *at > YEAR_1973_MS);
-        at.ok_or_else(|| Problem::expected(node, MOMENT))
+pub(in crate::gateway::server) fn key_problem(
+    catalog: &Catalog,
+    key: &StoredKey,
+    now_ms: u64,
+) -> Option<String> {
+    let is_active = key.revoked_at.is_none() && key.expires_at.is_none_or(|at| at > now_ms);
+    let budget = key.budget.as_ref()?;
+    (is_active && !catalog.budgets.contains_key(budget)).then(|| {
+        format!(
+            "its budget `{budget}` is not in the catalog, so its requests are refused; \
+             put the budget back, or give the key another"
+        )
+    })
+}
+
+pub(super) async fn issue(admin: Admin<'_>, body: &Document) -> Result<NewKey, ErrorResponse> {
+    let request: KeyRequest = decode(body.root())?;
+    check_request(admin.catalog(), body.root(), &request)?;
+    let runtime = admin.runtime;
+    let key = admin.shared.auth.new_key(runtime).await?;
+    let now_ms = runtime.now_ms();
+    let issued = StoredKey {
+        id: format!("key_{now_ms:012x}{:016x}", runtime.host.random.next_u64()),
+        name: request.name,
+        hint: key.chars().skip(key.len() - 4).collect(),
+        budget: request.budget,
+        routes: request.routes,
+        effort_ceiling: request.effort_ceiling,
+        requests_per_minute: request.requests_per_minute,
+        created_at: now_ms,
+        expires_at: read_expiry(body.root().get("expiresAt"))?,
+        revoked_at: None,
     };
-    node.if_set().map(read).transpose()
+    runtime
+        .call(ObjectId::Keys, AddKey { key: issued.clone(), hash: hex(&hash_of(&Secret::new(&key))) })
+        .await?;
+    Ok(NewKey { key, issued: IssuedKey::new(admin, issued) })
+}
+
+pub(super) async fn list(admin: Admin<'_>, mut query: Query) -> Result<Page<IssuedKey>, ErrorResponse> {
+    let page_size = query.limit(100, 500)?;
+    let list = ListKeys { before_id: query.take("cursor"), name: query.take("name"), limit: page_size + 1 };
+    query.finish()?;
+    let mut keys = admin.runtime.call(ObjectId::Keys, list).await?;
+    let has_more = keys.len() > page_size;
+    keys.truncate(page_size);
+    let next_cursor = if has_more { keys.last().map(|key| key.id.clone()) } else { None };
+    Ok(Page::new(keys.into_iter().map(|key| IssuedKey::new(admin, key)).collect(), next_cursor, Vec::new()))
+}
+
+pub(super) async fn get(admin: Admin<'_>, id: &str) -> Result<IssuedKey, ErrorResponse> {
+    let found = admin.runtime.call(ObjectId::Keys, FindKey::ById(id.into())).await?;
+    Ok(IssuedKey::new(admin, found.ok_or_else(|| no_such_key(id))?))
+}
+
+pub(super) async fn edit(admin: Admin<'_>, id: &str, body: &Document) -> Result<IssuedKey, ErrorResponse> {
+    let mut fields = Fields::new(body.root())?;
+    let [expires_at, budget] = fields.nodes(&["expiresAt", "budget"]);
+    fields.finish()?;
+    let mut changes = Vec::new();
+    if expires_at.exists() {
+        changes.push(KeyChange::ExpiresAt(read_expiry(expires_at)?));
+    }
+    if budget.exists() {
+        let name: Option<String> = budget.optional()?;
+        if let Some(name) = &name {
+            budgets::check_name(admin.catalog(), name).map_err(|message| Problem::at(budget, message))?;
+        }
+        changes.push(KeyChange::Budget(name));
+    }
+    if changes.is_empty() {
+        return Err(Error::invalid("give `expiresAt`, `budget` or both").into());
+    }
+    update(admin, id, changes).await
+}
+
+pub(super) async fn revoke(admin: Admin<'_>, id: &str) -> Result<IssuedKey, ErrorResponse> {
+    update(admin, id, vec![KeyChange::Revoke]).await
+}
+
+async fn update(admin: Admin<'_>, id: &str, changes: Vec<KeyChange>) -> Result<IssuedKey, ErrorResponse> {
+    let updated = admin.runtime.call(ObjectId::Keys, UpdateKey { id: id.into(), changes }).await;
+    // Also after an error, since the change may have been made and only its answer lost.
+    admin.shared.auth.clear_cache();
+    Ok(IssuedKey::new(admin, updated?.ok_or_else(|| no_such_key(id))?))
+}
+
+fn no_such_key(id: &str) -> ErrorResponse {
+    not_found(format!("there is no key with the id `{id:.32}`"))
+}
+
+fn check_request(catalog: &Catalog, body: Node, request: &KeyRequest) -> Result<(), Problem> {
+    let name = &request.name;
+    if name.is_empty() || name.len() > 200 || name.trim() != name || name.contains(char::is_control) {
+        return Err(Problem::expected(
+            body.get("name"),
+            "a name of 1 to 200 bytes, with no space at either end",
+        ));
+    }
+    if request.requests_per_minute == Some(0) {
+        return Err(Problem::expected(body.get("requestsPerMinute"), "a whole number above 0"));
+    }
+    if let Some(budget) = &request.budget {
+        budgets::check_name(catalog, budget).map_err(|message| Problem::at(body.get("budget"), message))?;
+    }
+    for (route, node) in request.routes.iter().flatten().zip(body.get("routes").items()) {
+        catalog.check_permitted_name(route).map_err(|message| Problem::at(node, message))?;
+    }
+    Ok(())
+}
+
+/// A number too small to be recent was meant as seconds, and would make a key that never worked.
+fn read_expiry(node: Node) -> Result<Option<u64>, Problem> {
+    const YEAR_1973_MS: u64 = 100_000_000_000;
+    if !node.is_set() {
+        return Ok(None);
+    }
+    match parse_time(&node.as_str().unwrap_or(node.raw().into())) {
+        Some(at_ms) if at_ms > YEAR_1973_MS => Ok(Some(at_ms)),
+        _ => Err(Problem::expected(node, TIME_FORMATS)),
+    }
 }

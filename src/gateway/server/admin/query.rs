@@ -3,7 +3,7 @@
 
 use crate::calendar::{self, DAY_MS};
 use crate::chat::Error;
-use crate::gateway::failure::Failure;
+use crate::gateway::error_response::ErrorResponse;
 use crate::json::suggestion;
 
 pub(super) struct Query {
@@ -27,24 +27,24 @@ impl Query {
         name: &'static str,
         expected: &str,
         read: impl FnOnce(&str) -> Option<T>,
-    ) -> Result<Option<T>, Failure> {
+    ) -> Result<Option<T>, ErrorResponse> {
         let wrong =
             |text: &str| Error::invalid(format!("`{name}` must be {expected}, not `{text:.80}`")).into();
         self.take(name).map(|text| read(&text).ok_or_else(|| wrong(&text))).transpose()
     }
 
-    pub fn limit(&mut self, default: usize, most: usize) -> Result<usize, Failure> {
+    pub fn limit(&mut self, default: usize, max: usize) -> Result<usize, ErrorResponse> {
         let read = |text: &str| text.parse::<usize>().ok().filter(|limit| *limit > 0);
-        Ok(self.read("limit", "a whole number above 0", read)?.unwrap_or(default).min(most))
+        Ok(self.read("limit", "a whole number above 0", read)?.unwrap_or(default).min(max))
     }
 
     /// `from` and `to`, both included. A date as `to` stands for the end of that day.
-    pub fn period(&mut self) -> Result<(Option<u64>, Option<u64>), Failure> {
-        let end = |text: &str| moment(text).map(|at| if is_date(text) { at + DAY_MS - 1 } else { at });
-        Ok((self.read("from", MOMENT, moment)?, self.read("to", MOMENT, end)?))
+    pub fn period(&mut self) -> Result<(Option<u64>, Option<u64>), ErrorResponse> {
+        let end = |text: &str| parse_time(text).map(|at| if is_date(text) { at + DAY_MS - 1 } else { at });
+        Ok((self.read("from", TIME_FORMATS, parse_time)?, self.read("to", TIME_FORMATS, end)?))
     }
 
-    pub fn finish(&self) -> Result<(), Failure> {
+    pub fn finish(&self) -> Result<(), ErrorResponse> {
         let Some((name, _)) = self.untaken.first() else { return Ok(()) };
         let message = match suggestion(name, self.known.iter().copied()) {
             _ if self.known.contains(&name.as_str()) => format!("`{name}` is given twice"),
@@ -57,13 +57,13 @@ impl Query {
     }
 }
 
-pub(super) const MOMENT: &str = "a date, an RFC 3339 time, or milliseconds since the Unix epoch";
+pub(super) const TIME_FORMATS: &str = "a date, an RFC 3339 time, or milliseconds since the Unix epoch";
 
 fn is_date(text: &str) -> bool {
     text.len() == "2027-01-02".len() && text.contains('-')
 }
 
-pub(super) fn moment(text: &str) -> Option<u64> {
+pub(super) fn parse_time(text: &str) -> Option<u64> {
     // In a query, an offset's unescaped `+` arrives as a space.
     let written = || calendar::read(text).or_else(|| calendar::read(&text.replace(' ', "+")));
     text.parse().ok().map(|ms: u64| ms.min(i64::MAX as u64 / 2)).or_else(written)

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Admin, Page};
+use super::context::{Admin, Page};
+use super::query::Query;
 use crate::calendar::{self, DAY_MS};
 use crate::chat::{Error, Money};
-use crate::gateway::failure::Failure;
-use crate::gateway::state::rollups::{self, Count, DIMENSIONS, StatsQuery, Tally};
-use crate::json::encode;
+use crate::gateway::error_response::ErrorResponse;
+use crate::gateway::state::records::{Count, GetStats, StatsGroup, Tally};
 use crate::limits::STATS_GROUPS;
 
 #[derive(Serialize)]
@@ -30,7 +30,7 @@ pub struct Stats {
 pub struct StatsRow {
     /// Each of these three is null unless it is grouped by.
     day: Option<String>,
-    /// Empty for runs that failed before a model was chosen.
+    /// Empty for runs that failed before a model was chosen, and for requests that never became runs.
     model: Option<String>,
     client: Option<String>,
     runs: u64,
@@ -46,6 +46,12 @@ pub struct StatsRow {
     failovers: u64,
     refusals: u64,
     budget_denials: u64,
+    /// Requests refused with 503, because the gateway held too many bytes.
+    shed: u64,
+    /// Requests refused with 429 by their key's rate limit.
+    rate_limited: u64,
+    /// Requests refused with 403 by their key's routes or effort ceiling.
+    forbidden: u64,
     spend_usd: Money,
     /// Attempts with no price, which `spendUsd` leaves out.
     unpriced_attempts: u64,
@@ -62,7 +68,7 @@ pub struct StatsRow {
 }
 
 impl StatsRow {
-    fn new([day, model, client]: [Option<String>; 3], tally: &Tally) -> Self {
+    fn new(StatsGroup { day, model, client, tally }: StatsGroup) -> Self {
         Self {
             day,
             model,
@@ -76,6 +82,9 @@ impl StatsRow {
             failovers: tally.get(Count::Failovers),
             refusals: tally.get(Count::Refusals),
             budget_denials: tally.get(Count::BudgetDenials),
+            shed: tally.get(Count::Shed),
+            rate_limited: tally.get(Count::RateLimited),
+            forbidden: tally.get(Count::Forbidden),
             spend_usd: tally.spend(),
             unpriced_attempts: tally.get(Count::UnpricedAttempts),
             estimated_attempts: tally.get(Count::EstimatedAttempts),
@@ -90,51 +99,57 @@ impl StatsRow {
     }
 }
 
-impl Admin<'_, '_> {
-    pub(super) async fn stats(&mut self) -> Result<String, Failure> {
-        const DEFAULT_DAYS: u64 = 30;
-        let query = &mut self.query;
-        let (from, to) = query.period()?;
-        let to = to.unwrap_or_else(|| self.runtime.host.clock.now_ms());
-        let grouped =
-            query.read("groupBy", "some of day, model and client, with commas between", |list| {
-                let names = || list.split(',').map(str::trim);
-                let grouped = DIMENSIONS.map(|dimension| names().any(|name| name == dimension));
-                names().all(|name| DIMENSIONS.contains(&name)).then_some(grouped)
-            })?;
-        let asked = StatsQuery {
-            from: calendar::day(from.unwrap_or(to.saturating_sub((DEFAULT_DAYS - 1) * DAY_MS))),
-            to: calendar::day(to),
-            model: query.take("model"),
-            client: query.take("client"),
-            grouped: grouped.unwrap_or([true; 3]),
-        };
-        let skipped: usize =
-            query.read("cursor", "a page's `nextCursor`", |text| text.parse().ok())?.unwrap_or(0);
-        let limit = query.limit(1000, 5000)?;
-        query.finish()?;
+pub(super) async fn get(admin: Admin<'_>, mut query: Query) -> Result<Stats, ErrorResponse> {
+    let request = read_request(&mut query, admin.runtime.now_ms())?;
+    let skipped: usize =
+        query.read("cursor", "a page's `nextCursor`", |text| text.parse().ok())?.unwrap_or(0);
+    let limit = query.limit(1000, 5000)?;
+    query.finish()?;
 
-        let (mut groups, mut total) = (BTreeMap::<_, Tally>::new(), Tally::default());
-        let objects = &*self.runtime.objects;
-        for rows in self.ask_shards(&|shard| rollups::stats(objects, shard, &asked)).await? {
-            for row in rows.root().items() {
-                groups.entry([0, 1, 2].map(|column| row.at(column).as_string())).or_default().add_row(row);
-                total.add_row(row);
-            }
-        }
-        if groups.len() >= STATS_GROUPS {
-            let advice = "shorten the period, add a filter, or group by less";
-            return Err(
-                Error::invalid(format!("these stats have {STATS_GROUPS} groups or more; {advice}")).into()
-            );
-        }
-        let next_cursor = Some(skipped.saturating_add(limit))
-            .filter(|next| *next < groups.len())
-            .map(|next| next.to_string());
-        let data =
-            groups.into_iter().skip(skipped).take(limit).map(|(group, tally)| StatsRow::new(group, &tally));
-        let (page, total) =
-            (Page { data: data.collect(), next_cursor }, StatsRow::new(Default::default(), &total));
-        Ok(encode(&Stats { from: asked.from, to: asked.to, total, page }))
+    let found = admin.ask_all_shards(request.clone()).await?;
+    let mut groups = BTreeMap::<_, Tally>::new();
+    let mut total = Tally::default();
+    for group in found.answers.into_iter().flat_map(|(_, groups)| groups) {
+        total.merge(&group.tally);
+        groups.entry((group.day, group.model, group.client)).or_default().merge(&group.tally);
     }
+    if groups.len() >= STATS_GROUPS {
+        let advice = "shorten the period, add a filter, or group by less";
+        return Err(
+            Error::invalid(format!("these stats have {STATS_GROUPS} groups or more; {advice}")).into()
+        );
+    }
+    let next = skipped.saturating_add(limit);
+    let next_cursor = (next < groups.len()).then(|| next.to_string());
+    let rows = groups.into_iter().skip(skipped).take(limit);
+    let data =
+        rows.map(|((day, model, client), tally)| StatsRow::new(StatsGroup { day, model, client, tally }));
+    Ok(Stats {
+        from: request.first_day,
+        to: request.last_day,
+        total: StatsRow::new(StatsGroup { day: None, model: None, client: None, tally: total }),
+        page: Page::new(data.collect(), next_cursor, found.gaps),
+    })
+}
+
+fn read_request(query: &mut Query, now_ms: u64) -> Result<GetStats, ErrorResponse> {
+    const DEFAULT_DAYS: u64 = 30;
+    const DIMENSIONS: [&str; 3] = ["day", "model", "client"];
+    let (from, to) = query.period()?;
+    let to = to.unwrap_or(now_ms);
+    let from = from.unwrap_or(to.saturating_sub((DEFAULT_DAYS - 1) * DAY_MS));
+    let group_by = query.read("groupBy", "some of day, model and client, with commas between", |list| {
+        let known = |name: &str| DIMENSIONS.into_iter().find(|dimension| *dimension == name.trim());
+        list.split(',').map(known).collect::<Option<Vec<_>>>()
+    })?;
+    let group_by = group_by.unwrap_or(DIMENSIONS.into());
+    Ok(GetStats {
+        first_day: calendar::day(from),
+        last_day: calendar::day(to),
+        model: query.take("model"),
+        client: query.take("client"),
+        by_day: group_by.contains(&"day"),
+        by_model: group_by.contains(&"model"),
+        by_client: group_by.contains(&"client"),
+    })
 }

@@ -1,15 +1,16 @@
-//! Errors as HTTP tells them.
+//! An error as an HTTP response: its status and its headers.
 
 use crate::chat::{Error, ErrorClass};
+use crate::engine::RunResult;
 
-pub(super) struct Failure {
+pub(super) struct ErrorResponse {
     pub status: u16,
     pub error: Error,
     /// The methods that the path takes, for a 405.
-    allow: Option<&'static str>,
+    allow: Option<String>,
 }
 
-impl Failure {
+impl ErrorResponse {
     /// A refusal of the gateway's own, before any run.
     pub fn new(status: u16, code: &str, message: impl Into<String>) -> Self {
         let class = match status {
@@ -21,11 +22,10 @@ impl Failure {
         Self { status, error: Error::new(class, message).with_code(code), allow: None }
     }
 
-    pub fn wrong_method(allowed: &'static str) -> Self {
-        Self {
-            allow: Some(allowed),
-            ..Self::new(405, "method_not_allowed", format!("this route takes {allowed}"))
-        }
+    pub fn wrong_method(allowed: &[&str]) -> Self {
+        let allowed = allowed.join(", ");
+        let message = format!("this route takes {allowed}");
+        Self { allow: Some(allowed), ..Self::new(405, "method_not_allowed", message) }
     }
 
     pub fn no_route(path: &str) -> Self {
@@ -45,17 +45,20 @@ impl Failure {
         self
     }
 
-    /// A client's SDK would multiply the calls that a run has already made, or repeat what cannot succeed.
-    pub fn of_run(error: &Error, attempts: usize) -> Self {
-        let mut failure = Self::from(error.clone());
-        let is_hopeless = matches!(
-            error.class,
+    /// The response to a run that failed. It tells the client's SDK not to retry where that would multiply
+    /// the calls that the run has already made, or repeat what cannot succeed.
+    pub fn of_run(result: &RunResult) -> Self {
+        let no_reply = || Error::new(ErrorClass::Server, "the run ended without a reply");
+        let mut response = Self::from(result.error.clone().unwrap_or_else(no_reply));
+        let calls = result.attempts.len() + result.child_records.len();
+        let is_permanent = matches!(
+            response.error.class,
             ErrorClass::Authentication | ErrorClass::NoCredit | ErrorClass::NoCredentials
         );
-        if attempts > 1 || is_hopeless {
-            failure.error.should_retry = Some(false);
+        if calls > 1 || is_permanent {
+            response.error.should_retry = Some(false);
         }
-        failure
+        response
     }
 
     pub fn headers(&self) -> Vec<(&'static str, String)> {
@@ -70,13 +73,15 @@ impl Failure {
         if self.status == 401 {
             headers.push(("www-authenticate", "Bearer".into()));
         }
-        headers.extend(self.allow.map(|methods| ("allow", methods.into())));
+        if let Some(methods) = &self.allow {
+            headers.push(("allow", methods.clone()));
+        }
         headers
     }
 }
 
 /// 401, 402 and 403 always speak of the client's own key and budget, never of ours at a provider.
-impl From<Error> for Failure {
+impl From<Error> for ErrorResponse {
     fn from(error: Error) -> Self {
         use ErrorClass::*;
         let status = match (error.class, error.status, error.code.as_deref()) {
@@ -102,7 +107,7 @@ impl From<Error> for Failure {
     }
 }
 
-impl From<crate::json::Problem> for Failure {
+impl From<crate::json::Problem> for ErrorResponse {
     fn from(problem: crate::json::Problem) -> Self {
         Error::from(problem).into()
     }

@@ -6,17 +6,18 @@ use std::rc::Rc;
 
 use sha2::{Digest, Sha256};
 
-use super::Runtime;
-use super::caller::Client;
+use super::caller::KeyTerms;
+use super::runtime::Runtime;
 use crate::catalog::Catalog;
 use crate::digest::{hex, hmac};
-use crate::gateway::exchange::Exchange;
-use crate::gateway::failure::Failure;
-use crate::gateway::state::keys::{IssuedKey, Keys};
+use crate::gateway::error_response::ErrorResponse;
+use crate::gateway::exchange::HttpExchange;
+use crate::gateway::state::ObjectId;
+use crate::gateway::state::keys::{FindKey, GetTagSecret};
 use crate::host::{Host, LogEntry, Secret, Severity};
 
-/// How long an isolate trusts what it knows of a key, and so how soon a revocation bites.
-const TRUST_MS: u64 = 5000;
+/// How long an isolate caches what it knows of a key, and so how soon a revocation takes effect.
+const CACHE_MS: u64 = 5000;
 const ADMIN_KEY: &str = "FAIRLEAD_ADMIN_KEY";
 /// No other key is looked for in storage.
 const ISSUED_PREFIX: &str = "fli_";
@@ -27,25 +28,25 @@ const TAG_BYTES: usize = 8;
 type Hash = [u8; 32];
 
 #[derive(Default)]
-pub(super) struct Clients {
+pub(super) struct Authenticator {
     /// The catalog's clients, and the issued keys that have been seen since `read_at`.
-    known: RefCell<BTreeMap<Hash, Rc<Client>>>,
+    known: RefCell<BTreeMap<Hash, Rc<KeyTerms>>>,
     read_at: Cell<Option<u64>>,
     /// Grows whenever `known` is emptied, so that a look-up begun before then is not remembered.
     generation: Cell<u64>,
-    /// What tags are made with. It never changes, and it opens nothing: it only spares storage.
-    seal: OnceCell<String>,
+    /// What tags are made with. It never changes. A right tag grants nothing but a look-up in storage.
+    tag_secret: OnceCell<String>,
 }
 
-impl Clients {
+impl Authenticator {
     pub async fn identify(
         &self,
         catalog: &Catalog,
         runtime: &Runtime,
-        exchange: &Exchange<'_>,
-    ) -> Result<Rc<Client>, Failure> {
+        exchange: &HttpExchange<'_>,
+    ) -> Result<Rc<KeyTerms>, ErrorResponse> {
         let now = runtime.host.clock.now_ms();
-        if self.read_at.get().is_none_or(|at| now.abs_diff(at) >= TRUST_MS) {
+        if self.read_at.get().is_none_or(|at| now.abs_diff(at) >= CACHE_MS) {
             self.read_catalog(catalog, &runtime.host, now);
         }
         let mut refusal = "send a client key, as `Authorization: Bearer KEY` or `x-api-key: KEY`";
@@ -62,21 +63,21 @@ impl Clients {
         if self.known.borrow().is_empty() && admin_key(&runtime.host).is_none() {
             refusal = "this gateway has no keys, so it is closed: list `clients` in its catalog and set each `keyEnv`";
         }
-        Err(Failure::new(401, "invalid_api_key", refusal))
+        Err(ErrorResponse::new(401, "invalid_api_key", refusal))
     }
 
-    /// Makes a change to a key bite at once on this isolate.
-    pub fn forget(&self) {
+    /// Empties the cache, so that a change to a key takes effect at once on this isolate.
+    pub fn clear_cache(&self) {
         self.generation.set(self.generation.get() + 1);
         self.read_at.set(None);
     }
 
-    pub async fn new_key(&self, runtime: &Runtime) -> Result<String, Failure> {
+    pub async fn new_key(&self, runtime: &Runtime) -> Result<String, ErrorResponse> {
         self.tagged(&format!("{ISSUED_PREFIX}{:.RANDOM_DIGITS$}", secret_digits(runtime)?), runtime).await
     }
 
     /// Turns invented keys away before they reach the one object that every isolate depends on.
-    async fn was_issued(&self, key: &Secret, runtime: &Runtime) -> Result<bool, Failure> {
+    async fn was_issued(&self, key: &Secret, runtime: &Runtime) -> Result<bool, ErrorResponse> {
         match key.expose().split_at_checked(ISSUED_PREFIX.len() + RANDOM_DIGITS) {
             Some((start, tag)) if start.starts_with(ISSUED_PREFIX) && tag.len() == 2 * TAG_BYTES => {
                 Ok(hash_of(&Secret::new(&self.tagged(start, runtime).await?)) == hash_of(key))
@@ -85,37 +86,42 @@ impl Clients {
         }
     }
 
-    async fn tagged(&self, start: &str, runtime: &Runtime) -> Result<String, Failure> {
-        let seal = match self.seal.get() {
-            Some(seal) => seal,
+    async fn tagged(&self, start: &str, runtime: &Runtime) -> Result<String, ErrorResponse> {
+        let secret = match self.tag_secret.get() {
+            Some(secret) => secret,
             None => {
-                let stored = runtime.stored(Keys(&*runtime.objects).seal(&secret_digits(runtime)?)).await?;
-                self.seal.get_or_init(|| stored)
+                let stored =
+                    runtime.call(ObjectId::Keys, GetTagSecret { proposed: secret_digits(runtime)? }).await?;
+                self.tag_secret.get_or_init(|| stored)
             }
         };
-        Ok([start, &hex(hmac(seal.as_bytes(), start).iter().take(TAG_BYTES))].concat())
+        Ok([start, &hex(hmac(secret.as_bytes(), start).iter().take(TAG_BYTES))].concat())
     }
 
-    async fn find(&self, key: &Secret, runtime: &Runtime) -> Result<Option<Rc<Client>>, Failure> {
-        let (hash, generation) = (hash_of(key), self.generation.get());
+    async fn find(&self, key: &Secret, runtime: &Runtime) -> Result<Option<Rc<KeyTerms>>, ErrorResponse> {
+        let hash = hash_of(key);
+        let generation = self.generation.get();
         let known = self.known.borrow().get(&hash).cloned();
         if known.is_some() || !self.was_issued(key, runtime).await? {
             return Ok(known);
         }
-        let found: Vec<IssuedKey> = runtime.stored(Keys(&*runtime.objects).find(&hex(&hash))).await?;
-        let client = found.into_iter().next().map(|issued| Rc::new(Client::from(issued)));
-        if let Some(client) = client.as_ref().filter(|_| generation == self.generation.get()) {
-            self.known.borrow_mut().insert(hash, client.clone());
+        let Some(issued) = runtime.call(ObjectId::Keys, FindKey::ByHash(hex(&hash))).await? else {
+            return Ok(None);
+        };
+        let terms = Rc::new(KeyTerms::from(issued));
+        if generation == self.generation.get() {
+            self.known.borrow_mut().insert(hash, terms.clone());
         }
-        Ok(client)
+        Ok(Some(terms))
     }
 
     /// An isolate can outlive a change to its secrets, so they are read again too.
     fn read_catalog(&self, catalog: &Catalog, host: &Host, now: u64) {
-        let (mut known, mut shared) = (BTreeMap::new(), Vec::new());
+        let mut known = BTreeMap::new();
+        let mut shared = Vec::new();
         for (name, spec) in &catalog.clients {
             let Some(hash) = variable(host, &spec.key_env).as_ref().map(hash_of) else { continue };
-            if let Some(other) = known.insert(hash, Rc::new(Client::listed(name, spec))) {
+            if let Some(other) = known.insert(hash, Rc::new(KeyTerms::of_catalog_client(name, spec))) {
                 let message =
                     format!("clients `{}` and `{name}` have the same key, so neither is served", other.name);
                 host.logger.log(LogEntry::new(Severity::Error, "gateway", message));
@@ -123,23 +129,23 @@ impl Clients {
             }
         }
         known.retain(|hash, _| !shared.contains(hash));
-        self.forget();
+        self.clear_cache();
         self.known.replace(known);
         self.read_at.set(Some(now));
     }
 }
 
-pub(super) fn check_admin(host: &Host, exchange: &Exchange) -> Result<(), Failure> {
+pub(super) fn check_admin(host: &Host, exchange: &HttpExchange) -> Result<(), ErrorResponse> {
     let refusal = match admin_key(host).as_ref().map(hash_of) {
         Some(hash) if presented_keys(exchange).any(|key| hash_of(&key) == hash) => return Ok(()),
         Some(_) => format!("send the gateway's {ADMIN_KEY}, as `Authorization: Bearer KEY`"),
         None => format!("the admin routes are closed, since {ADMIN_KEY} is not set"),
     };
-    Err(Failure::new(401, "invalid_api_key", refusal))
+    Err(ErrorResponse::new(401, "invalid_api_key", refusal))
 }
 
-fn secret_digits(runtime: &Runtime) -> Result<String, Failure> {
-    Ok(hex(&(runtime.secret_bytes)().map_err(|why| Failure::new(500, "no_randomness", why))?))
+fn secret_digits(runtime: &Runtime) -> Result<String, ErrorResponse> {
+    Ok(hex(&(runtime.secret_bytes)().map_err(|why| ErrorResponse::new(500, "no_randomness", why))?))
 }
 
 fn admin_key(host: &Host) -> Option<Secret> {
@@ -151,7 +157,7 @@ fn variable(host: &Host, name: &str) -> Option<Secret> {
 }
 
 /// An SDK sends both headers when its environment holds a second key.
-fn presented_keys<'a>(exchange: &'a Exchange) -> impl Iterator<Item = Secret> + 'a {
+fn presented_keys<'a>(exchange: &'a HttpExchange) -> impl Iterator<Item = Secret> + 'a {
     let header = |name: &str| exchange.request.header(name);
     let bearer = header("authorization").and_then(|value| {
         let (scheme, key) = value.split_once(' ')?;

@@ -1,0 +1,38 @@
+// A Durable Object's SQLite database, as src/worker/stored.rs uses it.
+
+import type { DurableObjectStorage } from "cloudflare:workers";
+import { messageOf } from "../errors.ts";
+
+const ROLL_BACK = new Error("the transaction's work failed");
+
+export class Database {
+  readonly #storage: DurableObjectStorage;
+  readonly #instance: { trap: Error | undefined };
+
+  constructor(storage: DurableObjectStorage, instance: { trap: Error | undefined }) {
+    this.#storage = storage;
+    this.#instance = instance;
+  }
+
+  query(statement: string, parameters: string): string {
+    return JSON.stringify([...this.#storage.sql.exec(statement, ...JSON.parse(parameters)).raw()]);
+  }
+
+  execute(statement: string, parameters: string): void {
+    this.#storage.sql.exec(statement, ...JSON.parse(parameters));
+  }
+
+  /** Commits if `work` returns true. Returns the reason if the database could not. */
+  transaction(work: () => boolean): string | undefined {
+    try {
+      this.#storage.transactionSync(() => {
+        if (!work() || this.#instance.trap) throw ROLL_BACK;
+      });
+    } catch (error) {
+      // `work` ran in wasm, and so does our caller, which must not go on after a trap.
+      if (this.#instance.trap) throw this.#instance.trap;
+      if (error !== ROLL_BACK) return messageOf(error);
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,122 @@
+//! The server: sends each request to the code that answers it.
+
+use std::pin::pin;
+use std::rc::Rc;
+
+use super::caller::{Caller, KeyTerms};
+use super::heartbeat::with_heartbeat;
+use super::readiness::Readiness;
+use super::recorder::Recorder;
+use super::rejections::Rejections;
+use super::runtime::Runtime;
+use super::shared::Shared;
+use super::{admin, cors, traces};
+use crate::catalog::{Catalog, CatalogError, Presets};
+use crate::engine::Engine;
+use crate::gateway::access::Trusted;
+use crate::gateway::endpoint::Endpoint;
+use crate::gateway::error_response::ErrorResponse;
+use crate::gateway::exchange::{HttpExchange, Incoming, Responder};
+use crate::gateway::handler::ModelHandler;
+use crate::gateway::state::{StateClient, Storage};
+use crate::host::Host;
+
+pub struct Server {
+    shared: Shared,
+    readiness: Readiness,
+    rejections: Rejections,
+}
+
+impl Server {
+    /// `catalog` is JSON.
+    pub fn new(catalog: &str) -> Result<Self, CatalogError> {
+        let engine = Engine::new(Catalog::load(catalog, Presets::Listed)?)?;
+        Ok(Self {
+            shared: Shared::new(engine),
+            readiness: Readiness::default(),
+            rejections: Rejections::default(),
+        })
+    }
+
+    /// A client of `storage` whose failures this server's `/readyz` learns of.
+    pub fn connect(&self, host: &Host, storage: Rc<dyn Storage>) -> StateClient {
+        StateClient::new(storage, host.clock.clone(), self.shared.health.clone())
+    }
+
+    /// From now on `/readyz` fails, and no new run is started.
+    pub fn start_draining(&self) {
+        self.readiness.start_draining();
+    }
+
+    /// Returns when the reply has ended. Saves and settlements go on in the host's background.
+    pub async fn answer(&self, runtime: &Runtime, request: &mut dyn Incoming, responder: &mut dyn Responder) {
+        let mut exchange = HttpExchange::new(request, responder);
+        if cors::apply(&self.shared.engine.catalog.gateway.cors_origins, &mut exchange) {
+            return;
+        }
+        // The rarer routes are boxed, so that the future of a model request stays small.
+        let outcome = match exchange.path() {
+            path if path.starts_with("/admin/") => {
+                Box::pin(admin::answer(&self.shared, runtime, &mut exchange)).await
+            }
+            "/readyz" => Box::pin(self.readiness.answer(&self.shared, runtime, &mut exchange)).await,
+            "" => {
+                exchange.reply(200, "text/plain", b"This is a Fairlead gateway. Its base URL ends in /v1.\n");
+                Ok(())
+            }
+            _ => self.answer_model_route(runtime, &mut exchange).await,
+        };
+        if let Err(response) = outcome {
+            exchange.fail(&response);
+        }
+    }
+
+    async fn answer_model_route(
+        &self,
+        runtime: &Runtime,
+        exchange: &mut HttpExchange<'_>,
+    ) -> Result<(), ErrorResponse> {
+        let Shared { engine, auth, .. } = &self.shared;
+        let endpoint = Endpoint::of(exchange)?;
+        if matches!(endpoint, Endpoint::Health) {
+            let context = self.shared.run_context(runtime, None);
+            return ModelHandler { engine, context, exchange, access: &Trusted }
+                .answer(endpoint)
+                .await
+                .map(drop);
+        }
+        let note =
+            |client, response: &ErrorResponse| self.rejections.note(&self.shared, runtime, client, response);
+        let terms =
+            auth.identify(&engine.catalog, runtime, exchange).await.inspect_err(|it| note(None, it))?;
+        self.serve(runtime, exchange, endpoint, &terms).await.inspect_err(|it| note(Some(&terms.name), it))
+    }
+
+    async fn serve(
+        &self,
+        runtime: &Runtime,
+        exchange: &mut HttpExchange<'_>,
+        endpoint: Endpoint,
+        terms: &Rc<KeyTerms>,
+    ) -> Result<(), ErrorResponse> {
+        let Shared { engine, memory, outbox, .. } = &self.shared;
+        if endpoint.starts_a_run() {
+            self.readiness.refuse_if_draining()?;
+            terms.check_rate(runtime).await?;
+        }
+        let caller = Caller::new(terms.clone(), memory.permit(runtime.host.clock.clone()));
+        let recorder = Recorder::new(&engine.catalog.records, outbox, runtime);
+        let context = self.shared.run_context(runtime, recorder.as_ref());
+        let handler = ModelHandler { engine, context, exchange, access: &caller };
+        let result =
+            with_heartbeat(pin!(handler.answer(endpoint)), runtime, &caller, recorder.as_deref()).await?;
+        if let Some(result) = result
+            && engine.catalog.gateway.otlp.is_some()
+        {
+            outbox.post(runtime, |pending| {
+                traces::write(&*runtime.host.random, exchange, &result, &mut pending.spans)
+            });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,53 @@
+//! What a process has learned of its objects from the calls that it made.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::error::{ObjectError, StorageError};
+use super::protocol::ObjectId;
+
+/// A failure that has not recurred for this long is forgotten. Otherwise a gateway that was taken out of
+/// service, and so makes no more calls, would never be ready again.
+const FAILURE_MS: u64 = 30_000;
+
+/// It holds plain data only, so a Worker's requests share it.
+#[derive(Default)]
+pub struct Health {
+    /// The budgets and the key store, once they have answered.
+    in_use: RefCell<BTreeSet<ObjectId>>,
+    /// By object and kind of request, since a full disk still answers reads.
+    failures: RefCell<BTreeMap<(ObjectId, &'static str), (u64, ObjectError)>>,
+}
+
+impl Health {
+    /// The recent failures that no later success has cleared.
+    pub fn failures(&self, now_ms: u64) -> Vec<ObjectError> {
+        let mut failures = self.failures.borrow_mut();
+        failures.retain(|_, (at_ms, _)| now_ms < *at_ms + FAILURE_MS);
+        failures.values().map(|(_, error)| error.clone()).collect()
+    }
+
+    pub(super) fn expects_data(&self, object: &ObjectId) -> bool {
+        self.in_use.borrow().contains(object)
+    }
+
+    pub(super) fn note_success(&self, object: ObjectId, request: &'static str) {
+        let key = (object, request);
+        self.failures.borrow_mut().remove(&key);
+        if matches!(key.0, ObjectId::Budget(_) | ObjectId::Keys) {
+            self.in_use.borrow_mut().insert(key.0);
+        }
+    }
+
+    pub(super) fn note_failure(
+        &self,
+        object: ObjectId,
+        request: &'static str,
+        error: &ObjectError,
+        now_ms: u64,
+    ) {
+        if error.cause != StorageError::Upgrading {
+            self.failures.borrow_mut().insert((object, request), (now_ms, error.clone()));
+        }
+    }
+}

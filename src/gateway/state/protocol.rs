@@ -1,0 +1,143 @@
+//! The messages between a caller and an object. They are plain data: a host may pass them as they are, or
+//! as JSON if the object lives elsewhere.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::keys::{AddKey, FindKey, GetTagSecret, ListKeys, ListOrphanedKeys, StoredKey, UpdateKey};
+use super::ledger::{GetStatus, Renew, Reserve, Reset, Settle};
+use super::probe::{IsInUse, Open, TestWrite};
+use super::rate::{CountRequest, RateDecision};
+use super::records::{
+    Entry, GetPart, GetRun, GetStats, Hit, Load, NoteShardCount, Save, Search, StatsGroup, Tidy,
+};
+use super::schema::Role;
+use crate::govern::{BudgetStatus, Verdict};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ObjectId {
+    Budget(String),
+    Keys,
+    /// The rate limit of the key with this id.
+    Rate(String),
+    /// A shard of the runs, audit events and stats.
+    Records(u32),
+    /// Takes the readiness check's test writes.
+    Probe,
+}
+
+/// Hosts find an object's data by this name, so it must never change.
+impl fmt::Display for ObjectId {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Budget(name) => write!(out, "budget:{name}"),
+            Self::Keys => out.write_str("keys"),
+            Self::Rate(key_id) => write!(out, "rate:{key_id}"),
+            Self::Records(shard) => write!(out, "records:{shard}"),
+            Self::Probe => out.write_str("probe"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StateCall {
+    pub request: StateRequest,
+    /// The caller has seen this object in use, so an empty database means that its data was lost.
+    pub expects_data: bool,
+}
+
+/// A request, tied to the type of its answer.
+pub trait StateOperation: Into<StateRequest> {
+    type Output: 'static;
+
+    /// None if the response is to another kind of request.
+    fn output(response: StateResponse) -> Option<Self::Output>;
+}
+
+macro_rules! operations {
+    ($($operation:ident -> $output:ty,)*) => {
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        pub enum StateRequest { $($operation($operation),)* }
+
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        pub enum StateResponse { $($operation($output),)* }
+
+        impl StateRequest {
+            pub fn name(&self) -> &'static str {
+                match self { $(Self::$operation(_) => stringify!($operation),)* }
+            }
+        }
+
+        $(
+            impl From<$operation> for StateRequest {
+                fn from(operation: $operation) -> Self {
+                    Self::$operation(operation)
+                }
+            }
+
+            impl StateOperation for $operation {
+                type Output = $output;
+
+                fn output(response: StateResponse) -> Option<$output> {
+                    match response {
+                        StateResponse::$operation(output) => Some(output),
+                        _ => None,
+                    }
+                }
+            }
+        )*
+    };
+}
+
+operations! {
+    Reserve -> Verdict,
+    Renew -> (),
+    Settle -> (),
+    GetStatus -> BudgetStatus,
+    Reset -> (),
+
+    AddKey -> (),
+    FindKey -> Option<StoredKey>,
+    ListKeys -> Vec<StoredKey>,
+    ListOrphanedKeys -> Vec<StoredKey>,
+    UpdateKey -> Option<StoredKey>,
+    GetTagSecret -> String,
+
+    CountRequest -> RateDecision,
+
+    Save -> (),
+    Search -> Vec<Hit>,
+    Load -> Vec<Entry>,
+    GetRun -> Option<Entry>,
+    GetPart -> Option<String>,
+    GetStats -> Vec<StatsGroup>,
+    NoteShardCount -> u32,
+    Tidy -> (),
+
+    IsInUse -> bool,
+    Open -> (),
+    TestWrite -> (),
+}
+
+impl StateRequest {
+    /// The tables that the request needs.
+    pub(super) fn role(&self) -> Option<Role> {
+        use StateRequest::*;
+        match self {
+            Reserve(_) | Renew(_) | Settle(_) | GetStatus(_) | Reset(_) => Some(Role::Ledger),
+            AddKey(_) | FindKey(_) | ListKeys(_) | ListOrphanedKeys(_) | UpdateKey(_) | GetTagSecret(_) => {
+                Some(Role::Keys)
+            }
+            CountRequest(_) => Some(Role::Rate),
+            Save(_) | Search(_) | Load(_) | GetRun(_) | GetPart(_) | GetStats(_) | NoteShardCount(_)
+            | Tidy(_) => Some(Role::Records),
+            TestWrite(_) => Some(Role::Probe),
+            Open(open) => Some(open.role),
+            IsInUse(_) => None,
+        }
+    }
+}
