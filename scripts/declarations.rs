@@ -57,7 +57,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     types.visit::<engine::StreamEvent>();
     types.visit::<engine::Progress>();
     types.visit::<engine::RunInfo>();
-    types.visit::<engine::Failure>();
+    types.visit::<engine::FailoverQuery>();
     types.visit::<engine::OrderQuery>();
     types.visit::<engine::ThinkingQuery>();
     types.visit::<engine::DriverCall>();

@@ -89,7 +89,9 @@ impl From<DriverFailure> for Error {
     fn from(DriverFailure { message, class, status, code, retry_after_ms }: DriverFailure) -> Self {
         let mut error =
             Self::new(class.unwrap_or_else(|| classify(status, code.as_deref(), &message)), message);
-        (error.status, error.code, error.retry_after_ms) = (status, code, retry_after_ms);
+        error.status = status;
+        error.code = code;
+        error.retry_after_ms = retry_after_ms;
         error
     }
 }
@@ -107,9 +109,12 @@ impl DriverDeltas {
         if event.model.is_some() {
             emit(Delta::Start { id: None, model: event.model });
         }
-        let filled = |text: Option<Text>| text.filter(|text| !text.is_empty());
-        filled(event.reasoning).map(Delta::Reasoning).into_iter().for_each(&mut *emit);
-        filled(event.text).map(Delta::Text).into_iter().for_each(&mut *emit);
+        if let Some(reasoning) = event.reasoning.filter(|text| !text.is_empty()) {
+            emit(Delta::Reasoning(reasoning));
+        }
+        if let Some(text) = event.text.filter(|text| !text.is_empty()) {
+            emit(Delta::Text(text));
+        }
         for DriverToolCall { id, name, arguments } in event.tool_calls.into_iter().flatten() {
             emit(Delta::ToolCall { index: self.calls, id, name });
             let text = arguments.clone().into_text().unwrap_or_else(|| arguments.raw().into());

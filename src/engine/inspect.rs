@@ -4,14 +4,18 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
+use super::instance::Engine;
+use super::render;
+use super::request::{Input, Request};
 use super::run::{Lineage, Run};
-use super::{Context, Engine, Input, Request, chat};
+use super::selection::{Selector, candidates};
+use super::services::Context;
 use crate::catalog::Prompt;
 use crate::chat::{Error, Message, ModelKind};
 use crate::govern::reasoning_requests;
 use crate::json::Json;
 use crate::prompt::compose;
-use crate::select::{Access, Roster};
+use crate::select::{Access, CandidatePool, Health};
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(rename = "RenderResultFields"))]
@@ -56,11 +60,7 @@ pub struct CandidateInspection {
 impl Engine {
     /// Needs no key and leaves no record.
     pub async fn render(self: &Rc<Self>, context: Context, request: Result<Request, Error>) -> RenderResult {
-        let (run, planned) = Run::new(self.clone(), context, request, Lineage::default());
-        let rendering = async {
-            planned?;
-            render(&run).await
-        };
+        let rendering = async { render_only(self.clone(), context, request?).await };
         rendering.await.unwrap_or_else(|error| RenderResult { error: Some(error), ..RenderResult::default() })
     }
 
@@ -95,14 +95,20 @@ impl Engine {
         prompt: &Rc<Prompt>,
         context: Context,
     ) -> Result<Vec<CandidateInspection>, Error> {
-        let request = Request { prompt: Some(prompt.clone()), ..Request::default() };
-        let (mut run, planned) = Run::new(self.clone(), context, Ok(request), Lineage::default());
-        planned?;
-        let bound_kind = || Some(self.catalog.model(&run.plan.bindings.first()?.model).ok()?.kind);
-        run.record.kind = prompt.kind.or_else(bound_kind).unwrap_or(ModelKind::Chat);
+        let plan_as = |kind| {
+            let request = Request { prompt: Some(prompt.clone()), ..Request::default() };
+            let (run, planned) = Run::plan(self.clone(), context.clone(), request, kind, Lineage::default());
+            planned.map(|()| run)
+        };
+        // A prompt that names no kind is of its first model's.
+        let as_chat = plan_as(ModelKind::Chat)?;
+        let first_model =
+            as_chat.plan.bindings.first().and_then(|binding| self.catalog.model(&binding.model).ok());
+        let run = plan_as(prompt.kind.or(first_model.map(|model| model.kind)).unwrap_or(ModelKind::Chat))?;
         let mut inspected = Vec::new();
-        for candidate in run.selection()?.candidates {
-            let (offering, access) = (&candidate.offering, run.keyring().access(&candidate).await);
+        for candidate in candidates(&run)?.candidates {
+            let access = Selector::new(&run).keyring().access(&candidate).await;
+            let offering = &candidate.offering;
             inspected.push(CandidateInspection {
                 model: offering.model.clone(),
                 vendor: offering.vendor.name.clone(),
@@ -116,17 +122,21 @@ impl Engine {
     }
 }
 
-async fn render(run: &Run) -> Result<RenderResult, Error> {
-    let selection = run.selection()?;
+async fn render_only(engine: Rc<Engine>, context: Context, request: Request) -> Result<RenderResult, Error> {
+    let kind = request.input.kind();
+    let (run, planned) = Run::plan(engine, context, request, kind, Lineage::default());
+    planned?;
+    let selection = candidates(&run)?;
     let preferred = selection.candidates.first().map(|candidate| candidate.offering.clone());
-    let seat = Roster::new(selection).first(&run.keyring(), &|_| false).await;
-    let first = seat.map(|seat| seat.candidate.offering).or(preferred);
+    let with_key =
+        CandidatePool::new(selection).first(&Selector::new(&run).keyring(), &|_| Health::Ready).await;
+    let first_choice = with_key.map(|target| target.candidate.offering).or(preferred);
     let given = match &run.request.input {
         Input::Chat { conversation, .. } => &conversation.messages[..],
         _ => &[],
     };
-    let rendered = chat::render(run, first.as_deref(), given.len()).await?;
-    let text = rendered.iter().map(|piece| piece.text.as_str()).collect::<Vec<_>>().join("\n\n");
+    let rendered = render::templates(&run, first_choice.as_deref(), given.len()).await?;
+    let text = render::joined(&rendered);
     let messages = compose(rendered, given, run.plan.settings.template_role)?;
     Ok(RenderResult { success: true, text, messages, schema: run.plan.contract.json_schema(), error: None })
 }

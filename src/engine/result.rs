@@ -5,7 +5,6 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use super::kinds::Output;
 use crate::chat::{Message, Refusal, Reply, ToolCall};
 use crate::json::{Json, Text};
 use crate::output::Violation;
@@ -67,6 +66,20 @@ pub struct MalformedToolCall {
     /// With `exposeMalformedArgs`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub raw_arguments: Option<Text>,
+}
+
+/// What would be slow or lossy as JSON.
+#[derive(Debug)]
+pub enum Output {
+    /// One vector after another.
+    Vectors {
+        dimensions: usize,
+        numbers: Vec<f64>,
+    },
+    Bytes {
+        mime_type: String,
+        bytes: Vec<u8>,
+    },
 }
 
 impl Deref for RunResult {

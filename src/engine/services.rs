@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use super::Driver;
+use super::driver::Driver;
 use crate::catalog::{Millis, Settings};
 use crate::chat::{Error, Message};
 use crate::govern::{AuditEvent, EffortGrant, EffortQuery, Ledger, Signal};
@@ -48,8 +48,8 @@ pub struct Services {
     pub placeholders: Option<AsyncHook<RunInfo, Option<Json>>>,
     /// Answers settings that override a run's own, where failover reads them.
     pub failover_settings: Option<Hook<RunInfo, Settings>>,
-    pub failover_decision: Option<Hook<Failure, Decision>>,
-    pub failover_delay: Option<Hook<Failure, Millis>>,
+    pub failover_decision: Option<Hook<FailoverQuery, Decision>>,
+    pub failover_delay: Option<Hook<FailoverQuery, Millis>>,
     /// Answers indexes into the query's candidates, in the order to try; one left out is not tried.
     pub failover_order: Option<Hook<OrderQuery, Vec<usize>>>,
     pub effort: Option<Hook<EffortQuery, EffortGrant>>,
@@ -108,9 +108,9 @@ pub struct ArmCounts {
 
 /// A failed attempt, and what the engine means to do about it.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(rename = "FailoverQuery"))]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
-pub struct Failure {
+pub struct FailoverQuery {
     #[serde(flatten)]
     pub run: RunInfo,
     pub attempt: u32,

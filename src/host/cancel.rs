@@ -1,8 +1,10 @@
 //! A request's cancellation, shared by the runs that it starts.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
+
+use crate::chat::{Error, ErrorClass};
 
 /// It holds wakers, so it must never be shared between a Worker's requests.
 #[derive(Clone, Default)]
@@ -10,20 +12,43 @@ pub struct Cancellation(Rc<State>);
 
 #[derive(Default)]
 struct State {
-    cancelled: Cell<bool>,
+    reason: OnceCell<Error>,
     waiting: RefCell<Vec<Waker>>,
+    parent: Option<Cancellation>,
 }
 
 impl Cancellation {
+    /// One that is cancelled along with this one, and can also be cancelled alone.
+    pub fn child(&self) -> Self {
+        Self(Rc::new(State { parent: Some(self.clone()), ..State::default() }))
+    }
+
     pub fn cancel(&self) {
-        self.0.cancelled.set(true);
+        self.cancel_with(Error::cancelled);
+    }
+
+    /// Cancels with a code and a message, which become the error of whatever is stopped.
+    pub fn cancel_because(&self, code: &str, message: &str) {
+        self.cancel_with(|| Error::new(ErrorClass::Cancelled, message).with_code(code));
+    }
+
+    fn cancel_with(&self, reason: impl FnOnce() -> Error) {
+        self.0.reason.get_or_init(reason);
         for waker in self.0.waiting.take() {
             waker.wake();
         }
     }
 
+    pub fn reason(&self) -> Option<&Error> {
+        self.0.reason.get().or_else(|| self.0.parent.as_ref()?.reason())
+    }
+
     pub fn is_cancelled(&self) -> bool {
-        self.0.cancelled.get()
+        self.reason().is_some()
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        self.reason().cloned().map_or(Ok(()), Err)
     }
 
     pub fn poll(&self, context: &Context) -> Poll<()> {
@@ -34,7 +59,7 @@ impl Cancellation {
         if !waiting.iter().any(|waker| waker.will_wake(context.waker())) {
             waiting.push(context.waker().clone());
         }
-        Poll::Pending
+        self.0.parent.as_ref().map_or(Poll::Pending, |parent| parent.poll(context))
     }
 
     /// The output of `work`, or None if cancellation comes first.

@@ -91,8 +91,9 @@ impl Summary {
             }
         }
         self.tokens_used = total.usage.as_ref().map(Usage::tokens_used);
-        (self.usage, self.total_cost_usd, self.cost_incomplete) =
-            (total.usage, total.cost(), total.incomplete);
+        self.usage = total.usage;
+        self.total_cost_usd = total.cost();
+        self.cost_incomplete = total.incomplete;
     }
 
     /// Without the messages that may quote the conversation: providers echo what they reject, and a
@@ -109,10 +110,15 @@ impl Summary {
                 Some(error) if !attempts.is_empty() => withhold(error),
                 _ => {}
             }
-            error.iter_mut().for_each(|error| error.body = None);
-            attempts.iter_mut().filter_map(|attempt| attempt.error.as_mut()).for_each(withhold);
-            let violations = validation_attempts.iter_mut().flat_map(|attempt| &mut attempt.errors);
-            violations.for_each(|violation| violation.message = WITHHELD.into());
+            if let Some(error) = error {
+                error.body = None;
+            }
+            for error in attempts.iter_mut().filter_map(|attempt| attempt.error.as_mut()) {
+                withhold(error);
+            }
+            for violation in validation_attempts.iter_mut().flat_map(|attempt| &mut attempt.errors) {
+                violation.message = WITHHELD.into();
+            }
         }
         summary
     }
@@ -123,7 +129,9 @@ impl Summary {
         let verdict = if last.valid { "valid" } else { "still invalid" };
         let errors = self.validation_attempts.iter().flat_map(|attempt| &attempt.errors);
         let mut counts = indexmap::IndexMap::<String, u64>::new();
-        errors.for_each(|error| *counts.entry(error.to_string()).or_default() += 1);
+        for error in errors {
+            *counts.entry(error.to_string()).or_default() += 1;
+        }
         let commonest = counts.into_iter().rev().max_by_key(|(_, count)| *count).map(|(error, _)| error);
         (Some(format!("{verdict} on check {}", last.number)), commonest)
     }

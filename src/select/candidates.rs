@@ -66,7 +66,8 @@ impl Query<'_> {
             }
         }
         let mut selection = Selection { strategy, candidates: Vec::new(), reserves: Vec::new() };
-        let (mut seen, is_alone) = (IndexSet::new(), ranking.len() == 1);
+        let mut seen = IndexSet::new();
+        let is_alone = ranking.len() == 1;
         for (index, (_, candidate)) in ranking.into_iter().enumerate() {
             let Offering { model, vendor, api_name, .. } = &*candidate.offering;
             if is_alone || seen.insert([model, "\n", &vendor.name, "\n", api_name].concat()) {
@@ -96,7 +97,8 @@ impl Query<'_> {
     }
 
     fn rank_specific(&self, is_closed: bool, ranking: &mut Ranking) -> Result<(), Error> {
-        let (mut weighted_ranks, mut weights) = (0.0, 0.0);
+        let mut weighted_ranks = 0.0;
+        let mut weights = 0.0;
         for (tier, binding, model) in self.usable_bindings()? {
             let weight = if model.offerings.is_empty() { 0.0 } else { f64::from(binding.priority.max(1)) };
             weighted_ranks += weight * f64::from(model.power_rank);
@@ -154,7 +156,8 @@ impl Query<'_> {
     fn usable_bindings(&self) -> Result<Vec<Tiered>, Error> {
         let parent = |name: &&str| self.catalog.configurations.get(*name)?.parent.as_deref();
         let tiers = || std::iter::successors(self.configuration, parent).map(Some).chain([None]);
-        let (mut usable, mut misfit) = (Vec::new(), None);
+        let mut usable = Vec::new();
+        let mut misfit = None;
         for binding in self.bindings.iter().filter(|binding| !binding.disabled) {
             let Some(tier) = tiers().position(|tier| tier == binding.configuration.as_deref()) else {
                 continue;

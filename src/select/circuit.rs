@@ -54,7 +54,9 @@ impl Circuits {
             // These say nothing about the provider.
             Some(ErrorClass::Cancelled | ErrorClass::Deadline) => {}
             _ if circuits.is_empty() => {}
-            _ => drop(circuits.swap_remove(&key(offering, agent))),
+            _ => {
+                circuits.swap_remove(&key(offering, agent));
+            }
         }
     }
 }

@@ -70,16 +70,42 @@ impl Keyring<'_> {
         }
     }
 
+    /// A key that is not among `tried`, from the list that gave the candidate its first. A key from another
+    /// list may be another team's account, so it never stands in.
+    pub async fn spare(&self, candidate: &Candidate, tried: &[Credential]) -> Option<Credential> {
+        let vendor = &*candidate.offering.vendor;
+        if self.named_for(vendor).is_some() || self.scope == CredentialScope::RuntimeOnly {
+            return None;
+        }
+        let mut list_in_use = None;
+        for (list, id, stored) in self.attached(candidate) {
+            if list_in_use.is_some_and(|in_use| in_use != list) {
+                break;
+            }
+            match self.stored(id, stored, Some(vendor)).await {
+                Some(credential) if tried.contains(&credential) => list_in_use = Some(list),
+                Some(credential) => return Some(credential),
+                None => {}
+            }
+        }
+        None
+    }
+
+    fn named_for(&self, vendor: &Vendor) -> Option<&Credential> {
+        let (credential_type, credential) = self.named?;
+        (*credential_type == vendor.credential_type).then_some(credential)
+    }
+
     async fn find(&self, candidate: &Candidate) -> Option<Credential> {
         let vendor = &*candidate.offering.vendor;
-        if let Some((_, credential)) = self.named.filter(|(kind, _)| *kind == vendor.credential_type) {
+        if let Some(credential) = self.named_for(vendor) {
             return Some(credential.clone());
         }
         let given = || Credential::read(self.api_keys?.get(&vendor.name)?.clone());
         if self.scope == CredentialScope::RuntimeOnly {
             return given();
         }
-        for (id, stored) in self.attached(candidate) {
+        for (_, id, stored) in self.attached(candidate) {
             if let Some(credential) = self.stored(id, stored, Some(vendor)).await {
                 return Some(credential);
             }
@@ -93,8 +119,11 @@ impl Keyring<'_> {
         }
     }
 
-    /// The catalog's credentials for this candidate, most specific first.
-    fn attached(&self, Candidate { offering, binding, .. }: &Candidate) -> Vec<(&str, &StoredCredential)> {
+    /// The catalog's credentials for this candidate, most specific first, each with the number of its list.
+    fn attached(
+        &self,
+        Candidate { offering, binding, .. }: &Candidate,
+    ) -> Vec<(usize, &str, &StoredCredential)> {
         let bound = binding.as_ref().map_or(&[][..], |binding| &binding.credentials);
         let levels = [bound, &offering.credentials, &offering.vendor.credentials];
         let all = &self.catalog.credentials;
@@ -107,13 +136,14 @@ impl Keyring<'_> {
         order::sort_by_key(&mut places, |&(level, index)| {
             (level, all.get_index(index).map(|(_, stored)| stored.priority), index)
         });
-        let (mut attached, mut seen) = (Vec::new(), IndexSet::new());
-        for (_, index) in places {
+        let mut attached = Vec::new();
+        let mut seen = IndexSet::new();
+        for (level, index) in places {
             if let Some((id, stored)) = all.get_index(index)
                 && stored.credential_type == offering.vendor.credential_type
                 && seen.insert(index)
             {
-                attached.push((id.as_str(), stored));
+                attached.push((level, id.as_str(), stored));
             }
         }
         attached

@@ -4,6 +4,8 @@ use crate::catalog::{FailoverErrorScope, ResolvedSettings, RetryStrategy};
 use crate::chat::{Error, ErrorClass};
 
 const LONGEST_RETRY_WAIT_MS: u64 = 60_000;
+/// A gateway's client has time limits and retries of its own, so it is told of a long wait instead.
+const LONGEST_TOTAL_WAIT_FOR_CLIENT_MS: u64 = 10_000;
 const LONGEST_SWITCH_WAIT_MS: f64 = 30_000.0;
 
 words! {
@@ -28,9 +30,11 @@ pub enum Reaction {
 }
 
 impl Reaction {
-    pub fn to(class: ErrorClass) -> Self {
+    pub fn to(error: &Error) -> Self {
         use ErrorClass::*;
-        match class {
+        match error.class {
+            // Providers answer 400 for their own reasons too, such as a retired model or a blocked region.
+            InvalidRequest | VendorValidation if error.status.is_some() => Self::DropCandidate,
             Cancelled | Deadline | BudgetExceeded | NoCredentials | InvalidRequest | InvalidOutput
             | Refusal => Self::Stop,
             NoCredit | Authentication | VendorValidation => Self::DropVendor,
@@ -41,19 +45,40 @@ impl Reaction {
 }
 
 /// How far one run has got through its allowances.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Failover {
+    serves_client: bool,
+    /// The sum of the waits that providers asked for.
+    waited_ms: u64,
     switches: u32,
     /// Of the current candidate.
     retries: u32,
 }
 
 impl Failover {
+    pub fn new(serves_client: bool) -> Self {
+        Self { serves_client, waited_ms: 0, switches: 0, retries: 0 }
+    }
+
+    /// Whether the run can sit out a wait that a provider asks for.
+    pub fn can_wait(&self, wait_ms: u64) -> bool {
+        if self.serves_client {
+            self.waited_ms.saturating_add(wait_ms) <= LONGEST_TOTAL_WAIT_FOR_CLIENT_MS
+        } else {
+            wait_ms <= LONGEST_RETRY_WAIT_MS
+        }
+    }
+
+    pub fn count_wait(&mut self, wait_ms: u64) {
+        self.waited_ms = self.waited_ms.saturating_add(wait_ms);
+    }
+
     pub fn may_switch(&self, settings: &ResolvedSettings) -> bool {
         self.switches < settings.failover_max_attempts
     }
 
-    pub fn covers(settings: &ResolvedSettings, class: ErrorClass) -> bool {
+    pub fn covers(settings: &ResolvedSettings, error: &Error) -> bool {
+        let class = error.class;
         let in_scope = match settings.failover_error_scope {
             FailoverErrorScope::All => true,
             FailoverErrorScope::NetworkOnly => class == ErrorClass::Network,
@@ -62,7 +87,7 @@ impl Failover {
                 matches!(class, ErrorClass::Unavailable | ErrorClass::Server)
             }
         };
-        in_scope && Reaction::to(class) != Reaction::Stop
+        in_scope && Reaction::to(error) != Reaction::Stop
     }
 
     pub fn wants_retry(&self, settings: &ResolvedSettings, error: &Error, is_last: bool) -> bool {
@@ -76,7 +101,7 @@ impl Failover {
         };
         self.retries < allowed
             && error.should_retry != Some(false)
-            && error.retry_after_ms.is_none_or(|wait| wait <= LONGEST_RETRY_WAIT_MS)
+            && error.retry_after_ms.is_none_or(|wait_ms| self.can_wait(wait_ms))
     }
 
     /// The wait before the retry or switch that would come next. `jitter` is in [0, 1).
@@ -103,7 +128,10 @@ impl Failover {
     pub fn count(&mut self, decision: Decision) {
         match decision {
             Decision::Retry => self.retries += 1,
-            Decision::Switch => *self = Self { switches: self.switches + 1, retries: 0 },
+            Decision::Switch => {
+                self.switches += 1;
+                self.retries = 0;
+            }
             Decision::Stop => {}
         }
     }

@@ -2,14 +2,16 @@
 
 mod candidates;
 mod circuit;
+mod cooldown;
 mod credentials;
 mod failover;
+mod pool;
 mod report;
-mod roster;
 
 pub use candidates::{Candidate, Query, Selection};
 pub use circuit::Circuits;
+pub use cooldown::Cooldowns;
 pub use credentials::{Access, CredentialQuery, Keyring, Resolver};
 pub use failover::{Decision, Failover, Reaction, backoff_ms};
+pub use pool::{CandidatePool, Health, Target};
 pub use report::{Availability, CandidateReport, CandidateSource, SelectionReport};
-pub use roster::{Roster, Seat};

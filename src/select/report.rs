@@ -19,6 +19,8 @@ words! {
         Available = "available",
         NoCredentials = "no_credentials",
         CircuitOpen = "circuit_open",
+        /// Its provider asked for a wait that has not passed yet.
+        RateLimited = "rate_limited",
         /// It cannot take this request, and was passed over without a call.
         Unsuitable = "unsuitable",
         NotEvaluated = "not_evaluated",

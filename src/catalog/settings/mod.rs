@@ -99,6 +99,12 @@ settings! {
         retry_delay_ms: Millis = Millis(500),
         /// Bounds a stream's wait for its first content. Default: off.
         first_content_timeout_ms: Millis = Millis::OFF,
+        /// How long a call may be silent before the next candidate is called alongside it; 0 disables.
+        /// Default: 25000 for a stream, unless `firstContentTimeoutMs` is set, and 120000 for a whole reply.
+        race_after_ms: Millis => RaceAfter = RaceAfter {
+            streamed: if given.first_content_timeout_ms.is_some() { Millis::OFF } else { Millis(25_000) },
+            whole: Millis(120_000),
+        },
 
         /// What printing an undefined variable does. Default: `strict`, which fails.
         undefined: Undefined = Undefined::Strict,

@@ -43,6 +43,20 @@ impl From<u32> for RateLimitRetries {
     }
 }
 
+/// How long a call may be silent before it is raced. A whole reply is silent until it is complete, so it
+/// gets longer by default. A number that the user gives serves for both.
+#[derive(Clone, Copy, Debug)]
+pub struct RaceAfter {
+    pub streamed: Millis,
+    pub whole: Millis,
+}
+
+impl From<Millis> for RaceAfter {
+    fn from(length: Millis) -> Self {
+        Self { streamed: length, whole: length }
+    }
+}
+
 impl Millis {
     pub const OFF: Self = Self(0);
 

@@ -1,227 +1,282 @@
-//! Chat as an operation of the attempt loop: one call, whole, streamed or through a driver.
+//! One chat call: sends its request, and reads the reply whole, as a stream, or from a driver.
 
 use std::rc::Rc;
 
-use super::listener::{Heard, Listener};
-use super::outlet::Outlet;
-use super::prepare::Prepared;
-use super::refusal::Handover;
-use crate::catalog::{Offering, ProviderSettings};
-use crate::chat::{Error, Reply, Usage, estimate_tokens};
-use crate::engine::DriverCall;
-use crate::engine::attempts::{Observed, Operation};
-use crate::engine::driver::DriverDeltas;
-use crate::engine::line::{Line, check_reply_size};
-use crate::engine::run::Run;
+use super::collector::{Collector, Relay};
+use super::credit::Hop;
+use super::shared::Chat;
+use crate::catalog::Offering;
+use crate::chat::{
+    Error, ErrorClass, Finish, Parameters, Refusal, Reply, StopReason, Usage, estimate_tokens,
+};
+use crate::engine::answer::Sent;
+use crate::engine::attempts::{Call, Connection, check_reply_size};
+use crate::engine::billing::Observed;
+use crate::engine::driver::{DriverCall, DriverDeltas};
+use crate::engine::job::ChatJob;
+use crate::engine::stream::{EventBuffer, Opening};
 use crate::govern::{Demand, expose_vendor_options};
 use crate::host::{HttpResponse, Task};
 use crate::limits;
-use crate::select::Seat;
-use crate::wire::DEFAULT_MAX_TOKENS;
 use crate::wire::errors::cut_stream;
-use crate::wire::{ChatInput, DeltaSink, StreamDecoder};
+use crate::wire::{self, ChatExchange, DEFAULT_MAX_TOKENS, DeltaSink, Encoded, StreamDecoder};
 
 /// After a stream's last event, how long its body may take to end. Reading to the end lets the
 /// connection be used again.
 const LINGER_MS: u64 = 250;
 
-pub(super) struct ChatOperation<'a, 'sink> {
-    pub input: ChatInput,
-    pub handover: Handover,
-    pub prepared: Option<Prepared>,
-    /// The provider's own reply, when the client speaks its protocol.
-    pub forwarded_body: Option<Rc<String>>,
-    outlet: Option<&'a mut Outlet<'sink>>,
-    heard: Heard,
-    stream: bool,
-    is_restartable: bool,
-    schema_bytes: usize,
+/// A request as it was built for one candidate.
+pub(super) struct Prepared {
+    pub offering: Rc<Offering>,
+    /// The offering itself, or the refused one whose credit the request redeems.
+    pub written_for: Rc<Offering>,
+    pub parameters: Parameters,
+    pub native_prefill: Option<String>,
+    pub exposes_malformed_arguments: bool,
+    /// To be reported if the request is sent.
+    pub warnings: Vec<String>,
+    /// None for a vendor with a driver.
+    pub exchange: Option<ChatExchange>,
+    /// The first try's request. Encoding it early shows whether the protocol can carry it.
+    pub encoded: Option<Encoded>,
+    pub sent: Sent,
 }
 
-impl<'a, 'sink> ChatOperation<'a, 'sink> {
-    pub fn new(run: &Run, input: ChatInput, outlet: Option<&'a mut Outlet<'sink>>) -> Self {
-        Self {
-            stream: match &input {
-                ChatInput::Proxied(client) => client.stream,
-                ChatInput::Neutral(_) => outlet.is_some(),
-            },
-            input,
-            handover: Handover::new(run),
-            prepared: None,
-            forwarded_body: None,
-            outlet,
-            heard: Heard::default(),
-            is_restartable: run.request.details.restartable == Some(true),
-            schema_bytes: run.plan.contract.native_schema().map_or(0, |schema| schema.raw().len()),
+enum Input {
+    /// As fitted to the candidate.
+    Held(ChatJob),
+    /// Only its length is kept, for an estimate.
+    Released { characters: usize },
+}
+
+pub(super) struct ChatCall<'a, 'chat> {
+    chat: &'a Chat<'chat>,
+    hop: &'a Hop,
+    input: Input,
+    pub prepared: Prepared,
+    pub collector: Collector,
+    /// For the caller's live stream.
+    pub events: Option<EventBuffer>,
+    /// The provider's own reply, when the client speaks its protocol.
+    pub forwarded_body: Option<Rc<String>>,
+}
+
+impl<'a, 'chat> ChatCall<'a, 'chat> {
+    pub fn new(chat: &'a Chat<'chat>, hop: &'a Hop, job: ChatJob, prepared: Prepared) -> Self {
+        let collector = Collector::default();
+        Self { chat, hop, input: Input::Held(job), prepared, collector, events: None, forwarded_body: None }
+    }
+
+    async fn exchange(&mut self, connection: &mut Connection<'_>) -> Result<(), Error> {
+        let chat = self.chat;
+        for warning in std::mem::take(&mut self.prepared.warnings) {
+            chat.run.reporter.warn(&warning);
+        }
+        if let Some(stream) = chat.live_stream {
+            stream.restart();
+        }
+        if chat.delivery.asks_for_stream {
+            connection.await_first_content();
+        }
+        self.begin_reply(self.prepared.exchange.as_ref().is_some_and(ChatExchange::forwards));
+        match self.send_and_read(connection).await {
+            Err(error) if error.class == ErrorClass::Refusal && !self.collector.saw_content => {
+                self.take_as_refusal(&error);
+                Ok(())
+            }
+            outcome => outcome,
         }
     }
 
-    pub fn has_delivered(&self) -> bool {
-        self.outlet.as_ref().is_some_and(|outlet| outlet.is_committed())
+    fn begin_reply(&mut self, forwards: bool) {
+        let chat = self.chat;
+        let keeps_parts = chat.delivery.keeps_reply || chat.run.reporter.keeps_content();
+        self.collector = Collector::new(keeps_parts, self.prepared.native_prefill.as_deref());
+        if let (Some(stream), Input::Held(job)) = (chat.live_stream, &self.input) {
+            self.events = Some(stream.buffer(&job.recipient, &self.prepared.offering.model, forwards));
+        }
     }
 
-    /// The last call's reply, with the exchange's notes on it put into the run.
-    pub fn take_reply(&mut self, run: &mut Run, is_whole: bool) -> Reply {
-        let exchange = self.prepared.as_mut().and_then(|prepared| prepared.exchange.as_mut());
-        if let Some(exchange) = exchange.filter(|_| is_whole) {
-            super::answer::note(run, exchange.conclude(&self.heard.metering, self.heard.saw_reasoning));
+    /// Some providers refuse with an error in place of a reply. The caller gets the reply that others give.
+    fn take_as_refusal(&mut self, error: &Error) {
+        let refusal = Refusal {
+            category: error.code.clone(),
+            explanation: Some(error.message.clone()),
+            ..Refusal::default()
+        };
+        let finish = Finish { reason: StopReason::Refusal, stop_sequence: None, refusal: Some(refusal) };
+        let reply = Reply { finish, metering: self.collector.metering.clone(), ..Reply::default() };
+        self.begin_reply(false);
+        let mut relay = Relay { collector: &mut self.collector, events: self.events.as_mut() };
+        for delta in wire::deltas_of(reply) {
+            relay.delta(delta);
         }
-        self.heard.take_reply()
     }
 
-    async fn exchange(&mut self, line: &mut Line<'_>) -> Result<(), Error> {
-        let prepared = self.prepared.as_mut().ok_or_else(|| Error::invalid("no request was prepared"))?;
-        let is_only_forwarded = matches!(self.input, ChatInput::Proxied(_)) && self.outlet.is_some();
-        self.heard =
-            Heard::new(!is_only_forwarded || line.run.keeps_content(), prepared.native_prefill.as_deref());
-        self.forwarded_body = None;
-        let forwards = prepared.exchange.as_ref().is_some_and(|exchange| exchange.forwards());
-        if let Some(outlet) = &mut self.outlet {
-            outlet.begin(line.run, forwards);
-        }
-        if self.stream {
-            line.await_first_content();
-        }
-        let Some(exchange) = &mut prepared.exchange else { return Box::pin(self.call_driver(line)).await };
-        let encoded = prepared.encoded.take().map_or_else(|| exchange.encode(), Ok)?;
-        super::answer::add_dropped(line.run, &encoded.dropped);
-        let mut response = line.send(encoded).await?;
-        if self.stream {
+    async fn send_and_read(&mut self, connection: &mut Connection<'_>) -> Result<(), Error> {
+        let Some(exchange) = &mut self.prepared.exchange else {
+            return Box::pin(self.call_driver(connection)).await;
+        };
+        let encoded = self.prepared.encoded.take().map_or_else(|| exchange.encode(), Ok)?;
+        self.prepared.sent.add_dropped(&encoded.dropped);
+        let mut response = connection.send(encoded).await?;
+        if self.chat.delivery.asks_for_stream {
             let mut decoder = exchange.stream_decoder();
-            return self.read_stream(line, &mut *response, &mut *decoder).await;
+            return self.read_stream(connection, &mut *response, &mut *decoder).await;
         }
-        let document = exchange.joined(line.read_document(&mut *response, limits::JSON_DEPTH).await?);
+        let document = exchange.joined(connection.read_document(&mut *response, limits::JSON_DEPTH).await?);
         let reply = exchange.decode(&document).inspect_err(|error| {
-            self.heard.metering = exchange.metering_of(&document);
-            line.may_be_billed = self.heard.may_be_billed_after(error);
+            self.collector.metering = exchange.metering_of(&document);
+            connection.may_be_billed = self.collector.may_be_billed_after(error);
         })?;
-        self.heard.whole(reply);
-        self.forwarded_body = forwards.then(|| document.into_source());
+        self.collector.whole(reply);
+        self.forwarded_body = exchange.forwards().then(|| document.into_source());
         Ok(())
     }
 
     async fn read_stream(
         &mut self,
-        line: &mut Line<'_>,
+        connection: &mut Connection<'_>,
         response: &mut dyn HttpResponse,
         decoder: &mut dyn StreamDecoder,
     ) -> Result<(), Error> {
         let mut chunk = Vec::new();
         loop {
             chunk.clear();
-            let has_more = match line.read_chunk(response, &mut chunk).await {
+            let has_more = match connection.read_chunk(response, &mut chunk).await {
                 Err(_) if decoder.is_complete() => false,
                 read => read?,
             };
             let was_complete = decoder.is_complete();
-            let mut listener = Listener { heard: &mut self.heard, outlet: self.outlet.as_deref_mut() };
+            let mut relay = Relay { collector: &mut self.collector, events: self.events.as_mut() };
             let decoded = if has_more && !was_complete {
-                decoder.push(&chunk, &mut listener)
+                decoder.push(&chunk, &mut relay)
             } else {
-                decoder.finish(&mut listener)
+                decoder.finish(&mut relay)
             };
-            self.deliver(line)?;
+            self.deliver(connection)?;
             decoded.inspect_err(|error| {
                 // A corrupt event is the model's work all the same; a proxy's error page is not.
                 let is_corrupt = error.code.as_deref().is_some_and(|code| code.starts_with("malformed_"))
                     && !chunk.trim_ascii_start().starts_with(b"<");
-                line.may_be_billed = is_corrupt || self.heard.may_be_billed_after(error);
+                connection.may_be_billed = is_corrupt || self.collector.may_be_billed_after(error);
             })?;
             if !has_more || was_complete {
                 return Ok(());
             }
             if decoder.is_complete() {
-                line.linger_at_most(LINGER_MS);
+                connection.linger_at_most(LINGER_MS);
             } else {
-                self.await_consumer(line).await?;
+                self.await_consumer(connection).await?;
             }
         }
     }
 
-    async fn call_driver(&mut self, line: &mut Line<'_>) -> Result<(), Error> {
-        let (Some(prepared), Some(driver)) = (&self.prepared, &line.seat.offering().vendor.driver) else {
+    async fn call_driver(&mut self, connection: &mut Connection<'_>) -> Result<(), Error> {
+        let (Input::Held(job), Some(driver)) = (&self.input, &self.prepared.offering.vendor.driver) else {
             return Err(Error::invalid("this vendor has no driver"));
         };
-        let conversation = prepared.input.conversation()?;
+        let conversation = job.input.conversation()?;
+        let is_streamed = self.is_streamed();
         let call = DriverCall {
             messages: conversation.messages.clone(),
             tools: conversation.tools.clone(),
             tool_choice: conversation.tool_choice.clone(),
-            parameters: prepared.parameters.clone(),
-            schema: line.run.plan.contract.native_schema().cloned(),
-            stream: self.stream,
+            parameters: self.prepared.parameters.clone(),
+            schema: self.chat.run.plan.contract.native_schema().cloned(),
+            stream: is_streamed,
             ..DriverCall::default()
         };
-        let mut reply = line.call_driver(driver, call)?;
+        let mut reply = connection.call_driver(driver, call)?;
         let mut deltas = DriverDeltas::default();
         while !deltas.finished {
-            let event = line.read_event(&mut *reply).await;
-            let event =
-                event.inspect_err(|error| line.may_be_billed = self.heard.may_be_billed_after(error))?;
-            let event = event.ok_or_else(cut_stream)?;
-            let mut listener = Listener { heard: &mut self.heard, outlet: self.outlet.as_deref_mut() };
-            deltas.read(event, &mut |delta| listener.delta(delta));
-            if self.stream {
-                self.deliver(line)?;
+            let event = connection.read_event(&mut *reply).await;
+            let event = event
+                .inspect_err(|error| connection.may_be_billed = self.collector.may_be_billed_after(error))?;
+            let mut relay = Relay { collector: &mut self.collector, events: self.events.as_mut() };
+            deltas.read(event.ok_or_else(cut_stream)?, &mut |delta| relay.delta(delta));
+            if is_streamed {
+                self.deliver(connection)?;
             }
             if !deltas.finished {
-                self.await_consumer(line).await?;
+                self.await_consumer(connection).await?;
             }
         }
         Ok(())
     }
 
     /// Sends on what a chunk held, once there is content.
-    fn deliver(&mut self, line: &mut Line<'_>) -> Result<(), Error> {
-        if self.heard.saw_content {
-            line.note_content();
+    fn deliver(&mut self, connection: &mut Connection<'_>) -> Result<(), Error> {
+        if self.collector.saw_content {
+            connection.note_content();
         }
-        if self.heard.keeps_parts() {
-            check_reply_size(self.heard.characters)?;
+        if self.collector.keeps_parts() {
+            check_reply_size(self.collector.characters)?;
         }
-        let Some(outlet) = &mut self.outlet else { return Ok(()) };
-        if !self.heard.saw_content {
-            return check_reply_size(outlet.held_bytes());
+        let (Some(stream), Some(events)) = (self.chat.live_stream, &mut self.events) else { return Ok(()) };
+        if !self.collector.saw_content {
+            return check_reply_size(events.held_bytes());
         }
-        outlet.commit(line.run, self.handover.is_fallback);
+        stream.deliver(events, || Opening {
+            run_id: self.chat.run.id().into(),
+            model: self.prepared.offering.model.clone(),
+            vendor: self.prepared.offering.vendor.name.clone(),
+            attempts: connection.number,
+            served_by_fallback: self.hop.is_fallback,
+            dropped: self.prepared.sent.dropped.clone(),
+        });
+        self.release_input();
         Ok(())
+    }
+
+    /// Frees the request once nothing can send it again, unless the record is to keep it.
+    fn release_input(&mut self) {
+        if let Input::Held(job) = &self.input
+            && self.chat.is_committed()
+            && self.prepared.sent.messages.is_none()
+        {
+            self.input = Input::Released { characters: job.input.characters() };
+            self.chat.release_job();
+        }
     }
 
     /// The provider is not read while the consumer is behind.
-    async fn await_consumer(&mut self, line: &mut Line<'_>) -> Result<(), Error> {
-        let Some(outlet) = self.outlet.as_mut().filter(|outlet| outlet.is_committed()) else { return Ok(()) };
-        line.await_consumer(|context| outlet.poll_ready(context)).await
+    async fn await_consumer(&mut self, connection: &mut Connection<'_>) -> Result<(), Error> {
+        match self.chat.live_stream {
+            Some(stream) if stream.has_content() => {
+                connection.await_consumer(|context| stream.poll_ready(context)).await
+            }
+            _ => Ok(()),
+        }
     }
 }
 
-impl Operation for ChatOperation<'_, '_> {
-    fn prepare(&mut self, run: &mut Run, seat: &Seat, provider: &ProviderSettings) -> Result<(), Error> {
-        let credit = self.handover.credit_at(seat, run.now());
-        self.prepared = Some(Prepared::new(run, seat, provider, &self.input, self.stream, credit)?);
-        Ok(())
-    }
-
+impl Call for ChatCall<'_, '_> {
     fn demand(&self, offering: &Offering) -> Option<Result<Demand, String>> {
-        let prepared = self.prepared.as_ref()?;
-        let sent = prepared.exchange.as_ref().and_then(|exchange| exchange.max_tokens());
-        let max_tokens = sent.or(prepared.parameters.max_tokens).unwrap_or(DEFAULT_MAX_TOKENS);
-        let mut exposure = prepared.input.exposure();
-        exposure.text_bytes += self.schema_bytes as u64;
-        let options = prepared.parameters.vendor_options.as_ref();
-        if let Some(options) = options.and_then(|options| options.get(&offering.vendor.name)) {
+        let Input::Held(job) = &self.input else { return None };
+        let Prepared { exchange, parameters, .. } = &self.prepared;
+        let sent = exchange.as_ref().and_then(ChatExchange::max_tokens);
+        let max_tokens = sent.or(parameters.max_tokens).unwrap_or(DEFAULT_MAX_TOKENS);
+        let mut exposure = job.input.exposure();
+        if let Some(schema) = self.chat.run.plan.contract.native_schema() {
+            exposure.text_bytes += schema.raw().len() as u64;
+        }
+        if let Some(options) =
+            parameters.vendor_options.as_ref().and_then(|options| options.get(&offering.vendor.name))
+        {
             expose_vendor_options(&mut exposure, options);
         }
         Some(Demand::of_chat(exposure, offering, max_tokens))
     }
 
-    fn call<'a>(&'a mut self, line: &'a mut Line<'_>) -> Task<'a, Result<(), Error>> {
-        Box::pin(self.exchange(line))
+    fn send<'a>(&'a mut self, connection: &'a mut Connection<'_>) -> Task<'a, Result<(), Error>> {
+        Box::pin(self.exchange(connection))
     }
 
     fn observed(&self) -> Observed {
-        let Heard { metering, finish, model, saw_content, .. } = &self.heard;
+        let Collector { metering, finish, model, saw_content, .. } = &self.collector;
         Observed {
-            is_fallback: self.handover.is_fallback || metering.iterations.iter().any(|step| step.is_fallback),
+            is_fallback: self.hop.is_fallback || metering.iterations.iter().any(|step| step.is_fallback),
             metering: metering.clone(),
             finish: finish.clone(),
             reported_model: model.clone(),
@@ -230,23 +285,30 @@ impl Operation for ChatOperation<'_, '_> {
     }
 
     fn estimate(&self) -> Usage {
-        let sent = self.prepared.as_ref().map_or(0, |prepared| prepared.input.characters());
-        let usage = Usage::tokens(estimate_tokens(sent), estimate_tokens(self.heard.characters));
-        Usage { estimated: true, ..usage }
+        let sent = match &self.input {
+            Input::Held(job) => job.input.characters(),
+            Input::Released { characters } => *characters,
+        };
+        Usage {
+            estimated: true,
+            ..Usage::tokens(estimate_tokens(sent), estimate_tokens(self.collector.characters))
+        }
+    }
+
+    fn is_streamed(&self) -> bool {
+        self.chat.delivery.asks_for_stream
     }
 
     fn adapt(&mut self, error: &Error) -> bool {
-        let Some(exchange) = self.prepared.as_mut().and_then(|prepared| prepared.exchange.as_mut()) else {
-            return false;
-        };
+        let Some(exchange) = &mut self.prepared.exchange else { return false };
         let has_adapted = exchange.adapt(error);
         if has_adapted && !exchange.redeems() {
-            self.handover.forget_token();
+            self.hop.reject_token();
         }
         has_adapted
     }
 
     fn is_committed(&self) -> bool {
-        self.has_delivered() && !self.is_restartable
+        self.chat.is_committed()
     }
 }

@@ -1,137 +1,82 @@
 //! The refusal chain. Only a refusal advances it, and only where fallbacks are configured.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::call::ChatOperation;
+use super::credit::{CreditToken, Hop};
 use crate::catalog::{Offering, SelectionStrategy};
 use crate::chat::{Error, ErrorClass, Refusal};
-use crate::engine::attempts::Operation;
-use crate::engine::lineup::Lineup;
+use crate::engine::answer::Refusals;
+use crate::engine::attempts::AttemptLoop;
+use crate::engine::billing::Observed;
 use crate::engine::run::Run;
-use crate::govern::{CREDIT_LIFETIME_MS, SignalKind, fallback_chain};
-use crate::json::{Json, Text};
-use crate::select::{Candidate, Roster, Seat, Selection};
-use crate::wire::Credit;
+use crate::engine::selection;
+use crate::govern::{SignalKind, fallback_chain};
+use crate::select::{Candidate, Selection, Target};
 
-/// What one hop of a chain passes to the next.
-pub(super) struct Handover {
-    has_chain: bool,
-    pub is_fallback: bool,
-    /// A fallback credit token, with who issued it and when.
-    token: Option<(Text, Seat, u64)>,
-    /// The refused answer that came with the token.
-    continuable: Option<Json>,
-    /// The offering that the latest request's body was first written for. A credit needs that same body.
-    written_for: Option<Rc<Offering>>,
+pub(super) struct RefusalChain<'a> {
+    run: &'a Run,
+    hop: Hop,
+    /// Each model still to be asked, as its candidates. Worked out at the first refusal.
+    remaining: Option<VecDeque<Vec<Candidate>>>,
 }
 
-impl Handover {
-    pub fn new(run: &Run) -> Self {
-        let is_configured = !run.plan.settings.refusal_fallbacks.is_empty();
-        let has_chain = is_configured && !run.is_pinned() && run.lineage.arm.is_none();
-        Self { has_chain, is_fallback: false, token: None, continuable: None, written_for: None }
+impl<'a> RefusalChain<'a> {
+    pub fn new(run: &'a Run) -> Self {
+        let has_chain =
+            !run.plan.settings.refusal_fallbacks.is_empty() && !run.is_pinned() && run.lineage.arm.is_none();
+        Self { run, hop: Hop { has_chain, ..Hop::default() }, remaining: None }
     }
 
-    /// The token was rejected, so the request is now its own model's.
-    pub fn forget_token(&mut self) {
-        (self.token, self.written_for) = (None, None);
+    pub fn hop(&self) -> &Hop {
+        &self.hop
     }
 
-    /// A token goes only to the vendor and credential that it came from, while it is fresh.
-    pub fn credit_at(&mut self, seat: &Seat, now_ms: u64) -> Credit {
-        match &self.token {
-            Some((token, issuer, issued_at))
-                if now_ms < issued_at + CREDIT_LIFETIME_MS
-                    && issuer.offering().vendor.name == seat.offering().vendor.name
-                    && issuer.credential == seat.credential =>
-            {
-                let refused = self.written_for.get_or_insert_with(|| issuer.offering().clone()).clone();
-                Credit::redeem(token.clone(), refused, self.continuable.as_ref())
-            }
-            _ if self.has_chain => {
-                self.written_for = None;
-                Credit::Ask
-            }
-            _ => Credit::Off,
-        }
+    /// A model has answered, so a rerun is another request than the one that the credit was for.
+    pub fn spend_credit(&mut self) {
+        self.hop.token = None;
     }
-}
 
-/// The models still to be asked; worked out at the first refusal.
-#[derive(Default)]
-pub(super) struct Chain(Option<VecDeque<Vec<Candidate>>>);
-
-impl Chain {
-    /// Asks until a model answers, the chain runs out, or a hop fails.
-    pub async fn ask(
+    /// Turns the attempt loop to the next model that has a key. False if there is none.
+    /// `redeemed_for`: the refused call itself redeemed a credit, with a body written for this offering.
+    pub async fn advance(
         &mut self,
-        run: &mut Run,
-        lineup: &mut Lineup,
-        operation: &mut ChatOperation<'_, '_>,
-    ) -> Result<(), Error> {
-        loop {
-            run.drive(lineup, operation).await?;
-            operation.handover.token = None;
-            let observed = operation.observed();
-            let refusal = observed.finish.and_then(|finish| finish.refusal);
-            let steps = &observed.metering.iterations;
-            let mut declined: Vec<_> = steps.iter().filter_map(|step| step.refused.clone()).collect();
-            // The last step to decline is the reply's own refusal, which is counted below.
-            declined.pop_if(|_| refusal.is_some());
-            declined.into_iter().for_each(|category| count_refusal(run, category));
-
-            let was_served = run.summary.served_by_fallback;
-            run.summary.refused = refusal.is_some();
-            run.summary.served_by_fallback = observed.is_fallback && refusal.is_none();
-            let providers_choice =
-                steps.iter().rfind(|step| step.is_fallback).and_then(|step| step.model.clone());
-            run.result.served_model = providers_choice.or_else(|| run.summary.model.clone());
-            run.result.refusal = refusal.clone().map(|refusal| Refusal {
-                explanation: refusal.explanation.as_deref().map(|text| run.secrets.redact(text)),
-                fallback_credit_token: None,
-                continuable: None,
-                ..refusal
-            });
-            let Some(refusal) = refusal else {
-                if observed.is_fallback && !was_served {
-                    run.signal(SignalKind::FallbackServed, None);
-                }
-                return Ok(());
-            };
-            count_refusal(run, refusal.category);
-
-            if !operation.handover.has_chain || operation.is_committed() || !run.has_calls_left() {
-                return Ok(());
-            }
-            let Some(hop) = self.next_hop(run, &lineup.seat).await? else { return Ok(()) };
-            operation.handover.is_fallback = true;
-            operation.handover.token =
-                refusal.fallback_credit_token.map(|token| (token, lineup.seat.clone(), run.now()));
-            operation.handover.continuable = refusal.continuable;
-            *lineup = hop;
+        attempts: &mut AttemptLoop<'_>,
+        refusal: Refusal,
+        redeemed_for: Option<Rc<Offering>>,
+    ) -> Result<bool, Error> {
+        let run = self.run;
+        if !self.hop.has_chain || !run.has_calls_left() {
+            return Ok(false);
         }
-    }
-
-    /// A lineup of the next model that has a key, and of that model alone.
-    async fn next_hop(&mut self, run: &mut Run, refused: &Seat) -> Result<Option<Lineup>, Error> {
-        let chain = self.0.get_or_insert_with(|| {
-            let route = run.request.model.as_deref().or(run.record.prompt.as_deref());
-            fallback_chain(&run.query(None), route, refused.offering()).into()
+        let refused = attempts.current().clone();
+        let remaining = self.remaining.get_or_insert_with(|| {
+            let route = run.request.model.as_deref().or(run.reporter.info.prompt.as_deref());
+            fallback_chain(&selection::query(run), route, refused.offering()).into()
         });
-        while let Some(mut candidates) = chain.pop_front() {
-            candidates.iter_mut().for_each(|candidate| carry_over(&refused.candidate, candidate));
+        while let Some(mut candidates) = remaining.pop_front() {
+            for candidate in &mut candidates {
+                carry_over(&refused.candidate, candidate);
+            }
             let selection =
                 Selection { strategy: SelectionStrategy::Specific, candidates, reserves: Vec::new() };
-            let mut roster = Roster::new(selection);
-            let seat = run.first_seat(&mut roster).await;
+            let has_key = attempts.replace_candidates(selection).await;
             run.check_alive()?;
-            run.warn_of_keyless(&mut roster);
-            if seat.is_some() {
-                return run.seated(roster, seat).map(Some);
+            if has_key {
+                self.hop.is_fallback = true;
+                self.hop.token = refusal.fallback_credit_token.map(|value| CreditToken {
+                    value,
+                    issued_at: run.now(),
+                    continuable: refusal.continuable,
+                    written_for: redeemed_for.unwrap_or_else(|| refused.offering().clone()),
+                    issuer: refused,
+                    was_rejected: Cell::new(false),
+                });
+                return Ok(true);
             }
         }
-        Ok(None)
+        Ok(false)
     }
 }
 
@@ -147,22 +92,51 @@ fn carry_over(refused: &Candidate, next: &mut Candidate) {
     }
 }
 
-fn count_refusal(run: &mut Run, category: Option<String>) {
-    let categories = &mut run.summary.refusal_categories;
-    if let Some(new) = category.clone().filter(|category| !categories.contains(category)) {
-        categories.push(new);
+/// The run's refusals with one more response counted, and signalled to the host. A provider that falls back
+/// by itself can report several refusals in one response.
+pub(super) fn tally(run: &Run, so_far: Refusals, target: &Target, observed: &Observed) -> Refusals {
+    let model = &target.offering().model;
+    let refusal = observed.finish.as_ref().and_then(|finish| finish.refusal.as_ref());
+    let steps = &observed.metering.iterations;
+    let mut met: Vec<_> = steps.iter().filter_map(|step| step.refused.clone()).collect();
+    if let Some(refusal) = refusal {
+        // The last step to decline is the response's own refusal.
+        met.pop();
+        met.push(refusal.category.clone());
     }
-    run.signal(SignalKind::Refusal, category);
+    let mut categories = so_far.categories;
+    for category in met {
+        if let Some(category) = &category
+            && !categories.contains(category)
+        {
+            categories.push(category.clone());
+        }
+        run.reporter.signal(SignalKind::Refusal, model, category);
+    }
+    let served_by_fallback = observed.is_fallback && refusal.is_none();
+    if served_by_fallback && !so_far.served_by_fallback {
+        run.reporter.signal(SignalKind::FallbackServed, model, None);
+    }
+    let providers_choice = steps.iter().rfind(|step| step.is_fallback).and_then(|step| step.model.clone());
+    Refusals {
+        last: refusal.map(|refusal| Refusal {
+            explanation: refusal.explanation.as_deref().map(|text| run.reporter.secrets.redact(text)),
+            fallback_credit_token: None,
+            continuable: None,
+            ..refusal.clone()
+        }),
+        categories,
+        served_model: providers_choice.or_else(|| Some(model.clone())),
+        served_by_fallback,
+    }
 }
 
 /// Why a refused run has no value.
-pub(super) fn as_error(run: &Run) -> Error {
-    let refusal = run.result.refusal.clone().unwrap_or_default();
-    let mut message = format!("{} refused", run.summary.model.as_deref().unwrap_or("the model"));
-    if let Some(category) = &refusal.category {
-        message += &format!(" ({category})");
+pub(super) fn as_error(model: &str, refusal: &Refusal) -> Error {
+    match &refusal.category {
+        Some(category) => {
+            Error::new(ErrorClass::Refusal, format!("{model} refused ({category})")).with_code(category)
+        }
+        None => Error::new(ErrorClass::Refusal, format!("{model} refused")),
     }
-    let mut error = Error::new(ErrorClass::Refusal, message);
-    error.code = refusal.category;
-    error
 }

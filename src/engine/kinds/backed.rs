@@ -1,9 +1,10 @@
 //! Decision and rerank models that a chat prompt plays, in a child run.
 
-use crate::catalog::{OutputType, Settings};
-use crate::chat::{Error, ErrorClass, ModelKind};
-use crate::engine::chat::built_in_prompt;
+use crate::catalog::OutputType;
+use crate::chat::{Error, ErrorClass, ModelKind, Usage};
+use crate::engine::children::{ChildPrompt, Children};
 use crate::engine::run::Run;
+use crate::host::Cancellation;
 use crate::json::{Document, Json, Kind, Node, Problem, Writer};
 use crate::record::RunType;
 use crate::wire::kinds::decision::{Question, QuestionKind, label};
@@ -30,59 +31,79 @@ Documents:
 
 Reply with only a JSON array that lists every document: [{\"index\": 0, \"score\": 0.5}]";
 
-/// The reply that a native model would have given. `backing` is a prompt, a route or a chat model.
-pub(super) async fn answer(run: &mut Run, form: &Form, backing: &str) -> Result<Body, Error> {
-    let mut out = Writer::default();
-    out.object();
-    if form.kind == ModelKind::Rerank {
-        let reply = ask(run, backing, RERANK_TEMPLATE, rerank_data(form)).await?;
-        write_ranking(form, reply.root(), &mut out)?;
-    } else {
-        let questions = Question::read_all(form.fields())?;
-        let reply = ask(run, backing, DECISION_TEMPLATE, decision_data(form, &questions)?).await?;
-        out.key("answers").array();
-        for question in &questions {
-            question.write_answer(&probabilities(question, reply.root().get(&question.key))?, &mut out);
-        }
-        out.end_array();
-    }
-    Body::parse(form, out.end_object().take())
+/// Asks the chat prompt behind a model, for one attempt.
+pub(super) struct Backing<'a> {
+    pub run: &'a Run,
+    pub children: &'a Children<'a>,
+    /// A prompt, a route or a chat model.
+    pub name: &'a str,
+    pub cancellation: &'a Cancellation,
 }
 
-async fn ask(run: &mut Run, backing: &str, template: &str, data: Json) -> Result<Document, Error> {
-    let has_template =
-        run.engine.catalog.prompts.get(backing).is_some_and(|prompt| !prompt.templates.is_empty());
-    let mut request =
-        built_in_prompt(run, has_template.then_some(backing), run.record.kind.as_str(), template, data)?;
-    request.model = (!has_template).then(|| backing.into());
-    request.options.settings = Settings {
-        output_type: Some(OutputType::Object),
-        skip_validation: Some(true),
-        max_calls: Some(run.calls_left()),
-        ..request.options.settings
-    };
-    let mut child = run.child(request, RunType::Single, None).await;
-    run.calls += child.attempts.len().max(1) as u32;
-    run.adopt(&mut child);
-    if let Some(mut error) = child.error.clone() {
-        // The child has made its own retries; another candidate may still answer.
-        error.should_retry = Some(false);
-        if matches!(error.class, ErrorClass::InvalidOutput | ErrorClass::Refusal | ErrorClass::NoCredentials)
-        {
-            error.class = ErrorClass::Model;
-        }
-        return Err(error);
+impl Backing<'_> {
+    /// The reply that a native model would have given, and what the child run used for it.
+    pub async fn answer(&self, form: &Form) -> Result<(Body, Usage), Error> {
+        let mut out = Writer::default();
+        out.object();
+        let usage = if form.kind == ModelKind::Rerank {
+            let (reply, usage) = self.ask(RERANK_TEMPLATE, rerank_data(form)).await?;
+            write_ranking(form, reply.root(), &mut out)?;
+            usage
+        } else {
+            let questions = Question::read_all(form.fields())?;
+            let (reply, usage) = self.ask(DECISION_TEMPLATE, decision_data(form, &questions)?).await?;
+            out.key("answers").array();
+            for question in &questions {
+                question.write_answer(&probabilities(question, reply.root().get(&question.key))?, &mut out);
+            }
+            out.end_array();
+            usage
+        };
+        Ok((Body::parse(form, out.end_object().take())?, usage))
     }
-    let value =
-        child.value.ok_or_else(|| Error::new(ErrorClass::Model, "the chat model's reply is not JSON"))?;
-    Ok(value.document().map_err(Problem::from)?)
+
+    async fn ask(&self, template: &str, data: Json) -> Result<(Document, Usage), Error> {
+        let run = self.run;
+        let has_template =
+            run.engine.catalog.prompts.get(self.name).is_some_and(|prompt| !prompt.templates.is_empty());
+        let prompt = ChildPrompt {
+            named: has_template.then_some(self.name),
+            built_in_name: run.kind().as_str(),
+            built_in_template: template,
+            data,
+        };
+        let mut request = prompt.request(run)?;
+        request.model = (!has_template).then(|| self.name.into());
+        request.options.settings.output_type = Some(OutputType::Object);
+        request.options.settings.skip_validation = Some(true);
+        // The child's first attempt is the one that the parent has already counted.
+        request.options.settings.max_calls = Some(run.calls_left() + 1);
+        let child = self.children.run(request, RunType::Single, self.cancellation).await;
+        run.count_calls(child.attempts.len().saturating_sub(1) as u32);
+        if let Some(mut error) = child.error.clone() {
+            // The child has made its own retries; another candidate may still answer.
+            error.should_retry = Some(false);
+            if matches!(
+                error.class,
+                ErrorClass::InvalidOutput | ErrorClass::Refusal | ErrorClass::NoCredentials
+            ) {
+                error.class = ErrorClass::Model;
+            }
+            return Err(error);
+        }
+        let usage = child.usage.unwrap_or_default();
+        let value =
+            child.value.ok_or_else(|| Error::new(ErrorClass::Model, "the chat model's reply is not JSON"))?;
+        Ok((value.document().map_err(Problem::from)?, usage))
+    }
 }
 
 fn decision_data(form: &Form, questions: &[Question]) -> Result<Json, Error> {
     if form.fields().raw().contains("\"input_image\"") {
         return Err(Error::new(ErrorClass::Model, "a prompt-backed decision model cannot see images"));
     }
-    let (mut data, mut format) = (Writer::default(), Writer::default());
+    let mut data = Writer::default();
+    let mut format = Writer::default();
     data.object().field("state", form.text()).key("questions").object();
     format.object();
     for Question { key, kind, source, options } in questions {
@@ -93,12 +114,11 @@ fn decision_data(form: &Form, questions: &[Question]) -> Result<Json, Error> {
         if *kind == QuestionKind::Likelihood {
             format.key(key).raw("<probability>");
         } else {
-            options
-                .iter()
-                .fold(format.key(key).object(), |format, option| {
-                    format.key(&label(*option)).raw("<probability>")
-                })
-                .end_object();
+            format.key(key).object();
+            for option in options {
+                format.key(&label(*option)).raw("<probability>");
+            }
+            format.end_object();
         }
     }
     Ok(data.end_object().field("outputFormat", format.end_object().as_str()).end_object().take_json())

@@ -1,41 +1,46 @@
 //! The kinds of run other than chat. They share its selection, keys, failover, bounds, budgets and records.
 
-mod answer;
 mod backed;
-mod count;
+mod content;
 mod demand;
 mod operation;
 mod request;
 
 use std::rc::Rc;
 
-pub use answer::{DecisionAnswer, Output, RankedDocument, Transcript};
-pub(super) use count::count_tokens;
+pub use content::{DecisionAnswer, RankedDocument, Transcript};
 use operation::KindOperation;
 pub use request::{
     DecideInput, EmbedInput, FileInput, ImageInput, Question, RerankInput, SpeechInput, TranscribeInput,
 };
 
-use super::chat;
+use super::answer::Answer;
+use super::attempts::{AttemptLoop, Called};
+use super::children::Children;
+pub use super::result::Output;
 use super::run::Run;
-use crate::chat::{Error, ModelKind};
+use crate::chat::ModelKind;
 use crate::wire::kinds::Form;
 
-pub(super) async fn run(run: &mut Run, mut form: Rc<Form>, for_client: bool) -> Result<(), Error> {
-    if !form.text().is_set() {
-        let rendered: Vec<_> =
-            chat::render(run, None, 0).await?.into_iter().map(|piece| piece.text).collect();
-        if !rendered.is_empty() {
-            form = form.with(form.text_key(), rendered.join("\n\n"))?;
-        }
+pub(super) async fn answer<'a>(
+    run: &'a Run,
+    form: Rc<Form>,
+    for_client: bool,
+    attempts: &mut AttemptLoop<'_>,
+    children: &'a Children<'a>,
+) -> Answer {
+    let mut answer =
+        match attempts.call(&KindOperation { run, children, form: form.clone(), for_client }).await {
+            Called::Answered(mut answer) => {
+                answer.refusals.served_model = Some(attempts.current().offering().model.clone());
+                answer
+            }
+            Called::Failed(error, Some(last)) => Answer { error: Some(error), ..last },
+            Called::Failed(error, None) => Answer::failed(error),
+        };
+    answer.sent.sizes = Some(demand::sizes(&form));
+    if form.kind == ModelKind::Decision {
+        answer.sent.input = form.fields().as_json();
     }
-    form.check()?;
-    run.record.sizes = Some(demand::sizes(&form));
-    if form.kind == ModelKind::Decision && run.keeps_content() {
-        run.record.content.input = form.fields().as_json();
-    }
-    let mut lineup = run.line_up().await?;
-    run.drive(&mut lineup, &mut KindOperation::new(form, for_client)).await?;
-    run.result.served_model.clone_from(&run.summary.model);
-    Ok(())
+    answer
 }

@@ -5,17 +5,20 @@ use std::rc::Rc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::{answer, backed, demand};
-use crate::catalog::{Offering, ProviderSettings};
+use super::backed::Backing;
+use super::content::{Origin, content};
+use super::demand;
+use crate::catalog::Offering;
 use crate::chat::{Error, ErrorClass, Metering, ModelKind, Money, Usage, estimate_tokens};
-use crate::engine::DriverCall;
-use crate::engine::attempts::{Observed, Operation};
-use crate::engine::line::Line;
+use crate::engine::answer::{Answer, Content, Sent};
+use crate::engine::attempts::{Call, Connection, Destination, Operation};
+use crate::engine::billing::Observed;
+use crate::engine::children::Children;
+use crate::engine::driver::DriverCall;
 use crate::engine::run::Run;
 use crate::govern::Demand;
 use crate::host::Task;
 use crate::json::{Json, Writer};
-use crate::select::Seat;
 use crate::wire::errors::{cut_stream, malformed};
 use crate::wire::forward::Edits;
 use crate::wire::kinds::decision::{Question, QuestionKind};
@@ -24,61 +27,32 @@ use crate::wire::kinds::{self, Body, Form, Outgoing, Piece};
 /// OpenAI's speech has no default voice.
 const DEFAULT_VOICE: &str = "alloy";
 
-pub(super) struct KindOperation {
-    form: Rc<Form>,
-    for_client: bool,
-    /// The calls that the form takes at the current candidate; with their requests, if made over HTTP.
-    calls: Vec<(Rc<Form>, Option<Outgoing>)>,
-    /// The sum of the calls that have been made in this attempt.
+#[derive(Clone)]
+pub(super) struct KindOperation<'a> {
+    pub run: &'a Run,
+    pub children: &'a Children<'a>,
+    pub form: Rc<Form>,
+    pub for_client: bool,
+}
+
+/// One attempt. A form that is too large for one request is sent in parts, which count as one call.
+pub(super) struct KindCall<'a> {
+    operation: KindOperation<'a>,
+    /// With their requests, if they are sent over HTTP.
+    parts: Vec<(Rc<Form>, Option<Outgoing>)>,
+    dropped: Vec<String>,
+    /// The sum of the parts that have been sent.
     metering: Metering,
     reported_model: Option<String>,
+    content: Content,
 }
 
-impl KindOperation {
-    pub fn new(form: Rc<Form>, for_client: bool) -> Self {
-        Self { form, for_client, calls: Vec::new(), metering: Metering::default(), reported_model: None }
-    }
+impl<'a> Operation for KindOperation<'a> {
+    type Call = KindCall<'a>;
+    type Output = Answer;
 
-    async fn answer(&mut self, line: &mut Line<'_>) -> Result<(), Error> {
-        (self.metering, self.reported_model) = (Metering::default(), None);
-        let offering = line.seat.offering().clone();
-        let mut bodies = Vec::new();
-        for (form, request) in std::mem::take(&mut self.calls) {
-            let mut was_answered = false;
-            let piece = match (request, &offering.backing_prompt, &offering.vendor.driver) {
-                (Some(request), ..) => over_http(line, &form, request, &mut was_answered).await,
-                (None, Some(prompt), _) => {
-                    bodies.push(backed::answer(line.run, &form, prompt).await?);
-                    continue;
-                }
-                (None, None, driver) => by_driver(line, &form, driver.as_deref().unwrap_or_default()).await,
-            };
-            let piece = piece.inspect_err(|error| match usage_of_failure(&form, error, was_answered) {
-                Some(usage) => self.add(usage, None),
-                None => line.may_be_billed = !bodies.is_empty(),
-            })?;
-            self.add(usage_of(&form, &piece), piece.metering.cost);
-            self.reported_model = piece.body.json().ok().and_then(|body| body.get("model").as_string());
-            bodies.push(piece.body);
-        }
-        let usage = self.metering.usage.unwrap_or_default();
-        let body = kinds::merge(&self.form, bodies, usage)?;
-        line.run.summary.reported_model =
-            self.reported_model.clone().or_else(|| Some(offering.api_name.clone()));
-        answer::present(line.run, &self.form, body, usage, self.for_client)
-    }
-
-    /// The provider's own cost counts only if it gave one for every call.
-    fn add(&mut self, usage: Usage, reported_cost: Option<Money>) {
-        let so_far = if self.metering.usage.is_none() { Some(Money::ZERO) } else { self.metering.cost };
-        self.metering.cost = so_far.zip(reported_cost).map(|(sum, more)| sum + more);
-        *self.metering.usage.get_or_insert_default() += usage;
-    }
-}
-
-impl Operation for KindOperation {
-    fn prepare(&mut self, run: &mut Run, seat: &Seat, _provider: &ProviderSettings) -> Result<(), Error> {
-        let offering = seat.offering();
+    fn prepare(&self, destination: &Destination) -> Result<KindCall<'a>, Error> {
+        let offering = destination.target.offering();
         let vendor = &offering.vendor;
         let mut form = self.form.clone();
         let is_openai = matches!(vendor.preset.as_deref(), Some("openai" | "azure"));
@@ -87,35 +61,106 @@ impl Operation for KindOperation {
         }
         let forms = kinds::split(&form, offering)?;
         if form.kind == ModelKind::Decision {
-            forms.iter().try_for_each(|chunk| check_decision_limits(chunk, offering))?;
+            for part in &forms {
+                check_decision_limits(part, offering)?;
+            }
         }
-        let (asked, planned) = (&run.request.options.parameters, &run.plan.parameters);
-        let options = asked.vendor_options.as_ref().or(planned.vendor_options.as_ref());
-        let extra = options.and_then(|options| options.get(&vendor.name)).cloned();
-        if let Some(key) = extra.as_ref().and_then(kinds::overridden_field) {
+        let asked = self.run.request.options.parameters.vendor_options.as_ref();
+        let options = asked.or(self.run.plan.parameters.vendor_options.as_ref());
+        let extra = options.and_then(|options| options.get(&vendor.name));
+        if let Some(key) = extra.and_then(kinds::overridden_field) {
             return Err(Error::invalid(format!(
                 "`vendorOptions` cannot set `{key}`: give it in the request"
             )));
         }
         let is_http = offering.backing_prompt.is_none() && vendor.driver.is_none();
-        run.summary.dropped.clear();
-        self.calls.clear();
+        let mut parts = Vec::new();
+        let mut dropped = Vec::new();
         for form in forms {
-            let request = is_http.then(|| kinds::encode(&form, offering, extra.as_ref())).transpose()?;
-            run.summary.dropped = request.iter().flat_map(|(encoded, _)| encoded.dropped.clone()).collect();
-            self.calls.push((form, request));
+            let request = is_http.then(|| kinds::encode(&form, offering, extra)).transpose()?;
+            if let Some((encoded, _)) = &request {
+                dropped.clone_from(&encoded.dropped);
+            }
+            parts.push((form, request));
         }
+        Ok(KindCall {
+            operation: self.clone(),
+            parts,
+            dropped,
+            metering: Metering::default(),
+            reported_model: None,
+            content: Content::default(),
+        })
+    }
+
+    fn finish(&self, call: KindCall<'a>, _succeeded: bool) -> Answer {
+        Answer {
+            sent: Sent { dropped: call.dropped, ..Sent::default() },
+            content: call.content,
+            ..Answer::default()
+        }
+    }
+}
+
+impl KindCall<'_> {
+    async fn send_parts(&mut self, connection: &mut Connection<'_>) -> Result<(), Error> {
+        let KindOperation { run, children, form: whole, for_client } = self.operation.clone();
+        let offering = connection.target.offering();
+        let mut bodies = Vec::new();
+        let mut children_usage = Usage::default();
+        for (form, request) in std::mem::take(&mut self.parts) {
+            let mut was_answered = false;
+            let piece = match (request, &offering.backing_prompt, &offering.vendor.driver) {
+                (Some(request), ..) => over_http(connection, &form, request, &mut was_answered).await,
+                (None, Some(name), _) => {
+                    let backing = Backing { run, children, name, cancellation: connection.cancellation() };
+                    let (body, usage) = backing.answer(&form).await?;
+                    children_usage += usage;
+                    bodies.push(body);
+                    continue;
+                }
+                (None, None, Some(driver)) => by_driver(connection, &form, driver).await,
+                (None, None, None) => Err(Error::invalid("this vendor has no driver")),
+            };
+            let piece = piece.inspect_err(|error| match usage_of_failure(&form, error, was_answered) {
+                Some(usage) => self.add(usage, None),
+                None => connection.may_be_billed = !bodies.is_empty(),
+            })?;
+            self.add(usage_of(&form, &piece), piece.metering.cost);
+            self.reported_model = piece.body.json().ok().and_then(|body| body.get("model").as_string());
+            bodies.push(piece.body);
+        }
+        // A prompt-backed model has no usage of its own.
+        let own_usage = self.metering.usage.unwrap_or_default();
+        let body = kinds::merge(&whole, bodies, own_usage)?;
+        let usage = self.metering.usage.unwrap_or(children_usage);
+        let origin = Origin { model: &offering.model, started_at: run.started_at, usage };
+        self.content = Content {
+            reported_model: self.reported_model.clone().or_else(|| Some(offering.api_name.clone())),
+            ..content(&whole, body, origin, for_client)?
+        };
         Ok(())
     }
 
+    /// The provider's own cost counts only if it gave one for every part.
+    fn add(&mut self, usage: Usage, reported_cost: Option<Money>) {
+        let so_far = if self.metering.usage.is_none() { Some(Money::ZERO) } else { self.metering.cost };
+        self.metering.cost = so_far.zip(reported_cost).map(|(sum, more)| sum + more);
+        *self.metering.usage.get_or_insert_default() += usage;
+    }
+}
+
+impl Call for KindCall<'_> {
     fn demand(&self, offering: &Offering) -> Option<Result<Demand, String>> {
         let mut usage = Usage::default();
-        self.calls.iter().for_each(|(form, _)| usage += demand::at_most(form));
+        for (form, _) in &self.parts {
+            usage += demand::at_most(form);
+        }
         offering.backing_prompt.is_none().then(|| Ok(Demand { usage, ..Demand::default() }))
     }
 
-    fn call<'a>(&'a mut self, line: &'a mut Line<'_>) -> Task<'a, Result<(), Error>> {
-        Box::pin(self.answer(line))
+    fn send<'a>(&'a mut self, connection: &'a mut Connection<'_>) -> Task<'a, Result<(), Error>> {
+        Box::pin(self.send_parts(connection))
     }
 
     fn observed(&self) -> Observed {
@@ -127,28 +172,28 @@ impl Operation for KindOperation {
     }
 
     fn estimate(&self) -> Usage {
-        demand::estimate(&self.form)
+        demand::estimate(&self.operation.form)
     }
 }
 
 /// `was_answered`: the model did the work, even if its reply is too large or too broken to read.
 async fn over_http(
-    line: &mut Line<'_>,
+    connection: &mut Connection<'_>,
     form: &Form,
     (encoded, bytes): Outgoing,
     was_answered: &mut bool,
 ) -> Result<Piece, Error> {
-    let mut response = line.send_with(encoded, bytes).await?;
+    let mut response = connection.send_with(encoded, bytes).await?;
     *was_answered = true;
-    let body = line.read_body(&mut *response).await?;
+    let body = connection.read_body(&mut *response).await?;
     // Neither a proxy's error page nor the provider's own error is the model's work.
     let is_json_like = body.trim_ascii_start().starts_with(b"{");
-    kinds::decode(form, line.seat.offering(), response.header("content-type"), body)
+    kinds::decode(form, connection.target.offering(), response.header("content-type"), body)
         .inspect_err(|error| *was_answered = is_json_like && error.code.as_deref() == Some("malformed_reply"))
 }
 
 /// A driver is given OpenAI's request body and gives OpenAI's reply body. Files and audio are base64.
-async fn by_driver(line: &mut Line<'_>, form: &Form, driver: &str) -> Result<Piece, Error> {
+async fn by_driver(connection: &mut Connection<'_>, form: &Form, driver: &str) -> Result<Piece, Error> {
     let mut edits = Edits::default();
     if !form.uploads.is_empty() {
         let mut files = Writer::default();
@@ -163,11 +208,11 @@ async fn by_driver(line: &mut Line<'_>, form: &Form, driver: &str) -> Result<Pie
         }
         edits.put("files", Some(files.end_array().take_json()));
     }
-    let mut reply = line.call_driver(
+    let mut reply = connection.call_driver(
         driver,
         DriverCall { input: Some(edits.json(form.fields())), ..DriverCall::default() },
     )?;
-    let event = line.read_event(&mut *reply).await?.ok_or_else(cut_stream)?;
+    let event = connection.read_event(&mut *reply).await?.ok_or_else(cut_stream)?;
     let output: Json = event.output.ok_or_else(|| malformed("no `output`"))?;
     let body = match output.clone().into_text().filter(|_| form.kind == ModelKind::Speech) {
         Some(audio) => {

@@ -6,7 +6,8 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 
 use crate::chat::{Error, ModelKind};
-use crate::engine::{Engine, Input, Request};
+use crate::engine::instance::Engine;
+use crate::engine::request::{Input, Request};
 use crate::json::{Document, Fields, Json, Kind, Node, Problem, Text, Writer, decode};
 use crate::wire::forward::Edits;
 use crate::wire::kinds::decision::{QuestionKind, label};
@@ -125,23 +126,11 @@ impl Engine {
             document = Document::parse(edits.apply(document.root())).map_err(Problem::from)?;
         }
         self.read_with(document.root(), &|fields| {
-            let (mut out, mut uploads) = (Writer::default(), Vec::new());
+            let mut out = Writer::default();
+            let mut uploads = Vec::new();
             let path = write_form(kind, document.root(), fields, out.object(), &mut uploads)?;
             let form = Form::new(path, out.end_object().take(), uploads.into())?;
             Ok(Input::Kind { form: Rc::new(form), for_client: false })
-        })
-    }
-}
-
-impl Request {
-    /// An OpenAI client's request, answered in its own form.
-    pub fn of_client(form: Form) -> Result<Self, Error> {
-        let model = form.fields().get("model");
-        let model = decode(model.if_set().ok_or_else(|| Problem::missing(form.fields(), "model"))?)?;
-        Ok(Self {
-            model: Some(model),
-            input: Input::Kind { form: Rc::new(form), for_client: true },
-            ..Self::default()
         })
     }
 }

@@ -2,12 +2,14 @@
 
 use crate::catalog::{OutputType, ResultSelection};
 use crate::chat::{Error, Part};
-use crate::engine::RunResult;
-use crate::engine::chat::follow_up;
+use crate::engine::children::{ChildPrompt, Children};
+use crate::engine::result::RunResult;
 use crate::engine::run::Run;
 use crate::json::{Json, Writer};
 use crate::order;
+use crate::output::canonical;
 use crate::record::RunType;
+use crate::select::Candidate;
 use crate::wire::ChatInput;
 
 const JUDGE_TEMPLATE: &str = "Several models answered one prompt. Rank their answers, best first.
@@ -22,53 +24,84 @@ The answers, as JSON:
 Reply with only this JSON, listing every candidate once; rank 1 is the best:
 {\"rankings\": [{\"candidateId\": \"...\", \"rank\": 1, \"rationale\": \"...\"}]}";
 
-/// The successes, best first.
-pub(super) async fn rank(run: &mut Run, successes: Vec<RunResult>, input: &ChatInput) -> Vec<RunResult> {
+/// The successes, best first. A judge that lists no models of its own runs on `first_choice`.
+pub(super) async fn rank(
+    run: &Run,
+    children: &Children<'_>,
+    first_choice: &Candidate,
+    successes: Vec<RunResult>,
+    input: &ChatInput,
+) -> Vec<RunResult> {
     if successes.len() < 2 {
         return successes;
     }
-    let settings = &run.plan.settings;
-    let best = match settings.result_selection {
+    let best = match run.plan.settings.result_selection {
         ResultSelection::First => Vec::new(),
         ResultSelection::Random => {
             vec![(run.context.host.random.fraction() * successes.len() as f64) as usize]
         }
         ResultSelection::Consensus => commonest(&successes).into_iter().collect(),
-        ResultSelection::Judge => judge(run, &successes, input).await.unwrap_or_else(|why| {
-            run.warn(format!("the judge failed, so the first answer was taken: {why}"));
-            Vec::new()
-        }),
+        ResultSelection::Judge => {
+            judge(run, children, first_choice, &successes, input).await.unwrap_or_else(|why| {
+                run.reporter.warn(&format!("the judge failed, so the first answer was taken: {why}"));
+                Vec::new()
+            })
+        }
     };
     let mut unranked: Vec<_> = successes.into_iter().map(Some).collect();
     let rest = 0..unranked.len();
     best.into_iter().chain(rest).filter_map(|index| unranked.get_mut(index)?.take()).collect()
 }
 
-/// The earliest of the commonest outputs.
+/// The earliest of the commonest answers.
 fn commonest(successes: &[RunResult]) -> Option<usize> {
-    let output = |result: &RunResult| {
-        let calls = result.tool_calls.iter().flat_map(|call| ["\n", &call.name, call.arguments.raw()]);
-        calls.fold(result.text.decode().trim().to_owned(), |output, piece| output + piece)
+    let answers: Vec<_> = successes.iter().map(vote).collect();
+    let votes = |answer: &String| answers.iter().filter(|other| *other == answer).count();
+    answers.iter().enumerate().rev().max_by_key(|(_, answer)| votes(answer)).map(|(index, _)| index)
+}
+
+/// An answer in a form that is the same however its value and its tool calls were spelled.
+fn vote(result: &RunResult) -> String {
+    let mut vote = match &result.value {
+        Some(value) => match value.clone().into_text() {
+            Some(text) => text.decode().trim().to_owned(),
+            None => by_value(value),
+        },
+        None => result.text.decode().trim().to_owned(),
     };
-    let outputs: Vec<_> = successes.iter().map(output).collect();
-    let votes = |output: &String| outputs.iter().filter(|other| *other == output).count();
-    outputs.iter().enumerate().rev().max_by_key(|(_, output)| votes(output)).map(|(index, _)| index)
+    for call in &result.tool_calls {
+        vote += &format!("\n{}{}", call.name, by_value(&call.arguments));
+    }
+    vote
+}
+
+fn by_value(json: &Json) -> String {
+    json.document().map_or_else(|_| json.raw().into(), |document| canonical(document.root()))
 }
 
 /// Indexes into `successes`, by the judge's ranks.
-async fn judge(run: &mut Run, successes: &[RunResult], input: &ChatInput) -> Result<Vec<usize>, String> {
-    let named = run.plan.settings.result_selector_prompt.as_deref();
-    let request = case_for_judge(successes, input)
-        .and_then(|data| follow_up(run, named, "judge", JUDGE_TEMPLATE, data));
-    let mut request = request.map_err(|error| error.message.clone())?;
+async fn judge(
+    run: &Run,
+    children: &Children<'_>,
+    first_choice: &Candidate,
+    successes: &[RunResult],
+    input: &ChatInput,
+) -> Result<Vec<usize>, String> {
+    let prompt = ChildPrompt {
+        named: run.plan.settings.result_selector_prompt.as_deref(),
+        built_in_name: "judge",
+        built_in_template: JUDGE_TEMPLATE,
+        data: case_for_judge(successes, input).map_err(|error| error.to_string())?,
+    };
+    let mut request = prompt.request_to(run, first_choice).map_err(|error| error.to_string())?;
     request.options.settings.output_type = Some(OutputType::Object);
-    let mut verdict = run.child(request, RunType::ResultSelector, None).await;
-    run.adopt(&mut verdict);
+    let verdict = children.run(request, RunType::ResultSelector, &run.context.cancellation).await;
     if let Some(error) = &verdict.error {
         // Its message may quote the answers, and is in its own record.
         return Err(format!("its run ended in `{}`", error.class));
     }
-    let verdict = verdict.value.unwrap_or_default().document().map_err(|error| error.to_string())?;
+    let verdict =
+        verdict.value.ok_or("its answer is not JSON")?.document().map_err(|error| error.to_string())?;
     let mut ranks = Vec::new();
     for ranking in verdict.root().get("rankings").items() {
         let id = ranking.get("candidateId").or(ranking.get("candidate_id"));

@@ -26,7 +26,7 @@ fn tried(settings: Value) -> String {
 }
 
 #[test]
-fn each_class_of_error_stops_moves_on_or_drops_the_vendor() {
+fn each_class_of_error_moves_on_or_drops_the_vendor() {
     for (served, class, calls) in [
         (Served::interrupted("ECONNRESET"), "network", "a a b"),
         (Served::bytes(200, "{\"choi").then(Ending::Reset), "network", "a a b"),
@@ -36,8 +36,8 @@ fn each_class_of_error_stops_moves_on_or_drops_the_vendor() {
         (Served::error(404, "gone"), "model", "a a b"),
         (Served::error(529, "busy"), "unavailable", "a a b"),
         (Served::error(500, "bug"), "server", "a a b"),
-        (Served::error(400, "x is required"), "vendor_validation", "a b"),
-        (Served::error(400, "no"), "invalid_request", "a"),
+        (Served::error(400, "x is required"), "vendor_validation", "a a b"),
+        (Served::error(400, "no"), "invalid_request", "a a b"),
         (Served::error(418, "tea"), "unknown", "a a b"),
         (
             Served::json(json!({ "error": { "message": "backend gone", "code": 503 } })),
@@ -50,7 +50,7 @@ fn each_class_of_error_stops_moves_on_or_drops_the_vendor() {
         rig.world.serve("a", [served]);
         let result = rig.chat(json!({ "models": ["ma", "a/second", "mb"] }));
         assert_eq!((&result["attempts"][0]["error"]["class"], called(&rig).as_str()), (&json!(class), calls));
-        assert_eq!(result["success"], calls != "a");
+        assert_eq!(result["success"], true);
     }
 }
 
@@ -253,7 +253,7 @@ fn a_host_may_override_the_settings_order_delay_and_decision() {
 
 #[test]
 fn a_host_cannot_retry_for_ever_what_is_never_sent() {
-    let decide = Rc::new(|failure: &fairlead::engine::Failure| {
+    let decide = Rc::new(|failure: &fairlead::engine::FailoverQuery| {
         assert!(failure.attempt < 100);
         Ok(Some(Decision::Retry))
     });

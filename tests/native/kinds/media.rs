@@ -68,7 +68,8 @@ fn an_edit_sends_its_source_and_mask_and_a_files_name_stays_a_name() {
 
 #[test]
 fn what_no_model_could_answer_fails_uncalled() {
-    let rig = rig("image", Value::Null, json!({}));
+    let rig_for = |kind: &str| rig(kind, Value::Null, json!({}));
+    let rig = rig_for("image");
     let file = json!({ "data": "", "mimeType": "audio/wav" });
     for (kind, request, expected) in [
         (Image, json!({ "text": " " }), "a `prompt`"),
@@ -77,7 +78,9 @@ fn what_no_model_could_answer_fails_uncalled() {
         (Speech, json!({ "text": "\n" }), "not blank"),
         (Transcription, json!({ "audio": file }), "not empty"),
     ] {
+        let rig = rig_for(kind.as_str());
         assert!(message(&call(&rig, kind, request)).contains(expected), "{expected}");
+        assert!(rig.world.sent().is_empty());
     }
     assert!(
         post(&rig, "/images/generations", r#"{"model":"one","prompt":"x","stream":true}"#)

@@ -1,101 +1,39 @@
-//! The money side of an attempt: reserve before it, price it, and settle once however it ends.
+//! Reserves an attempt's cost before it is made, and settles once, however it ends.
 
-use std::rc::Rc;
-
-use super::attempts::{Observed, Operation};
+use super::billing::{Bill, price_at};
 use super::run::Run;
-use super::watch::{HOST_PATIENCE_MS, within};
-use crate::catalog::{Offering, Price, undated};
-use crate::chat::{Error, ErrorClass, Money, Protocol, Usage};
-use crate::govern::{Charge, Hold, Verdict, cost_of, is_unbilled};
-use crate::host::{Answer, LogEntry, Severity, Task};
+use super::timeouts::{HOST_TIMEOUT_MS, within};
+use crate::catalog::Offering;
+use crate::chat::{Error, ErrorClass};
+use crate::govern::{Charge, Demand, Hold, Verdict};
+use crate::host::{Answer, Cancellation, LogEntry, Severity, Task};
 
 /// How long a reply waits for its settlement, so that the caller's next request sees it.
 const SETTLEMENT_WAIT_MS: u64 = 2000;
 /// The pauses between tries at a settlement. After the last, the lease runs out and is charged in full.
 const SETTLEMENT_PAUSES_MS: [u64; 4] = [100, 1000, 4000, 10_000];
 
-pub(super) struct Bill {
-    pub usage: Option<Usage>,
-    pub cost: Option<Money>,
-}
-
-impl Bill {
-    pub const NOTHING: Self = Self { usage: None, cost: Some(Money::ZERO) };
-
-    pub fn of(run: &Run, offering: &Offering, observed: &Observed, operation: &dyn Operation) -> Self {
-        let metering = &observed.metering;
-        let follows_anthropic = offering.vendor.protocol == Protocol::Anthropic;
-        let price = |model: Option<&str>, usage: &Usage, refused_at_once: Option<Option<&str>>| {
-            if refused_at_once
-                .is_some_and(|category| is_unbilled(&run.plan.settings, category, follows_anthropic))
-            {
-                return Some(Money::ZERO);
-            }
-            let card = run.price_at(offering, model)?;
-            cost_of(usage, &card, card.tier_at(run.now()).or(metering.service_tier.as_deref()))
-        };
-        let refusal = observed.finish.as_ref().and_then(|finish| finish.refusal.as_ref());
-        let refused_at_once =
-            refusal.filter(|_| !observed.saw_output).map(|refusal| refusal.category.as_deref());
-
-        let Some((last, earlier)) = metering.iterations.split_last() else {
-            let usage = match metering.usage {
-                Some(usage) if !metering.output_pending => usage,
-                Some(usage) => {
-                    let output_tokens = usage.output_tokens.max(operation.estimate().output_tokens);
-                    Usage { output_tokens, estimated: true, ..usage }
-                }
-                None => operation.estimate(),
-            };
-            let cost =
-                metering.cost.or_else(|| price(observed.reported_model.as_deref(), &usage, refused_at_once));
-            return Self { usage: Some(usage), cost };
-        };
-        let mut usage = last.usage;
-        let mut cost = price(last.model.as_deref(), &last.usage, refused_at_once);
-        for step in earlier {
-            usage += step.usage;
-            let refused =
-                step.refused.as_ref().filter(|_| step.usage.output_tokens == 0).map(Option::as_deref);
-            cost = cost.zip(price(step.model.as_deref(), &step.usage, refused)).map(|(sum, more)| sum + more);
-        }
-        Self { usage: Some(usage), cost: metering.cost.or(cost) }
-    }
-}
-
-impl Run {
-    pub fn has_budget(&self) -> bool {
-        self.record.budget.is_some()
-    }
-
-    /// The answering model's rates, else the requested one's, else the default.
-    fn price_at(&self, offering: &Offering, answering: Option<&str>) -> Option<Rc<Price>> {
-        // A dated snapshot of the requested model is that model, at whatever price the catalog gave it.
-        let is_requested =
-            |name: &&str| offering.price.is_some() && [*name, undated(name)].contains(&&*offering.api_name);
-        let other = answering.filter(|name| !is_requested(name));
-        other
-            .and_then(|name| self.engine.catalog.price_of(&offering.vendor, name))
-            .or_else(|| offering.price.clone())
-            .or_else(|| self.plan.settings.default_pricing.clone())
-    }
-}
-
 /// One call's holds: none without a budget, two when a client and its route each have one.
 #[derive(Default)]
-pub(super) struct Reservation(Vec<Hold>);
+pub struct Reservation(Vec<Hold>);
 
 impl Reservation {
-    pub async fn make(run: &Run, offering: &Offering, operation: &dyn Operation) -> Result<Self, Error> {
+    /// For the run's call `number`. `cancellation` is the attempt's.
+    pub async fn make(
+        run: &Run,
+        number: u32,
+        offering: &Offering,
+        demand: Option<Result<Demand, String>>,
+        cancellation: &Cancellation,
+    ) -> Result<Self, Error> {
         let mut reservation = Self::default();
-        let Some(demand) = run.has_budget().then(|| operation.demand(offering)).flatten() else {
+        let Some(demand) = demand else {
             return Ok(reservation);
         };
         let demand = demand
             .map_err(|why| denied("unbounded_cost", format!("a budget cannot cover this call: {why}")))?;
         let amount_usd =
-            run.price_at(offering, None).and_then(|price| demand.ceiling(&price)).ok_or_else(|| {
+            price_at(run, offering, None).and_then(|price| demand.ceiling(&price)).ok_or_else(|| {
                 let advice = "give it a `price`, or set `defaultPricing`";
                 denied(
                     "unpriced_model",
@@ -109,7 +47,7 @@ impl Reservation {
             let hold =
                 run.engine.budget_named(name).map_err(|why| denied("unknown_budget", why)).map(|budget| {
                     Hold {
-                        id: format!("{}-{}", run.summary.id, run.summary.attempts.len() + 1),
+                        id: format!("{}-{number}", run.id()),
                         budget: budget.name.clone(),
                         ceiling_usd: budget.ceiling,
                         period: budget.period,
@@ -120,10 +58,10 @@ impl Reservation {
                         tokens: demand.usage.tokens_used(),
                     }
                 });
-            match async { reserve(run, hold?).await }.await {
+            match async { reserve(run, hold?, cancellation).await }.await {
                 Ok(hold) => reservation.0.push(hold),
                 Err(error) => {
-                    reservation.settle(run, &Bill::NOTHING).await;
+                    reservation.settle(run, &Bill::NOTHING, cancellation).await;
                     return Err(error);
                 }
             }
@@ -143,13 +81,13 @@ impl Reservation {
                 let (mut renewed, clock) = (ledger.renew(hold, host.clock.now_ms()), host.clock.clone());
                 // A lease outlasts two lost renewals, and a late settlement still corrects the books.
                 host.background.spawn(Box::pin(async move {
-                    within(&*clock, HOST_PATIENCE_MS, &mut renewed).await.ok();
+                    within(&*clock, HOST_TIMEOUT_MS, &mut renewed).await.ok();
                 }));
             }
         }))
     }
 
-    pub async fn settle(self, run: &Run, bill: &Bill) {
+    pub async fn settle(self, run: &Run, bill: &Bill, cancellation: &Cancellation) {
         for hold in self.0 {
             let usage = bill.usage.unwrap_or_default();
             let charge = Charge {
@@ -159,14 +97,14 @@ impl Reservation {
             };
             let mut settling = run.engine.ledger(&run.context).settle(&hold, charge, run.now());
             let waiting = within(&*run.context.host.clock, SETTLEMENT_WAIT_MS, &mut settling);
-            if run.context.cancellation.or_cancelled(waiting).await != Some(Ok(())) {
+            if cancellation.or_cancelled(waiting).await != Some(Ok(())) {
                 settle_later(run, hold, charge, None);
             }
         }
     }
 }
 
-async fn reserve(run: &Run, hold: Hold) -> Result<Hold, Error> {
+async fn reserve(run: &Run, hold: Hold, cancellation: &Cancellation) -> Result<Hold, Error> {
     let mut reserving = run.engine.ledger(&run.context).reserve(&hold, run.now());
     let mut is_answered = false;
     let answer = {
@@ -175,7 +113,7 @@ async fn reserve(run: &Run, hold: Hold) -> Result<Hold, Error> {
             is_answered = true;
             verdict
         });
-        run.consult(&mut watched).await
+        run.timeouts(cancellation, run.deadline()).await_host(&mut watched).await
     };
     let error = match answer {
         Ok(Ok(Verdict { granted: true, .. })) => return Ok(hold),
@@ -201,11 +139,11 @@ fn settle_later(run: &Run, hold: Hold, charge: Charge, reserving: Option<Answer<
     let settling = async move {
         let clock = &*host.clock;
         if let Some(mut reserving) = reserving {
-            within(clock, HOST_PATIENCE_MS, &mut reserving).await.ok();
+            within(clock, HOST_TIMEOUT_MS, &mut reserving).await.ok();
         }
         for pause_ms in SETTLEMENT_PAUSES_MS.map(Some).into_iter().chain([None]) {
             let mut settled = ledger.settle(&hold, charge, clock.now_ms());
-            let Err(why) = within(clock, HOST_PATIENCE_MS, &mut settled).await else { return };
+            let Err(why) = within(clock, HOST_TIMEOUT_MS, &mut settled).await else { return };
             match pause_ms {
                 Some(pause_ms) => clock.sleep(pause_ms).await,
                 None => {

@@ -68,12 +68,13 @@ impl StreamEvent {
 pub enum Framing {
     /// Each write is one JSON array of events. The stream always ends in `finish` or `error`.
     JsonArray,
-    /// Server-sent events. A run that fails before the stream opens writes nothing.
+    /// Server-sent events, kept alive through pauses. A run that fails before the stream opens writes nothing.
     ServerSent,
 }
 
-/// What is known when a stream's first content arrives.
-#[derive(Clone, Debug)]
+/// What is known when a stream opens. One that is opened only to be kept alive names no model or vendor,
+/// since failover may still change them.
+#[derive(Clone, Debug, Default)]
 pub struct Opening {
     pub run_id: String,
     pub model: String,
@@ -103,8 +104,11 @@ pub trait Sink {
     /// Called at most once, before the answer's first write.
     fn open(&mut self, _opening: &Opening) {}
 
-    /// Called at most once for each network chunk.
+    /// Called at most once for each network chunk, and for each keep-alive.
     fn write(&mut self, chunk: &str);
+
+    /// Called at most once, when the request cannot be sent again and the run has let go of its bytes.
+    fn release_request(&mut self) {}
 
     /// Pending while the consumer is behind; the provider is not read meanwhile.
     fn poll_ready(&mut self, context: &mut Context) -> Poll<()>;

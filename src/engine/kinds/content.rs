@@ -1,11 +1,12 @@
-//! Checks a reply and puts it into the run's result: as a value for the library, or a body for a client.
+//! Checks a reply and makes it the run's content: a value for the library, or a body for a client.
 
 use std::rc::Rc;
 
 use serde::Serialize;
 
 use crate::chat::{Error, ErrorClass, Media, MediaKind, ModelKind, Source, Usage};
-use crate::engine::run::Run;
+use crate::engine::answer::Content;
+use crate::engine::result::Output;
 use crate::json::{Json, Node, Text, Writer, encode};
 use crate::order;
 use crate::wire::errors::malformed;
@@ -13,20 +14,6 @@ use crate::wire::forward::Edits;
 use crate::wire::kinds::decision::{Question, QuestionKind, label};
 use crate::wire::kinds::embedding::Vectors;
 use crate::wire::kinds::{Body, Form, usage_json};
-
-/// What would be slow or lossy as JSON.
-#[derive(Debug)]
-pub enum Output {
-    /// One vector after another.
-    Vectors {
-        dimensions: usize,
-        numbers: Vec<f64>,
-    },
-    Bytes {
-        mime_type: String,
-        bytes: Vec<u8>,
-    },
-}
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
@@ -69,21 +56,21 @@ pub enum DecisionAnswer {
     },
 }
 
-pub(super) fn present(
-    run: &mut Run,
-    form: &Form,
-    body: Body,
-    usage: Usage,
-    for_client: bool,
-) -> Result<(), Error> {
+/// What a client's reply says of itself, where the provider's does not.
+pub(super) struct Origin<'a> {
+    pub model: &'a str,
+    pub started_at: u64,
+    pub usage: Usage,
+}
+
+pub(super) fn content(form: &Form, body: Body, origin: Origin, for_client: bool) -> Result<Content, Error> {
+    let usage = origin.usage;
     let document = match body {
-        Body::Bytes { mime_type, bytes } => {
-            present_bytes(run, form, mime_type, bytes);
-            return Ok(());
-        }
+        Body::Bytes { mime_type, bytes } => return Ok(content_of_bytes(form, mime_type, bytes)),
         Body::Json(document) => document,
     };
-    let (reply, result) = (document.root(), &mut run.result);
+    let reply = document.root();
+    let mut content = Content::default();
     // What a client's copy of the reply needs changed.
     let mut edits = Edits::default();
     let value = match form.kind {
@@ -91,7 +78,7 @@ pub(super) fn present(
             let vectors = Vectors::read(reply, form.inputs().len())?;
             let base64 = form.fields().get("encoding_format").is("base64");
             if !for_client {
-                result.output = Some(Rc::new(Output::Vectors {
+                content.output = Some(Rc::new(Output::Vectors {
                     dimensions: vectors.dimensions,
                     numbers: vectors.numbers()?,
                 }));
@@ -108,52 +95,45 @@ pub(super) fn present(
             (!for_client).then(|| Json::from_serialize(&images))
         }
         ModelKind::Transcription => {
-            result.text =
+            content.text =
                 reply.get("text").as_text().ok_or_else(|| malformed("a transcript with no text"))?;
             let seconds = Some(usage.seconds).filter(|seconds| *seconds > 0.0 && !usage.estimated);
-            Some(Json::from_serialize(&Transcript { text: result.text.clone(), seconds }))
+            Some(Json::from_serialize(&Transcript { text: content.text.clone(), seconds }))
         }
         ModelKind::Rerank => Some(ranking(form, reply, &mut edits)?),
         ModelKind::Decision => Some(answers(form, reply, for_client)?),
         ModelKind::Speech | ModelKind::Chat => return Err(malformed("JSON instead of audio")),
     };
-    result.value = value;
+    content.value = value;
     if for_client {
         if !reply.get("model").exists() && !matches!(form.kind, ModelKind::Image | ModelKind::Transcription) {
-            edits.set("model", &run.summary.model);
+            edits.set("model", origin.model);
         }
         if !reply.get("created").exists() && form.kind == ModelKind::Image {
-            edits.set("created", run.record.started_at / 1000);
+            edits.set("created", origin.started_at / 1000);
         }
         if !reply.get("usage").exists() && matches!(form.kind, ModelKind::Embedding | ModelKind::Decision) {
-            edits.put("usage", Some(usage_json(&with_children(run, usage))));
+            edits.put("usage", Some(usage_json(&usage)));
         }
         let edited = (!edits.is_empty()).then(|| Rc::new(edits.apply(reply)));
-        run.result.client_body = Some(edited.unwrap_or_else(|| document.into_source()));
+        content.client_body = Some(edited.unwrap_or_else(|| document.into_source()));
     }
-    Ok(())
+    Ok(content)
 }
 
-/// A prompt-backed model's usage is its child runs'.
-fn with_children(run: &Run, mut usage: Usage) -> Usage {
-    let children =
-        run.result.child_records.iter().filter(|child| child.parent_id.as_ref() == Some(&run.summary.id));
-    children.filter_map(|child| child.summary.usage).for_each(|more| usage += more);
-    usage
-}
-
-fn present_bytes(run: &mut Run, form: &Form, mime_type: String, bytes: Vec<u8>) {
+fn content_of_bytes(form: &Form, mime_type: String, bytes: Vec<u8>) -> Content {
+    let mut content = Content::default();
     if form.kind == ModelKind::Speech {
         let asked = form.fields().get("response_format").as_string();
         let format = asked.unwrap_or_else(|| if mime_type.contains("wav") { "wav" } else { "mp3" }.into());
-        run.result.value = Some(Writer::default().object().field("format", format).end_object().take_json());
+        content.value = Some(Writer::default().object().field("format", format).end_object().take_json());
     } else {
-        run.result.text = String::from_utf8_lossy(&bytes).as_ref().into();
-        run.result.value =
-            Some(Json::from_serialize(&Transcript { text: run.result.text.clone(), seconds: None }));
+        content.text = String::from_utf8_lossy(&bytes).as_ref().into();
+        content.value = Some(Json::from_serialize(&Transcript { text: content.text.clone(), seconds: None }));
     }
     let mime_type = if mime_type.is_empty() { "application/octet-stream".into() } else { mime_type };
-    run.result.output = Some(Rc::new(Output::Bytes { mime_type, bytes }));
+    content.output = Some(Rc::new(Output::Bytes { mime_type, bytes }));
+    content
 }
 
 fn images(reply: Node) -> Result<Vec<Media>, Error> {
@@ -203,7 +183,8 @@ fn ranking(form: &Form, reply: Node, edits: &mut Edits) -> Result<Json, Error> {
         other.score.total_cmp(&one.score).then(one.index.cmp(&other.index))
     });
     let most = form.number("top_n").or(form.number("top_k")).and_then(|most| most.try_into().ok());
-    let (mut documents, mut items) = (Writer::default(), Writer::default());
+    let mut documents = Writer::default();
+    let mut items = Writer::default();
     documents.array();
     items.array();
     for (document, item) in ranked.iter().take(most.unwrap_or(usize::MAX)) {

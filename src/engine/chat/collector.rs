@@ -1,14 +1,14 @@
 //! Takes in one attempt's reply: counts it, keeps what is needed, and passes it on.
 
-use super::outlet::Outlet;
 use crate::chat::{Content, Delta, Error, ErrorClass, Finish, Metering, Part, Reply, ReplyBuilder};
+use crate::engine::stream::EventBuffer;
 use crate::json::{Text, TextBuilder};
 use crate::prompt::PrefillJoin;
 use crate::wire::DeltaSink;
 
-/// What has been heard of a reply so far.
+/// What has been seen of a reply so far.
 #[derive(Default)]
-pub(super) struct Heard {
+pub(super) struct Collector {
     pub id: Option<String>,
     pub model: Option<String>,
     pub metering: Metering,
@@ -25,7 +25,7 @@ pub(super) struct Heard {
     half_pair: Option<Text>,
 }
 
-impl Heard {
+impl Collector {
     pub fn new(keeps_parts: bool, prefill: Option<&str>) -> Self {
         Self {
             builder: keeps_parts.then(ReplyBuilder::default),
@@ -47,8 +47,10 @@ impl Heard {
 
     /// Takes a reply that came in one piece.
     pub fn whole(&mut self, mut reply: Reply) {
-        (self.id, self.model) = (reply.id.clone(), reply.model.clone());
-        (self.metering, self.finish) = (reply.metering.clone(), Some(reply.finish.clone()));
+        self.id = reply.id.clone();
+        self.model = reply.model.clone();
+        self.metering = reply.metering.clone();
+        self.finish = Some(reply.finish.clone());
         self.saw_content = reply.parts.iter().any(|part| part.as_text().is_none_or(|text| !text.is_empty()));
         let needs_estimate = self.metering.usage.is_none() || self.metering.output_pending;
         for part in &reply.parts {
@@ -59,7 +61,9 @@ impl Heard {
                 _ => 0,
             };
         }
-        if let Some(mut join) = self.prefill.take().filter(|_| reply.finish.refusal.is_none()) {
+        if let Some(mut join) = self.prefill.take()
+            && reply.finish.refusal.is_none()
+        {
             let mut joined = |text: &str| Text::from(join.push(text) + &join.finish());
             match reply.parts.iter_mut().find(|part| part.as_text().is_some()).map(|part| &mut part.content) {
                 Some(Content::Text { text }) => *text = joined(&text.decode()),
@@ -69,34 +73,38 @@ impl Heard {
         self.whole = Some(reply);
     }
 
-    /// Whatever has been heard, finished or not.
+    /// Whatever has been seen, finished or not. A stream that is only relayed has no parts.
     pub fn take_reply(&mut self) -> Reply {
         self.whole.take().unwrap_or_else(|| Reply {
             id: self.id.clone(),
             model: self.model.clone(),
             finish: self.finish.clone().unwrap_or_default(),
             metering: self.metering.clone(),
-            ..self.builder.take().unwrap_or_default().finish()
+            ..self.builder.take().map(ReplyBuilder::finish).unwrap_or_default()
         })
     }
 }
 
-pub(super) struct Listener<'a, 'sink> {
-    pub heard: &'a mut Heard,
-    pub outlet: Option<&'a mut Outlet<'sink>>,
+/// Passes a stream's deltas to the collector, and to the caller's events if it is streamed to.
+pub(super) struct Relay<'a> {
+    pub collector: &'a mut Collector,
+    pub events: Option<&'a mut EventBuffer>,
 }
 
-impl Listener<'_, '_> {
+impl Relay<'_> {
     fn pass_on(&mut self, delta: Delta) {
-        if let Some(outlet) = &mut self.outlet {
-            outlet.delta(&delta);
+        if let Some(events) = &mut self.events {
+            events.delta(&delta);
         }
         match delta {
-            Delta::Start { id, model } => (self.heard.id, self.heard.model) = (id, model),
-            Delta::Metering(metering) => self.heard.metering = *metering,
-            Delta::Finish(finish) => self.heard.finish = Some(*finish),
+            Delta::Start { id, model } => {
+                self.collector.id = id;
+                self.collector.model = model;
+            }
+            Delta::Metering(metering) => self.collector.metering = *metering,
+            Delta::Finish(finish) => self.collector.finish = Some(*finish),
             content => {
-                if let Some(builder) = &mut self.heard.builder {
+                if let Some(builder) = &mut self.collector.builder {
                     builder.push(content);
                 }
             }
@@ -113,14 +121,14 @@ impl Listener<'_, '_> {
             _ => None,
         };
         let (whole, half) = halves.map_or((text, None), |(whole, half)| (whole, Some(half)));
-        self.heard.half_pair = half;
+        self.collector.half_pair = half;
         if !whole.is_empty() {
             self.join_prefill(Delta::Text(whole));
         }
     }
 
     fn join_prefill(&mut self, delta: Delta) {
-        match (&delta, &mut self.heard.prefill) {
+        match (&delta, &mut self.collector.prefill) {
             (Delta::Text(text), Some(join)) => {
                 let text = join.push(&text.decode());
                 return self.pass_on_text(text);
@@ -141,35 +149,38 @@ impl Listener<'_, '_> {
     }
 }
 
-impl DeltaSink for Listener<'_, '_> {
+impl DeltaSink for Relay<'_> {
     fn delta(&mut self, delta: Delta) {
-        let heard = &mut *self.heard;
-        heard.saw_content |= delta.is_content();
-        heard.saw_reasoning |= matches!(delta, Delta::Reasoning(_));
+        let collector = &mut *self.collector;
+        collector.saw_content |= delta.is_content();
+        collector.saw_reasoning |= matches!(delta, Delta::Reasoning(_));
         if let Delta::Text(text) | Delta::Reasoning(text) | Delta::ToolArguments { text, .. } = &delta {
-            heard.characters += text.characters();
+            collector.characters += text.characters();
         }
         let held = match &delta {
             Delta::Metering(_) => None,
-            _ => heard.half_pair.take(),
+            _ => collector.half_pair.take(),
         };
         match (delta, held) {
             (Delta::Text(text), None) => self.hold_half_pair(text),
             (Delta::Text(text), Some(half)) => {
                 let mut joined = TextBuilder::default();
-                [half, text].iter().for_each(|piece| joined.push(piece));
+                joined.push(&half);
+                joined.push(&text);
                 self.hold_half_pair(joined.finish());
             }
             (delta, held) => {
-                held.into_iter().for_each(|half| self.join_prefill(Delta::Text(half)));
+                if let Some(half) = held {
+                    self.join_prefill(Delta::Text(half));
+                }
                 self.join_prefill(delta);
             }
         }
     }
 
     fn frame(&mut self, event: &str) {
-        if let Some(outlet) = &mut self.outlet {
-            outlet.frame(event);
+        if let Some(events) = &mut self.events {
+            events.frame(event);
         }
     }
 }

@@ -12,18 +12,47 @@ use crate::chat::{Error, ErrorClass};
 use crate::host::Credential;
 use crate::order;
 
-/// A candidate that can be called.
+/// A candidate with the key to call it with.
 #[derive(Clone)]
-pub struct Seat {
+pub struct Target {
     index: usize,
     pub candidate: Candidate,
     pub credential: Option<Credential>,
 }
 
-impl Seat {
+impl Target {
     pub fn offering(&self) -> &Rc<Offering> {
         &self.candidate.offering
     }
+
+    /// The same candidate with another of its keys that is not rate-limited. `tried` gains those passed over.
+    pub async fn with_spare_key(
+        &self,
+        keyring: &Keyring<'_>,
+        tried: &mut Vec<Credential>,
+        health: &dyn Fn(&Self) -> Health,
+    ) -> Option<Self> {
+        tried.push(self.credential.clone()?);
+        loop {
+            let credential = keyring.spare(&self.candidate, tried).await?;
+            let spare = Self { credential: Some(credential.clone()), ..self.clone() };
+            if !matches!(health(&spare), Health::RateLimited { .. }) {
+                return Some(spare);
+            }
+            tried.push(credential);
+        }
+    }
+}
+
+/// What earlier runs have learned about a target, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Health {
+    Ready,
+    CircuitOpen,
+    /// The provider asked not to be called for this much longer.
+    RateLimited {
+        wait_ms: u64,
+    },
 }
 
 struct Entry {
@@ -34,17 +63,17 @@ struct Entry {
     ruled_out: bool,
 }
 
-pub struct Roster {
+pub struct CandidatePool {
     strategy: SelectionStrategy,
     entries: Vec<Entry>,
     /// How many entries selection chose. The rest are reserves for failover.
     selected: usize,
     winner: Option<usize>,
-    /// Entries found to have no key that nobody has been told of yet.
-    newly_keyless: Vec<Rc<Offering>>,
+    /// Entries that were skipped, and that nobody has been told of yet.
+    newly_skipped: Vec<usize>,
 }
 
-impl Roster {
+impl CandidatePool {
     pub fn new(Selection { strategy, candidates, reserves }: Selection) -> Self {
         let selected = candidates.len();
         let entry = |candidate| Entry {
@@ -54,32 +83,32 @@ impl Roster {
             ruled_out: false,
         };
         let entries = candidates.into_iter().chain(reserves).map(entry).collect();
-        Self { strategy, entries, selected, winner: None, newly_keyless: Vec::new() }
+        Self { strategy, entries, selected, winner: None, newly_skipped: Vec::new() }
     }
 
     /// The first candidate with a key, among those that selection chose and that are not ruled out.
     pub async fn first(
         &mut self,
         keyring: &Keyring<'_>,
-        is_open: &dyn Fn(&Offering) -> bool,
-    ) -> Option<Seat> {
-        let order = (0..self.selected).collect();
-        let seat = self.first_of(order, keyring, is_open).await;
-        self.winner = seat.as_ref().map(|seat| seat.index).or(self.winner);
-        seat
+        health: &dyn Fn(&Target) -> Health,
+    ) -> Option<Target> {
+        let order: Vec<_> = (0..self.selected).collect();
+        let target = self.first_of(&order, keyring, health).await;
+        self.winner = target.as_ref().map(|target| target.index).or(self.winner);
+        target
     }
 
     /// Every selected candidate that has a key, in order.
-    pub async fn all(&mut self, keyring: &Keyring<'_>) -> Vec<Seat> {
-        let mut seats = Vec::new();
+    pub async fn all(&mut self, keyring: &Keyring<'_>) -> Vec<Target> {
+        let mut targets = Vec::new();
         for index in 0..self.selected {
-            seats.extend(self.seat(index, keyring).await);
+            targets.extend(self.target(index, keyring).await);
         }
-        seats
+        targets
     }
 
     /// The candidates that `strategy` would try after `failed`, best first, by index.
-    pub fn successors(&self, failed: &Seat, reaction: Reaction, settings: &ResolvedSettings) -> Vec<usize> {
+    pub fn successors(&self, failed: &Target, reaction: Reaction, settings: &ResolvedSettings) -> Vec<usize> {
         let from = failed.offering();
         let strategy = settings.failover_strategy;
         let model_strategy = settings.failover_model_strategy;
@@ -102,27 +131,43 @@ impl Roster {
         ranked.into_iter().map(|(_, index)| index).collect()
     }
 
-    /// The first of `order` with a key. One whose circuit is open is taken only when no other is left.
+    /// The first of `order` that has a key and is healthy. When none is, the least unhealthy.
     pub async fn first_of(
         &mut self,
-        order: Vec<usize>,
+        order: &[usize],
         keyring: &Keyring<'_>,
-        is_open: &dyn Fn(&Offering) -> bool,
-    ) -> Option<Seat> {
-        let mut last_resort = None;
-        for index in order {
-            let Some(seat) = self.seat(index, keyring).await else { continue };
-            if !is_open(seat.offering()) {
-                return Some(seat);
+        health: &dyn Fn(&Target) -> Health,
+    ) -> Option<Target> {
+        let mut last_resort: Option<(Health, Target)> = None;
+        for &index in order {
+            let Some(target) = self.target(index, keyring).await else { continue };
+            let state = health(&target);
+            let availability = match state {
+                Health::Ready => return Some(target),
+                Health::CircuitOpen => Availability::CircuitOpen,
+                Health::RateLimited { .. } => {
+                    if let Some(spare) = target.with_spare_key(keyring, &mut Vec::new(), health).await {
+                        return Some(spare);
+                    }
+                    Availability::RateLimited
+                }
+            };
+            self.mark(index, availability);
+            if last_resort.as_ref().is_none_or(|(best, _)| state < *best) {
+                last_resort = Some((state, target));
             }
-            self.mark(index, Availability::CircuitOpen);
-            last_resort = last_resort.or(Some(seat));
         }
-        last_resort
+        last_resort.map(|(_, target)| target)
+    }
+
+    /// Whether any candidate but this one might still be called.
+    pub fn has_others(&self, target: &Target) -> bool {
+        let mut entries = self.entries.iter().enumerate();
+        entries.any(|(index, entry)| index != target.index && !entry.ruled_out)
     }
 
     /// Leaves `failed` for good, and every candidate that its failure rules out.
-    pub fn leave(&mut self, failed: &Seat, reaction: Reaction) {
+    pub fn leave(&mut self, failed: &Target, reaction: Reaction) {
         for (index, entry) in self.entries.iter_mut().enumerate() {
             entry.ruled_out |=
                 index == failed.index || rules_out(reaction, failed.offering(), &entry.candidate.offering);
@@ -130,9 +175,9 @@ impl Roster {
     }
 
     /// Leaves a candidate that cannot take this request.
-    pub fn pass_over(&mut self, seat: &Seat) {
-        self.mark(seat.index, Availability::Unsuitable);
-        self.leave(seat, Reaction::DropCandidate);
+    pub fn pass_over(&mut self, target: &Target) {
+        self.mark(target.index, Availability::Unsuitable);
+        self.leave(target, Reaction::DropCandidate);
     }
 
     /// Rules out every other model. A model goes by the catalog's name, or by the provider's, which
@@ -143,8 +188,11 @@ impl Roster {
         }
     }
 
-    pub fn take_newly_keyless(&mut self) -> Vec<Rc<Offering>> {
-        std::mem::take(&mut self.newly_keyless)
+    /// The candidates that have been skipped since this was last asked, other than the one `chosen`.
+    pub fn take_newly_skipped(&mut self, chosen: Option<&Target>) -> Vec<CandidateReport> {
+        let skipped = std::mem::take(&mut self.newly_skipped).into_iter();
+        let skipped = skipped.filter(|index| chosen.is_none_or(|chosen| chosen.index != *index));
+        skipped.filter_map(|index| self.describe(index)).collect()
     }
 
     pub fn describe(&self, index: usize) -> Option<CandidateReport> {
@@ -193,14 +241,14 @@ impl Roster {
         Error::new(ErrorClass::NoCredentials, message)
     }
 
-    async fn seat(&mut self, index: usize, keyring: &Keyring<'_>) -> Option<Seat> {
+    async fn target(&mut self, index: usize, keyring: &Keyring<'_>) -> Option<Target> {
         let entry = self.entries.get_mut(index).filter(|entry| !entry.ruled_out)?;
         if entry.access.is_none() {
             let access = keyring.access(&entry.candidate).await;
             entry.availability = Availability::Available;
             if access == Access::Missing {
                 entry.availability = Availability::NoCredentials;
-                self.newly_keyless.push(entry.candidate.offering.clone());
+                self.newly_skipped.push(index);
             }
             entry.access = Some(access);
         }
@@ -209,12 +257,13 @@ impl Roster {
             Access::Keyless => None,
             Access::With(credential) => Some(credential.clone()),
         };
-        Some(Seat { index, candidate: entry.candidate.clone(), credential })
+        Some(Target { index, candidate: entry.candidate.clone(), credential })
     }
 
     fn mark(&mut self, index: usize, availability: Availability) {
         if let Some(entry) = self.entries.get_mut(index) {
             entry.availability = availability;
+            self.newly_skipped.push(index);
         }
     }
 }
