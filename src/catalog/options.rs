@@ -22,9 +22,11 @@ layered! {
         pub expose_error_body: Option<bool>,
         pub expose_malformed_args: Option<bool>,
         /// Sent verbatim as the provider's thinking field. Null suppresses a lower level's.
-        pub thinking: Option<Option<Json>> as Nullable,
+        #[serde(default, deserialize_with = "crate::declare::nullable", skip_serializing_if = "Option::is_none")]
+        pub thinking: Option<Option<Json>>,
         /// Turns thinking on or off, however the provider spells that. Null suppresses a lower level's.
-        pub thinking_mode: Option<Option<ThinkingMode>> as Nullable,
+        #[serde(default, deserialize_with = "crate::declare::nullable", skip_serializing_if = "Option::is_none")]
+        pub thinking_mode: Option<Option<ThinkingMode>>,
     }
 }
 

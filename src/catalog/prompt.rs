@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Options, pattern};
 use crate::chat::{ModelKind, Parameters, Role};
@@ -39,15 +39,15 @@ impl Prompt {
     }
 }
 
-spec! {
-    /// Where a prompt was written. `loadCatalog` adds it, so that later errors can point at the file.
-    #[derive(Clone, Debug, Serialize)]
-    #[cfg_attr(feature = "declarations", ts(rename = "PromptOrigin"))]
-    pub struct Origin {
-        pub file: String as Required,
-        /// The line on which a value starts, by key: `template`, `messages[0]`, `outputSchema`.
-        pub lines: IndexMap<String, u32> as Required,
-    }
+/// Where a prompt was written. `loadCatalog` adds it, so that later errors can point at the file.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[cfg_attr(feature = "declarations", ts(rename = "PromptOrigin"))]
+#[serde(rename_all = "camelCase")]
+pub struct Origin {
+    pub file: String,
+    /// The line on which a value starts, by key: `template`, `messages[0]`, `outputSchema`.
+    pub lines: IndexMap<String, u32>,
 }
 
 impl Origin {

@@ -1,6 +1,7 @@
 //! The catalog's smaller sections, as the engine and the gateway use them.
 
 use indexmap::IndexMap;
+use serde::Deserialize;
 
 use crate::chat::{Effort, Money};
 use crate::host::Secret;
@@ -43,19 +44,19 @@ words! {
     pub enum Period { #[default] Total = "total", Day = "day", Month = "month" }
 }
 
-spec! {
-    /// Who may call the gateway. A client's name is its agent id.
-    #[derive(Clone, Debug)]
-    #[cfg_attr(feature = "declarations", ts(rename = "ClientSpec"))]
-    pub struct Client {
-        /// The variable that holds the client's key.
-        pub key_env: String as Required,
-        pub budget: Option<String>,
-        /// The only routes, prompts and models that it may name. Default: all.
-        pub routes: Option<Vec<String>>,
-        pub effort_ceiling: Option<Effort>,
-        pub requests_per_minute: Option<u32>,
-    }
+/// Who may call the gateway. A client's name is its agent id.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[cfg_attr(feature = "declarations", ts(rename = "ClientSpec"))]
+#[serde(rename_all = "camelCase")]
+pub struct Client {
+    /// The variable that holds the client's key.
+    pub key_env: String,
+    pub budget: Option<String>,
+    /// The only routes, prompts and models that it may name. Default: all.
+    pub routes: Option<Vec<String>>,
+    pub effort_ceiling: Option<Effort>,
+    pub requests_per_minute: Option<u32>,
 }
 
 #[derive(Clone, Debug)]

@@ -8,7 +8,6 @@ use crate::json::{Json, decode};
 
 layered! {
     #[derive(PartialEq, Serialize)]
-    #[serde(rename_all = "camelCase")]
     #[cfg_attr(feature = "declarations", ts(rename = "ModelParameters"))]
     pub struct Parameters {
         #[serde(skip_serializing_if = "Option::is_none")]

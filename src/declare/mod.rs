@@ -1,13 +1,12 @@
 //! Macros for the types that users meet.
 
-mod read;
+use serde::{Deserialize, Deserializer};
 
-pub use read::*;
-
-/// Not inlined, so that there is one copy for each type instead of one for each field.
-#[inline(never)]
-pub fn inherit<T: Clone>(unset: &mut Option<T>, lower: &Option<T>) {
-    *unset = lower.clone();
+/// For a field where null means something else than leaving the key out. Serde would read both as `None`.
+pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<Option<T>>, D::Error> {
+    Option::deserialize(deserializer).map(Some)
 }
 
 /// Declares an enum of plain words, spelled in snake_case wherever a user meets them.
@@ -34,7 +33,7 @@ macro_rules! words {
 
             #[allow(dead_code, reason = "some words are only written")]
             pub fn parse(word: &str) -> Option<Self> {
-                Self::ALL.get($crate::declare::position(Self::WORDS, word)?).copied()
+                Self::ALL.iter().copied().find(|known| known.as_str() == word)
             }
         }
 
@@ -52,61 +51,39 @@ macro_rules! words {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                $crate::declare::read_word(deserializer, Self::WORDS, Self::ALL)
+                let word = String::deserialize(deserializer)?;
+                Self::parse(&word).ok_or_else(|| serde::de::Error::unknown_variant(&word, Self::WORDS))
             }
         }
     };
 }
 
 /// Declares a struct that users write, with its keys in camelCase.
-///
-/// Each field is an `Option`, `as Required` or `as Nullable`. It reads as a derived `Deserialize` would, but
-/// through one loop that all such structs share: serde's own code takes 500 bytes of wasm for each field.
 macro_rules! spec {
     ($(#[$meta:meta])* pub struct $name:ident {
-        $($(#[$field_meta:meta])* pub $field:ident: $kind:ty $(as $slot:ident)?,)*
+        $($(#[$field_meta:meta])* pub $field:ident: $kind:ty $(as Required)?,)*
     }) => {
-        #[derive(Default)]
-        #[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema))]
-        #[cfg_attr(feature = "declarations", ts(optional_fields, rename_all = "camelCase"))]
-        #[cfg_attr(feature = "declarations", schemars(rename_all = "camelCase"))]
+        #[derive(Default, serde::Deserialize)]
+        #[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+        #[serde(rename_all = "camelCase")]
         $(#[$meta])*
         pub struct $name {
             $($(#[$field_meta])* pub $field: $kind,)*
         }
-
-        impl $crate::declare::Spec for $name {
-            const KEYS: &[&str] = &[$($crate::declare::unpadded(&const {
-                $crate::declare::camel_case::<{ stringify!($field).len() }>(stringify!($field))
-            })),*];
-
-            fn fill<'de, M: serde::de::MapAccess<'de>>(&mut self, map: &mut M) -> Result<(), M::Error> {
-                use $crate::declare::{self, Slot};
-                declare::fill_slots(map, Self::KEYS, &mut [
-                    $(Some($(&mut declare::$slot)?(&mut self.$field) as &mut dyn Slot<M>)),*
-                ])
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                $crate::declare::read_spec(deserializer)
-            }
-        }
     };
 }
 
-/// Declares a `spec!` of optional settings that can be given at several levels.
+/// Declares a struct of optional settings that can be given at several levels.
 macro_rules! layered {
     ($(#[$meta:meta])* pub struct $name:ident {
-        $($(#[$field_meta:meta])* pub $field:ident: $kind:ty $(as $slot:ident)?,)*
+        $($(#[$field_meta:meta])* pub $field:ident: $kind:ty,)*
     }) => {
-        spec! {
-            #[derive(Clone, Debug)]
-            $(#[$meta])*
-            pub struct $name {
-                $($(#[$field_meta])* pub $field: $kind $(as $slot)?,)*
-            }
+        #[derive(Clone, Debug, Default, serde::Deserialize)]
+        #[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+        #[serde(rename_all = "camelCase")]
+        $(#[$meta])*
+        pub struct $name {
+            $($(#[$field_meta])* pub $field: $kind,)*
         }
 
         impl $name {
@@ -117,8 +94,8 @@ macro_rules! layered {
 
             /// Takes from `lower` whatever is not set here.
             pub fn fill_from(&mut self, lower: &Self) {
-                $(if self.$field.is_none() && lower.$field.is_some() {
-                    $crate::declare::inherit(&mut self.$field, &lower.$field);
+                $(if self.$field.is_none() {
+                    self.$field.clone_from(&lower.$field);
                 })*
             }
         }

@@ -5,6 +5,8 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 
+use serde::Deserialize;
+
 use super::credentials::Attachment;
 use super::options::check_ranges;
 use super::{ensure, inside, items};
@@ -12,30 +14,30 @@ use crate::catalog::index::unknown;
 use crate::catalog::{Binding, Catalog, Prompt, PromptStatus, pattern};
 use crate::chat::{ModelKind, Parameters};
 use crate::json::{Kind, Node, Problem, decode};
-use crate::order;
 
-spec! {
-    /// An entry of `models` with settings of its own.
-    pub struct BindingSpec {
-        /// A route, a model of the catalog, or `vendor/apiName`.
-        pub model: String as Required,
-        /// Uses only this vendor's offering.
-        pub vendor: Option<String>,
-        /// Applies only to requests for this configuration or one of its descendants.
-        pub configuration: Option<String>,
-        /// Highest first; equals keep the list's order. Default: 0.
-        pub priority: Option<i32>,
-        /// Only `active` and `preview` bindings are used. Default: `active`.
-        pub status: Option<BindingStatus>,
-        /// Ids from the catalog's `credentials`.
-        pub credentials: Option<Vec<String>>,
-        /// They win over the prompt's, and lose to the request's.
-        pub model_parameters: Option<Parameters>,
-        /// Its arms, with `parallelMode: model_specific`. Default: 1.
-        pub parallel_count: Option<u32>,
-        /// Groups of arms run in ascending order. Default: 0.
-        pub execution_group: Option<i32>,
-    }
+/// An entry of `models` with settings of its own.
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct BindingSpec {
+    /// A route, a model of the catalog, or `vendor/apiName`.
+    pub model: String,
+    /// Uses only this vendor's offering.
+    pub vendor: Option<String>,
+    /// Applies only to requests for this configuration or one of its descendants.
+    pub configuration: Option<String>,
+    /// Highest first; equals keep the list's order. Default: 0.
+    pub priority: Option<i32>,
+    /// Only `active` and `preview` bindings are used. Default: `active`.
+    pub status: Option<BindingStatus>,
+    /// Ids from the catalog's `credentials`.
+    pub credentials: Option<Vec<String>>,
+    /// They win over the prompt's, and lose to the request's.
+    pub model_parameters: Option<Parameters>,
+    /// Its arms, with `parallelMode: model_specific`. Default: 1.
+    pub parallel_count: Option<u32>,
+    /// Groups of arms run in ascending order. Default: 0.
+    pub execution_group: Option<i32>,
 }
 
 words! {
@@ -129,7 +131,7 @@ impl Catalog {
                 )?;
             }
             let mut members: Vec<_> = route.bindings.iter().collect();
-            order::sort_by_key(&mut members, |member| Reverse(member.priority));
+            members.sort_by_key(|member| Reverse(member.priority));
             for member in members {
                 self.check_kind(&member.model, listed.kind).map_err(|why| Problem::at(entry, why))?;
                 let configuration = binding.configuration.as_ref().or(member.configuration.as_ref());

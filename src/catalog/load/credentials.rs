@@ -2,29 +2,32 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use serde::Deserialize;
+
 use super::{check_variable_name, ensure, entries};
 use crate::catalog::{Catalog, StoredCredential, Vendor};
 use crate::host::Secret;
 use crate::json::{Kind, Node, Problem, suggestion};
 
-spec! {
-    /// With neither `env` nor `value`, the host's resolver is asked for the key.
-    pub struct CredentialSpec {
-        /// The `credentialType` of the vendors that it fits. Default: that of the vendor it is attached to.
-        pub r#type: Option<String>,
-        /// The variable that holds the key.
-        pub env: Option<String>,
-        /// The key itself.
-        pub value: Option<Secret>,
-        /// Lowest first. Default: 0.
-        pub priority: Option<i32>,
-        /// Default: on.
-        pub active: Option<bool>,
-        /// An RFC 3339 time, or a date, which means its first moment in UTC.
-        pub expires_at: Option<String>,
-        /// Serves every vendor of its type without being attached.
-        pub default: Option<bool>,
-    }
+/// With neither `env` nor `value`, the host's resolver is asked for the key.
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct CredentialSpec {
+    /// The `credentialType` of the vendors that it fits. Default: that of the vendor it is attached to.
+    pub r#type: Option<String>,
+    /// The variable that holds the key.
+    pub env: Option<String>,
+    /// The key itself.
+    pub value: Option<Secret>,
+    /// Lowest first. Default: 0.
+    pub priority: Option<i32>,
+    /// Default: on.
+    pub active: Option<bool>,
+    /// An RFC 3339 time, or a date, which means its first moment in UTC.
+    pub expires_at: Option<String>,
+    /// Serves every vendor of its type without being attached.
+    pub default: Option<bool>,
 }
 
 /// A credential's id where it is written, and the types of the vendors that it could go to from there.

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::rc::Rc;
 
+use serde::Deserialize;
+
 use super::credentials::Attachment;
 use super::options::{check_price, require};
 use super::{ensure, entries, inside, items};
@@ -11,20 +13,21 @@ use crate::catalog::index::check_api_name;
 use crate::catalog::{Capabilities, Catalog, Model, Offering, Price, Vendor};
 use crate::chat::ModelKind;
 use crate::json::{Document, Fields, Node, Problem, Writer};
-use crate::order;
 
 /// The vendor of a model that a prompt plays and that names none.
 const PROMPT_VENDOR: &str = "prompt";
 
-spec! {
-    pub struct ModelFields {
-        /// Default: what the built-in table says of its first known offering, else `chat`.
-        pub kind: Option<ModelKind>,
-        /// Higher is stronger. Default: 0.
-        pub power_rank: Option<i32>,
-        /// A note for readers.
-        pub description: Option<String>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct ModelFields {
+    /// Default: what the built-in table says of its first known offering, else `chat`.
+    pub kind: Option<ModelKind>,
+    /// Higher is stronger. Default: 0.
+    pub power_rank: Option<i32>,
+    /// A note for readers.
+    #[allow(dead_code, reason = "it is for whoever reads the catalog")]
+    pub description: Option<String>,
 }
 
 layered! {
@@ -46,13 +49,14 @@ layered! {
     }
 }
 
-spec! {
-    pub struct OfferingFields {
-        /// Highest first. Default: 0.
-        pub priority: Option<i32>,
-        /// The vendor made the model and does not serve it, so it is never called.
-        pub developer_only: Option<bool>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct OfferingFields {
+    /// Highest first. Default: 0.
+    pub priority: Option<i32>,
+    /// The vendor made the model and does not serve it, so it is never called.
+    pub developer_only: Option<bool>,
 }
 
 /// An offering as it was written, with what its model adds.
@@ -169,7 +173,7 @@ impl Catalog {
         let kind = known_kind.unwrap_or_default();
         let mut offerings: Vec<_> =
             offerings.into_iter().map(|offering| Rc::new(Offering { kind, ..offering })).collect();
-        order::sort_by_key(&mut offerings, |offering| Reverse(offering.priority));
+        offerings.sort_by_key(|offering| Reverse(offering.priority));
         Ok(Model {
             name: name.into(),
             kind,

@@ -4,6 +4,8 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 
+use serde::Deserialize;
+
 use super::bindings::{self, Listed};
 use super::credentials::Attachment;
 use super::graph::{Vertex, dependencies_first};
@@ -15,15 +17,16 @@ use crate::json::{Fields, Json, Kind, Node, Problem, decode};
 /// What a prompt written in place is called when it has no `name`.
 const UNNAMED: &str = "inline";
 
-spec! {
-    pub struct RouteFields {
-        pub description: Option<String>,
-        /// Only `active` ones run. Default: `active`.
-        pub status: Option<PromptStatus>,
-        /// The only kind of operation that it serves. Default: any.
-        pub kind: Option<ModelKind>,
-        pub origin: Option<Origin>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct RouteFields {
+    pub description: Option<String>,
+    /// Only `active` ones run. Default: `active`.
+    pub status: Option<PromptStatus>,
+    /// The only kind of operation that it serves. Default: any.
+    pub kind: Option<ModelKind>,
+    pub origin: Option<Origin>,
 }
 
 #[derive(serde::Deserialize)]
@@ -34,15 +37,16 @@ pub struct MessageSpec {
     pub template: String,
 }
 
-spec! {
-    /// Another prompt, rendered into a variable.
-    pub struct ChildSpec {
-        pub prompt: String as Required,
-        /// The variable. Default: the child's key, or in a list the prompt's name.
-        pub placeholder: Option<String>,
-        /// An object that overlays the run's data, for this child.
-        pub data: Option<Json>,
-    }
+/// Another prompt, rendered into a variable.
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct ChildSpec {
+    pub prompt: String,
+    /// The variable. Default: the child's key, or in a list the prompt's name.
+    pub placeholder: Option<String>,
+    /// An object that overlays the run's data, for this child.
+    pub data: Option<Json>,
 }
 
 /// Where the names in a prompt were written.

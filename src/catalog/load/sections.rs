@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+use serde::Deserialize;
 
 use super::graph::{Vertex, dependencies_first};
 use super::{check_variable_name, ensure, entries};
@@ -12,61 +13,66 @@ use crate::chat::Money;
 use crate::json::{Json, Node, Problem, decode};
 use crate::limits;
 
-spec! {
-    pub struct ConfigurationSpec {
-        /// The configuration whose bindings and parameters come next.
-        pub parent: Option<String>,
-        /// Values that prompts can refer to, as `parallelConfigParam` does.
-        pub parameters: Option<IndexMap<String, Json>>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct ConfigurationSpec {
+    /// The configuration whose bindings and parameters come next.
+    pub parent: Option<String>,
+    /// Values that prompts can refer to, as `parallelConfigParam` does.
+    pub parameters: Option<IndexMap<String, Json>>,
 }
 
-spec! {
-    pub struct BudgetSpec {
-        /// The most that may be spent in one period.
-        pub ceiling_usd: Money as Required,
-        /// Default: `total`.
-        pub period: Option<Period>,
-        /// The most tokens that each agent may use in one period.
-        pub agent_tokens: Option<u64>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct BudgetSpec {
+    /// The most that may be spent in one period.
+    pub ceiling_usd: Money,
+    /// Default: `total`.
+    pub period: Option<Period>,
+    /// The most tokens that each agent may use in one period.
+    pub agent_tokens: Option<u64>,
 }
 
-spec! {
-    pub struct RecordsSpec {
-        /// Default: on.
-        pub enabled: Option<bool>,
-        /// Stores message text. Default: on in the library, off in the gateway.
-        pub content: Option<bool>,
-        /// Default: as `enabled`.
-        pub audit: Option<bool>,
-        /// Default: 30.
-        pub retention_days: Option<u32>,
-        /// How many Durable Objects share the gateway's records. Default: 4.
-        pub shards: Option<u32>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct RecordsSpec {
+    /// Default: on.
+    pub enabled: Option<bool>,
+    /// Stores message text. Default: on in the library, off in the gateway.
+    pub content: Option<bool>,
+    /// Default: as `enabled`.
+    pub audit: Option<bool>,
+    /// Default: 30.
+    pub retention_days: Option<u32>,
+    /// How many Durable Objects share the gateway's records. Default: 4.
+    pub shards: Option<u32>,
 }
 
-spec! {
-    pub struct GatewaySpec {
-        /// The origins whose pages may call the gateway, or `*` for all.
-        pub cors_origins: Option<Vec<String>>,
-        /// Default, and the most: 33554432.
-        pub max_request_bytes: Option<usize>,
-        /// Where traces go.
-        pub otlp: Option<OtlpSpec>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct GatewaySpec {
+    /// The origins whose pages may call the gateway, or `*` for all.
+    pub cors_origins: Option<Vec<String>>,
+    /// Default, and the most: 33554432.
+    pub max_request_bytes: Option<usize>,
+    /// Where traces go.
+    pub otlp: Option<OtlpSpec>,
 }
 
-spec! {
-    pub struct OtlpSpec {
-        /// The URL of an OTLP/HTTP collector.
-        pub endpoint: String as Required,
-        /// The variable that holds its headers, as `name=value,name=value`.
-        pub headers_env: Option<String>,
-        /// Default: `fairlead`.
-        pub service_name: Option<String>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct OtlpSpec {
+    /// The URL of an OTLP/HTTP collector.
+    pub endpoint: String,
+    /// The variable that holds its headers, as `name=value,name=value`.
+    pub headers_env: Option<String>,
+    /// Default: `fairlead`.
+    pub service_name: Option<String>,
 }
 
 pub(super) fn read_configurations(section: Node) -> Result<IndexMap<String, Configuration>, Problem> {

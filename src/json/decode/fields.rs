@@ -3,7 +3,6 @@
 use serde::de::{DeserializeOwned, Deserializer, Visitor};
 
 use super::{Members, Problem, decode, suggestion};
-use crate::declare::position;
 use crate::json::{Kind, Node};
 
 /// Stands in for `#[serde(flatten)]`, which would lose places, digits and unknown keys.
@@ -49,7 +48,7 @@ impl<'d> Fields<'d> {
 
     pub(super) fn claim(&mut self, keys: &'static [&'static str]) -> Members<'d> {
         self.known.push(keys);
-        let is_claimed = |key: Node| key.as_str().is_some_and(|name| position(keys, &name).is_some());
+        let is_claimed = |key: Node| key.as_str().is_some_and(|name| keys.contains(&&*name));
         Members::new(self.object, self.untaken.extract_if(.., |(key, _)| is_claimed(*key)).collect())
     }
 }

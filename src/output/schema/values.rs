@@ -6,7 +6,6 @@ use indexmap::IndexMap;
 
 use super::decimal::Decimal;
 use crate::json::{Kind, Node, Writer};
-use crate::order;
 
 /// An object's keys and values by name. Of a repeated key, the last counts, as in `JSON.parse`.
 pub fn members_of(object: Node<'_>) -> IndexMap<Cow<'_, str>, (Node<'_>, Node<'_>)> {
@@ -34,7 +33,7 @@ fn write(value: Node, out: &mut Writer) {
         Kind::Object => {
             let members = members_of(value);
             let mut sorted = Vec::from_iter(&members);
-            order::sort_by_key(&mut sorted, |(name, _)| *name);
+            sorted.sort_by_key(|(name, _)| *name);
             out.object();
             sorted.into_iter().for_each(|(name, (_, member))| write(*member, out.key(name)));
             out.end_object()

@@ -3,9 +3,9 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
+use crate::calendar;
 use crate::digest::{hex, hmac};
 use crate::host::{Credential, HttpRequest};
-use crate::{calendar, order};
 
 /// Everything but RFC 3986's unreserved characters.
 pub const URI_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -68,8 +68,8 @@ fn canonical_request(request: &HttpRequest) -> (String, String) {
     let pairs = query.split('&').filter(|pair| !pair.is_empty());
     let pairs = pairs.map(|pair| pair.split_once('=').unwrap_or((pair, "")));
     let mut parameters: Vec<_> = pairs.map(|(name, value)| (encode(name), encode(value))).collect();
-    order::sort_by(&mut headers, Ord::cmp);
-    order::sort_by(&mut parameters, Ord::cmp);
+    headers.sort();
+    parameters.sort();
 
     let names = headers.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(";");
     let canonical = format!(

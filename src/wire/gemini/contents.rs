@@ -6,7 +6,6 @@ use super::{OWN_CALL_ID, is_vertex};
 use crate::catalog::Offering;
 use crate::chat::{Content, Error, Media, MediaKind, Part, Protocol, Source};
 use crate::json::{Json, Writer};
-use crate::order;
 use crate::wire::errors::uncarried;
 use crate::wire::media::mime_type;
 use crate::wire::shared::arguments_object;
@@ -119,7 +118,7 @@ impl<'a> Contents<'a, '_> {
             })?;
             ordered.push((place, name, result));
         }
-        order::sort_by_key(&mut ordered, |(place, ..)| *place);
+        ordered.sort_by_key(|(place, ..)| *place);
 
         let takes_media = self.offering.capabilities.supports_tool_result_media != Some(false);
         let mut beside = Vec::new();

@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use super::call::{Builtin, Call, find};
 use super::text::split_after;
-use crate::order;
 use crate::prompt::template::fault::Outcome;
 use crate::prompt::template::operator::Operator;
 use crate::prompt::template::value::{Members, Value};
@@ -125,7 +124,7 @@ fn sorted(
             other => (None, other.to_number(), item),
         });
     }
-    order::sort_by(&mut keyed, |left, right| {
+    keyed.sort_by(|left, right| {
         let order = left.0.cmp(&right.0).then(left.1.total_cmp(&right.1));
         if reverse { order.reverse() } else { order }
     });
