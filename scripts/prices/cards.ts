@@ -1,6 +1,6 @@
 // Each source's rates, as one kind of rate card.
 
-import type { Dated, GenaiModel, PiCost, PiModel, Rate, Rates } from "./sources.ts";
+import type { Dated, GenaiModel, LiteLlmModel, PiCost, PiModel, Rate, Rates } from "./sources.ts";
 
 type TokenRate = "input" | "output" | "cacheRead";
 /** A rate's path in a catalog's `price`. */
@@ -87,6 +87,25 @@ export function piPrice({ cost }: PiModel): Price | undefined {
   });
   const higher = (cost.tiers ?? []).map((tier) => [tier.inputTokensAbove, card(tier)] as const);
   return new Map([["", new Map([[0, card(cost)], ...higher])]]);
+}
+
+/** Adds the dearer service tiers that `price` lacks, each as a multiple of its ordinary token rates. */
+export function addPremiumTiers(price: Price, model: LiteLlmModel): void {
+  const ratio = (side: "input" | "output", tier: string) =>
+    (model[`${side}_cost_per_token_${tier}`] ?? Number.NaN) / (model[`${side}_cost_per_token`] ?? Number.NaN);
+  const multiples = {
+    priority: Math.max(ratio("input", "priority"), ratio("output", "priority")),
+    ultrafast: Math.max(ratio("input", "ultrafast"), ratio("output", "ultrafast")),
+    fast: model.provider_specific_entry?.fast ?? Number.NaN,
+  };
+  for (const [tier, multiple] of Object.entries(multiples)) {
+    if (price.has(tier) || !Number.isFinite(multiple) || multiple <= 1) continue;
+    const scaled = ({ search: _search, peakHours: _peakHours, ...rates }: Card): Card =>
+      Object.fromEntries(
+        Object.entries(rates).map(([name, rate]) => [name, Number((rate * multiple).toPrecision(6))]),
+      );
+    price.set(tier, new Map([...(price.get("") ?? [])].map(([start, card]) => [start, scaled(card)])));
+  }
 }
 
 /** As JSON, in the keys of a catalog's `price`. */

@@ -1,6 +1,7 @@
-// data/prices.tsv: genai-prices first, with pi-ai for the models and limits that it lacks.
+// data/prices.tsv: genai-prices first, with pi-ai for the models and limits that it lacks, and LiteLLM
+// for the dearer service tiers.
 
-import { genaiPrice, piPrice, writePrice } from "./cards.ts";
+import { addPremiumTiers, genaiPrice, piPrice, writePrice } from "./cards.ts";
 import type { GenaiModel, Matcher, Sources } from "./sources.ts";
 import { type Rows, section, undated } from "./table.ts";
 
@@ -14,21 +15,41 @@ interface Seller {
   names?: RegExp;
   /** A model whose rate for web searches is the seller's for all its models. */
   searchesAs?: string;
+  /** What LiteLLM puts before this seller's names. Without it, the seller gets no tiers from there. */
+  litellm?: string;
+  /** Its tier `fast` is another name for `priority`. */
+  fastIsPriority?: boolean;
 }
 
 /** A reseller comes before those that it resells, since the first row that has a name wins. */
 const SELLERS: Seller[] = [
   { preset: "azure", genai: "azure", pi: "azure" },
   { preset: "vertex", genai: "google", pi: "google-vertex", names: /^claude-[a-z]|^gemini/ },
-  { preset: "openai", genai: "openai", pi: "openai", resellers: ["azure"], searchesAs: "gpt-5" },
+  {
+    preset: "openai",
+    genai: "openai",
+    pi: "openai",
+    resellers: ["azure"],
+    searchesAs: "gpt-5",
+    litellm: "",
+    fastIsPriority: true,
+  },
   {
     preset: "anthropic",
     genai: "anthropic",
     pi: "anthropic",
     resellers: ["azure", "vertex"],
     searchesAs: "claude-opus-4-8",
+    litellm: "",
   },
-  { preset: "gemini", genai: "google", pi: "google", resellers: ["vertex"], names: /^(?!claude)/ },
+  {
+    preset: "gemini",
+    genai: "google",
+    pi: "google",
+    resellers: ["vertex"],
+    names: /^(?!claude)/,
+    litellm: "gemini/",
+  },
   { preset: "bedrock", genai: "aws", pi: "amazon-bedrock", names: /^(?!regional)\w+\./ },
   { preset: "deepseek", genai: "deepseek", pi: "deepseek" },
   { preset: "groq", genai: "groq", pi: "groq" },
@@ -38,6 +59,9 @@ const SELLERS: Seller[] = [
   { preset: "fireworks", genai: "fireworks", pi: "fireworks" },
   { preset: "cerebras", genai: "cerebras", pi: "cerebras" },
   { preset: "cloudflare", genai: "cloudflare", pi: "cloudflare-workers-ai", names: /^@/ },
+  { preset: "moonshot", pi: "moonshotai" },
+  { preset: "minimax", pi: "minimax" },
+  { preset: "baseten", pi: "baseten" },
   // Its replies state their own cost, so the models that it lists today are enough.
   { preset: "openrouter", pi: "openrouter" },
 ];
@@ -95,6 +119,10 @@ function rowsOf(seller: Seller, sources: Sources, today: string): Rows {
     const base = price.get("")?.get(0);
     if (name.includes("-audio") && !base?.["audioTokens.input"]) continue;
     if (base && searchRate && kind === "chat") base.search ??= searchRate;
+    const premiums = seller.litellm === undefined ? undefined : sources.litellm(seller.litellm + name);
+    if (premiums) addPremiumTiers(price, premiums);
+    const priority = price.get("priority");
+    if (priority && seller.fastIsPriority) price.set("fast", priority);
 
     const context = genai?.context_window ?? pi?.contextWindow;
     // A limit that leaves little room for input would be refused if it were sent.

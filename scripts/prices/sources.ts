@@ -1,11 +1,12 @@
-// The open tables that data/ is made from, fetched through cargo and npm.
+// The open tables that data/ is made from, fetched through cargo, npm and pip.
 
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 const GENAI_PRICES = "0.2.1";
 const PI_AI = "@earendil-works/pi-ai@1.11.0";
+const LITELLM = "litellm==1.115.1";
 const AI_SDK = { anthropic: "4.0.129", openai: "4.0.145", google: "4.0.137" };
 
 export type Rate = number | { base: number; tiers: { start: number; price: number }[] };
@@ -39,7 +40,13 @@ export interface PiModel {
   maxTokens?: number;
 }
 
+/** Rates per token, under keys such as `input_cost_per_token_priority`, and Anthropic's multipliers. */
+export type LiteLlmModel = Record<`${"input" | "output"}_cost_per_token${string}`, number | undefined> & {
+  provider_specific_entry?: { fast?: number };
+};
+
 export interface Sources {
+  litellm(name: string): LiteLlmModel | undefined;
   genai(provider: string): GenaiModel[];
   pi(provider: string): PiModel[];
   /** The TypeScript source of an AI SDK provider's model catalog. */
@@ -69,7 +76,14 @@ export function fetchSources(scratch: string): Sources {
   );
   const pi = unpack(PI_AI);
 
+  run("python3", "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary", ":all:", LITELLM);
+  const wheel = readdirSync(scratch).find((name) => name.endsWith(".whl")) ?? missing("LiteLLM's wheel");
+  const litellm = JSON.parse(
+    run("unzip", "-p", wheel, "litellm/model_prices_and_context_window_backup.json"),
+  );
+
   return {
+    litellm: (name) => litellm[name],
     genai: (provider) => providers.find(({ id }) => id === provider)?.models ?? missing(provider),
     pi(provider) {
       const byApi: Record<string, Record<string, PiModel>> = JSON.parse(

@@ -105,6 +105,7 @@ fn from_first_bracket(text: &str) -> Option<&str> {
             _ if is_subscript => {}
             Contents::Data => return Some(here),
             Contents::Literals if is_presented => return Some(here),
+            Contents::Citation if is_presented && labels_answer(before) => return Some(here),
             Contents::Words if is_presented => misfit = misfit.or(Some(here)),
             Contents::Literals | Contents::Words | Contents::Citation => {}
         }
@@ -159,6 +160,14 @@ fn is_presented(before: &str, after: &str) -> bool {
         || [" is", " are"].iter().any(|verb| lead.ends_with(verb));
     let rest = after.trim_start_matches(MARKS);
     is_introduced && (rest.is_empty() || rest.starts_with(['.', '!', '\r', '\n', '。']))
+}
+
+/// Whether the text before `[1]` is a label such as `Here:`, and not one such as `Sources:`.
+fn labels_answer(before: &str) -> bool {
+    const CITING: [&str; 7] = ["source", "reference", "ref", "citation", "see", "note", "footnote"];
+    let Some(label) = before.trim_end().strip_suffix(':') else { return false };
+    let word = label.rsplit(|letter: char| !letter.is_alphabetic()).next().unwrap_or(label);
+    !CITING.iter().any(|citing| word.trim_end_matches('s').eq_ignore_ascii_case(citing))
 }
 
 /// Whether a text that was to be a string is JSON of some other shape, whole or cut short, or holds an object.

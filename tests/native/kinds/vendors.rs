@@ -84,3 +84,17 @@ fn vertex_serves_gemini_embedding_2_only_through_embed_content() {
     assert_eq!(embed(&rig, "vertex/gemini-embedding-2", 2)["usage"]["inputTokens"], 8);
     embed(&rig, "vertex/gemini-embedding-001", 2);
 }
+
+#[test]
+fn mistral_takes_its_own_word_for_dimensions_and_no_user() {
+    let rig = rig();
+    rig.world.serve_with("api", |sent| match keys(&sent.body).as_str() {
+        "model input output_dimension" => {
+            Served::json(json!({ "data": [{ "index": 0, "embedding": [0.5] }] }))
+        }
+        _ => Served::error(422, "Extra inputs are not permitted"),
+    });
+    let body = br#"{"model":"mistral/codestral-embed","input":"a","dimensions":1,"user":"u"}"#;
+    let result = Rig::describe(&as_client(&rig, "/embeddings", "application/json", body));
+    assert_eq!((&result["success"], &result["dropped"]), (&json!(true), &json!(["user"])));
+}

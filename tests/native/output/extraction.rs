@@ -56,6 +56,7 @@ fn brackets_that_belong_to_the_prose_are_no_value() {
     }
     for (text, json) in [
         ("[1]", "[1]"),
+        ("Here: [1]", "[1]"),
         ("See:\n```\n[1]\n```", "[1]"),
         ("The primes are [2, 3].", "[2, 3]"),
         ("None matched: []", "[]"),

@@ -63,7 +63,7 @@ fn claude_on_vertex_says_that_it_takes_no_api_key() {
 }
 
 fn azure(variables: &[(&str, &str)]) -> Rig {
-    let rig = with_variables(json!({ "vendors": { "azure": { "takesEntra": true } } }), variables);
+    let rig = with_variables(json!({ "vendors": { "azure": {} } }), variables);
     rig.world.set_variable("AZURE_RESOURCE_NAME", "res");
     rig.world.serve_with("res", |sent| match (sent.url.as_str(), sent.body["model"].as_str().unwrap()) {
         ("https://res.services.ai.azure.com/anthropic/v1/messages", "claude-sonnet-5") => claude("hello"),

@@ -5,7 +5,7 @@ use super::harness::*;
 #[test]
 fn every_preset_loads_and_names_where_its_key_comes_from() {
     let names = Vendor::preset_names();
-    assert_eq!(names.len(), 19);
+    assert_eq!(names.len(), 33);
     for name in names {
         let preset = Vendor::preset(&name).unwrap_or_else(|| panic!("{name} does not load"));
         assert_eq!(preset.api_key_env.is_empty(), name == "scripted");
