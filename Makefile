@@ -2,6 +2,7 @@
 #
 #   make build PROFILE=debug PARTS=core      a quick build of some parts: core tools worker types js www
 #   make test-quick                          the native tests, then the Node tests that need no release build or browser
+#   make test-agents                         real coding agents through the gateway; PROFILE=debug builds sooner
 #   make test-file FILE=tests/library/run.test.mjs PARTS=core      one test file, on a quick build
 
 WITH := scripts/with-toolchain
@@ -15,7 +16,7 @@ NODE_TEST := $(WITH) node --test --test-timeout=900000
 # These need the release tarball, a browser or packages of their own.
 SLOW_TESTS := tests/agents/% tests/package/% tests/www/% tests/gateway/init.test.mjs tests/eval/library.test.mjs
 
-.PHONY: run test test-quick test-file soak package bench lint format prices build dependencies
+.PHONY: run test test-quick test-agents test-file soak package bench lint format prices build dependencies
 .NOTPARALLEL:
 
 run: build
@@ -25,6 +26,7 @@ run: build
 test: lint package
 	scripts/install-chromium
 	$(WITH) scripts/install-packages tests/package
+	$(WITH) scripts/install-packages tests/agents
 	$(WITH) cargo test --locked --features declarations
 	$(NODE_TEST) "tests/**/*.test.mjs"
 
@@ -33,6 +35,11 @@ test-quick: dependencies
 	$(WITH) cargo test --locked --test native
 	@$(MAKE) --no-print-directory build PROFILE=$(PROFILE)
 	$(NODE_TEST) $(filter-out $(SLOW_TESTS),$(wildcard tests/*/*.test.mjs))
+
+test-agents: PARTS = tools worker
+test-agents: build
+	$(WITH) scripts/install-packages tests/agents
+	AGENTS=all $(NODE_TEST) "tests/agents/*.test.mjs"
 
 test-file: PROFILE = debug
 test-file: build

@@ -7,7 +7,9 @@
 use std::rc::Rc;
 
 use super::usage::write_usage;
-use crate::chat::{Content, Delta, Error, Finish, Part, Reply, ReplyBuilder, Source, StopReason, Usage};
+use crate::chat::{
+    Content, Delta, Error, ErrorClass, Finish, Part, Reply, ReplyBuilder, Source, StopReason, Usage,
+};
 use crate::json::{Text, TextBuilder, Writer};
 use crate::limits;
 use crate::wire::errors::error_type;
@@ -19,8 +21,16 @@ use crate::wire::{Stamp, StreamEncoder, Translation, sse};
 pub fn write_error(error: &Error, status: u16) -> String {
     let mut out = Writer::default();
     out.object().key("error").object().field("message", &error.message).field("type", error_type(status));
-    out.key("param").raw("null").field("code", error.code.as_deref().unwrap_or(error.class.as_str()));
+    out.key("param").raw("null").field("code", client_code(error));
     out.field("class", error.class.as_str()).end_object().end_object().take()
+}
+
+/// Clients such as Codex know a full context by OpenAI's code, whichever provider reported it.
+fn client_code(error: &Error) -> &str {
+    match error.class {
+        ErrorClass::ContextLength => "context_length_exceeded",
+        class => error.code.as_deref().unwrap_or(class.as_str()),
+    }
 }
 
 pub fn write_reply(reply: &Reply, stamp: &Stamp, tools: &Toolbox) -> String {

@@ -3,6 +3,7 @@
 mod addressing;
 mod clients;
 mod costs;
+mod crossing;
 mod errors;
 mod forwarding;
 pub mod harness;
@@ -13,4 +14,5 @@ mod retries;
 mod scripted;
 mod signatures;
 mod streams;
+mod tools;
 mod vendors;
