@@ -54,6 +54,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     types.visit::<engine::RunResult>();
     types.visit::<engine::RenderResult>();
     types.visit::<engine::Inspection>();
+    types.visit::<engine::LiveCheck>();
     types.visit::<engine::StreamEvent>();
     types.visit::<engine::Progress>();
     types.visit::<engine::RunInfo>();

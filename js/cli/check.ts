@@ -1,16 +1,29 @@
+import { existsSync } from "node:fs";
 import { createEngine } from "../engine/create.ts";
 import type { CandidateInspection, Inspection } from "../generated/types.ts";
-import { columns, defineCommand, FAILED } from "./command.ts";
-import { loadProject, projectOptions } from "./project.ts";
+import { checkLive } from "./check/live.ts";
+import { columns, defineCommand, FAILED, UsageError } from "./command.ts";
+import { loadEnv, loadProject, projectOptions } from "./project.ts";
 
 export default defineCommand({
   options: {
     ...projectOptions,
     "require-keys": { help: "Fail if a route or prompt has no candidate with a key" },
+    live: { help: "Try each candidate on a few small calls, with your keys. The calls cost money" },
+    model: {
+      value: "NAME",
+      short: "m",
+      multiple: true,
+      help: "With --live, try only this model; repeat it for more",
+    },
     json: { help: "Print the findings as JSON" },
   },
   async run(options) {
-    const engine = await createEngine({ ...(await loadProject(options)), logger() {} });
+    if (options.model && !options.live) throw new UsageError("--model goes with --live");
+    const needsCatalog = !options.model || options.catalog !== undefined || hasCatalogHere();
+    const project = needsCatalog ? await loadProject(options) : { env: loadEnv(options) };
+    const engine = await createEngine({ ...project, logger() {} });
+    if (options.live) return checkLive(engine, options.model, options.json);
     const inspections = await engine.inspect();
     const keyless = inspections.filter(
       ({ candidates }) => candidates.length > 0 && !candidates.some(({ available }) => available),
@@ -25,6 +38,10 @@ export default defineCommand({
     return options["require-keys"] && keyless.length > 0 ? FAILED : 0;
   },
 });
+
+function hasCatalogHere(): boolean {
+  return ["yaml", "yml", "json"].some((ending) => existsSync(`fairlead.${ending}`));
+}
 
 function describe({ name, isRoute, candidates, error, reasoningRequests }: Inspection): string {
   const rows = candidates.map((candidate, at) => [

@@ -39,6 +39,7 @@ export async function createEngine(options: EngineOptions = {}): Promise<Engine>
     planEvaluation: async (request) => (await evaluation()).planEvaluation(session, own, request),
     fetch: (input, init) => fetchFrom(session, input, init),
     inspect: () => session.ask("inspect"),
+    checkLive: (models = []) => session.ask("checkLive", models),
     flush: async () => void (await session.ask("flush")),
     budget: (name) => session.ask("budget", name),
     resetBudget: async (name) => void (await session.ask("resetBudget", name)),

@@ -4,6 +4,7 @@ import type {
   EvalPlan,
   EvalResult,
   Inspection,
+  LiveCheck,
   Media,
   RankedDocument,
   RefusalCounters,
@@ -59,6 +60,8 @@ export interface Engine {
   fetch(input: string | URL | Request, init?: RequestInit): Promise<Response>;
   /** Each route's and prompt's candidates, and which of them have keys. */
   inspect(): Promise<Inspection[]>;
+  /** Tries these models, or every candidate of the catalog, on a few small calls. The calls cost money. */
+  checkLive(models?: readonly string[]): Promise<LiveCheck[]>;
   /** Waits for every record, audit event and settlement that runs have left behind. */
   flush(): Promise<void>;
   /** Rejects if the catalog has no such budget, or the ledger fails. */

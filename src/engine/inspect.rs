@@ -15,7 +15,7 @@ use crate::chat::{Error, Message, ModelKind};
 use crate::govern::reasoning_requests;
 use crate::json::Json;
 use crate::prompt::compose;
-use crate::select::{Access, CandidatePool, Health};
+use crate::select::{Access, Candidate, CandidatePool, Health};
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(rename = "RenderResultFields"))]
@@ -90,11 +90,12 @@ impl Engine {
             .and_then(|first| crate::wire::thinking_switchable(first)))
     }
 
-    async fn candidates_of(
+    /// A run of the prompt that is planned and never started, and its candidates in order.
+    pub(super) fn plan_candidates(
         self: &Rc<Self>,
         prompt: &Rc<Prompt>,
-        context: Context,
-    ) -> Result<Vec<CandidateInspection>, Error> {
+        context: &Context,
+    ) -> Result<(Run, Vec<Candidate>), Error> {
         let plan_as = |kind| {
             let request = Request { prompt: Some(prompt.clone()), ..Request::default() };
             let (run, planned) = Run::plan(self.clone(), context.clone(), request, kind, Lineage::default());
@@ -105,8 +106,18 @@ impl Engine {
         let first_model =
             as_chat.plan.bindings.first().and_then(|binding| self.catalog.model(&binding.model).ok());
         let run = plan_as(prompt.kind.or(first_model.map(|model| model.kind)).unwrap_or(ModelKind::Chat))?;
+        let selection = candidates(&run)?;
+        Ok((run, selection.candidates))
+    }
+
+    async fn candidates_of(
+        self: &Rc<Self>,
+        prompt: &Rc<Prompt>,
+        context: Context,
+    ) -> Result<Vec<CandidateInspection>, Error> {
+        let (run, candidates) = self.plan_candidates(prompt, &context)?;
         let mut inspected = Vec::new();
-        for candidate in candidates(&run)?.candidates {
+        for candidate in candidates {
             let access = Selector::new(&run).keyring().access(&candidate).await;
             let offering = &candidate.offering;
             inspected.push(CandidateInspection {

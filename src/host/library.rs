@@ -18,6 +18,7 @@ words! {
         Decide = "decide",
         Render = "render",
         Inspect = "inspect",
+        CheckLive = "checkLive",
         Flush = "flush",
         Budget = "budget",
         ResetBudget = "resetBudget",

@@ -49,6 +49,7 @@ pub struct ThinkSplitter {
     state: State,
     held: String,
     skips_notes: bool,
+    found_block: bool,
 }
 
 impl ThinkSplitter {
@@ -60,6 +61,10 @@ impl ThinkSplitter {
     /// Whether all further text is the answer's, so that it need not be pushed.
     pub fn is_in_answer(&self) -> bool {
         self.state == State::Answer
+    }
+
+    pub fn found_block(&self) -> bool {
+        self.found_block
     }
 
     /// Pieces are never empty.
@@ -99,6 +104,7 @@ impl ThinkSplitter {
             for (opener, closer) in THINK_TAGS.iter().chain(notes) {
                 if let Some(inside) = after_tag(start, opener) {
                     self.state = State::Inside { closer, has_begun: false };
+                    self.found_block = true;
                     return inside;
                 }
                 if is_start_of(start, opener) {

@@ -123,3 +123,14 @@ test("every command has help", async () => {
     assert.match((await fairlead([name, "--help"], {})).stdout, RegExp(`^Usage: fairlead ${name}`));
   assert.match((await fairlead(["--version"], {})).stdout, /^\d+\.\d+\.\d+\n$/);
 });
+
+test("check --live prints each trial, and fails when one does", async () => {
+  provider.play({ text: "Paris" });
+  const { code, stdout } = await fairlead(["check", "--live"]);
+  assert.equal(code, 1);
+  assert.match(stdout, /^anthropic\/claude-opus-4-8 at anthropic: skipped, as it has no key$/m);
+  assert.match(stdout, /^lab\/m at lab\n {2}text +ok .* Paris$/m);
+  assert.match(stdout, /^ {2}tools +FAILED .*\n {4}model: the model did not call the tool/m);
+  assert.match(stdout, /2 of 4 trials worked/);
+  assert.equal((await fairlead(["check", "--live", "-m", "nobody"], {})).code, 2);
+});

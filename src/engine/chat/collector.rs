@@ -1,5 +1,6 @@
 //! Takes in one attempt's reply: counts it, keeps what is needed, and passes it on.
 
+use super::think::ThinkBlock;
 use crate::chat::{Content, Delta, Error, ErrorClass, Finish, Metering, Part, Reply, ReplyBuilder};
 use crate::engine::stream::EventBuffer;
 use crate::json::{Text, TextBuilder};
@@ -21,6 +22,7 @@ pub(super) struct Collector {
     builder: Option<ReplyBuilder>,
     whole: Option<Reply>,
     prefill: Option<PrefillJoin>,
+    pub think_block: ThinkBlock,
     /// The first half of a surrogate pair that ended the last piece of text.
     half_pair: Option<Text>,
 }
@@ -54,7 +56,6 @@ impl Collector {
         self.saw_content = reply.parts.iter().any(|part| part.as_text().is_none_or(|text| !text.is_empty()));
         let needs_estimate = self.metering.usage.is_none() || self.metering.output_pending;
         for part in &reply.parts {
-            self.saw_reasoning |= matches!(&part.content, Content::Reasoning { text } if !text.is_empty());
             self.characters += match &part.content {
                 Content::Text { text } | Content::Reasoning { text } if needs_estimate => text.characters(),
                 Content::ToolCall(call) => call.name.len() + call.arguments.raw().len(),
@@ -70,6 +71,11 @@ impl Collector {
                 _ => reply.parts.push(Part::text(joined(""))),
             }
         }
+        reply.parts = self.think_block.split_parts(reply.parts);
+        self.saw_reasoning = reply
+            .parts
+            .iter()
+            .any(|part| matches!(&part.content, Content::Reasoning { text } if !text.is_empty()));
         self.whole = Some(reply);
     }
 
@@ -92,7 +98,21 @@ pub(super) struct Relay<'a> {
 }
 
 impl Relay<'_> {
+    fn split_think_block(&mut self, delta: Delta) {
+        let block = &mut self.collector.think_block;
+        let deltas = match &delta {
+            _ if block.is_past() => return self.pass_on(delta),
+            Delta::Text(text) => block.split(text),
+            Delta::ToolCall { .. } | Delta::Finish(_) => block.finish().into_iter().chain([delta]).collect(),
+            _ => return self.pass_on(delta),
+        };
+        for delta in deltas {
+            self.pass_on(delta);
+        }
+    }
+
     fn pass_on(&mut self, delta: Delta) {
+        self.collector.saw_reasoning |= matches!(delta, Delta::Reasoning(_));
         if let Some(events) = &mut self.events {
             events.delta(&delta);
         }
@@ -139,12 +159,12 @@ impl Relay<'_> {
             }
             _ => {}
         }
-        self.pass_on(delta);
+        self.split_think_block(delta);
     }
 
     fn pass_on_text(&mut self, text: String) {
         if !text.is_empty() {
-            self.pass_on(Delta::Text(text.into()));
+            self.split_think_block(Delta::Text(text.into()));
         }
     }
 }
@@ -153,7 +173,6 @@ impl DeltaSink for Relay<'_> {
     fn delta(&mut self, delta: Delta) {
         let collector = &mut *self.collector;
         collector.saw_content |= delta.is_content();
-        collector.saw_reasoning |= matches!(delta, Delta::Reasoning(_));
         if let Delta::Text(text) | Delta::Reasoning(text) | Delta::ToolArguments { text, .. } = &delta {
             collector.characters += text.characters();
         }

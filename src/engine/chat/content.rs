@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::shared::Chat;
-use crate::catalog::OutputType;
 use crate::chat::{Message, Part, Reply, Role, ToolCall};
 use crate::engine::answer::Content;
 use crate::engine::job::{ChatJob, Recipient};
@@ -59,8 +58,9 @@ fn malformed(call: &ToolCall, exposes_arguments: bool) -> Option<MalformedToolCa
 pub(super) fn adopt_value(chat: &Chat, content: &mut Content, value: Option<Json>) -> bool {
     content.value = value;
     let (Some(value), Some(reply)) = (&content.value, &mut content.reply) else { return false };
-    let is_text = chat.run.plan.contract.output_type() == OutputType::String;
-    if !chat.delivery.value_replaces_text || is_text || content.text == value.raw() {
+    let is_unchanged =
+        content.text == value.raw() || value.clone().into_text().is_some_and(|text| text == content.text);
+    if !chat.delivery.value_replaces_text || is_unchanged {
         return false;
     }
     reply.parts.retain(|part| part.as_text().is_none());

@@ -9,6 +9,7 @@ mod credit;
 mod operation;
 mod refusal;
 mod shared;
+mod think;
 
 use std::rc::Rc;
 

@@ -127,6 +127,9 @@ impl<'a, 'chat> Operation for ChatOperation<'a, 'chat> {
         let observed = call.observed();
         let ChatCall { prepared, mut collector, events, forwarded_body, .. } = call;
         let Prepared { offering, mut exchange, mut sent, mut parameters, .. } = prepared;
+        // A client that was promised a typed value must not find a draft before it.
+        let hides_value = collector.think_block.was_found() && chat.run.plan.checks_output();
+        let forwarded_body = if hides_value { None } else { forwarded_body };
         let reply = collector.take_reply();
         let content = if succeeded {
             content::of_reply(chat, reply, &offering.api_name, prepared.exposes_malformed_arguments)

@@ -188,7 +188,7 @@ async fn over_http(
     let body = connection.read_body(&mut *response).await?;
     // Neither a proxy's error page nor the provider's own error is the model's work.
     let is_json_like = body.trim_ascii_start().starts_with(b"{");
-    kinds::decode(form, connection.target.offering(), response.header("content-type"), body)
+    kinds::decode(form, connection.target.offering(), &|name| response.header(name), body)
         .inspect_err(|error| *was_answered = is_json_like && error.code.as_deref() == Some("malformed_reply"))
 }
 

@@ -56,6 +56,10 @@ pub(super) async fn perform(
             return Ok(Response::of(&engine.render(context, request).await));
         }
         Operation::Inspect => return Ok(Response::of(&engine.inspect(context).await)),
+        Operation::CheckLive => {
+            let models: Vec<String> = decode_str(&request?)?;
+            return Ok(Response::of(&engine.check_live(context, &models).await?));
+        }
         Operation::Flush => {
             context.services.saves.flush().await;
             return Ok(Response::of(&()));

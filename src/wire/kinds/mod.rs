@@ -12,7 +12,6 @@ mod multipart;
 
 use std::rc::Rc;
 
-pub use bedrock::TOKENS_HEADER;
 pub use form::{Form, Upload};
 
 use super::Encoded;
@@ -128,10 +127,10 @@ pub fn overridden_field(extra: &Json) -> Option<&'static str> {
 pub fn decode(
     form: &Form,
     offering: &Rc<Offering>,
-    mime_type: Option<String>,
+    header: &dyn Fn(&str) -> Option<String>,
     bytes: Vec<u8>,
 ) -> Result<Piece, Error> {
-    let mime_type = mime_type.unwrap_or_default();
+    let mime_type = header("content-type").unwrap_or_default();
     if offering.vendor.protocol == Protocol::Gemini {
         return gemini::decode(
             form,
@@ -140,7 +139,10 @@ pub fn decode(
         );
     }
     if offering.vendor.protocol == Protocol::Bedrock {
-        let (json, metering) = bedrock::decode(parse(bytes, bedrock::REPLY_DEPTH)?.root(), None);
+        let (json, metering) = bedrock::decode(
+            parse(bytes, bedrock::REPLY_DEPTH)?.root(),
+            header(bedrock::TOKENS_HEADER).as_deref(),
+        );
         return Ok(Piece { body: Body::parse(form, json)?, metering });
     }
     if !form.expects_json() && !mime_type.contains("json") {

@@ -60,7 +60,7 @@ fn bedrock_takes_each_makers_own_form() {
     let titan = embed(&rig, "bedrock/amazon.titan-embed-text-v2:0", 3);
     assert_eq!((&titan["usage"]["inputTokens"], titan["costUsd"].as_f64()), (&json!(15), Some(3e-7)));
     embed(&rig, "bedrock/amazon.nova-2-multimodal-embeddings-v1:0", 2);
-    embed(&rig, "bedrock/us.cohere.embed-v4:0", 100);
+    assert_eq!(embed(&rig, "bedrock/us.cohere.embed-v4:0", 100)["usage"]["inputTokens"], 14);
     embed(&rig, "bedrock/cohere.embed-english-v3", 2);
     assert_eq!(rig.world.sent().len(), 3 + 2 + 2 + 1);
 }
@@ -97,4 +97,19 @@ fn mistral_takes_its_own_word_for_dimensions_and_no_user() {
     let body = br#"{"model":"mistral/codestral-embed","input":"a","dimensions":1,"user":"u"}"#;
     let result = Rig::describe(&as_client(&rig, "/embeddings", "application/json", body));
     assert_eq!((&result["success"], &result["dropped"]), (&json!(true), &json!(["user"])));
+}
+
+#[test]
+fn a_batch_counts_as_one_call_however_many_parts_it_takes() {
+    let rig = rig();
+    rig.world.serve_with("generativelanguage", |sent| {
+        let requests = sent.body["requests"].as_array().unwrap();
+        if requests.len() > 100 {
+            return Served::error(400, "at most 100 requests can be in one batch");
+        }
+        let values = |request: &Value| json!({ "values": vector(&request["content"]["parts"][0]["text"]) });
+        Served::json(json!({ "embeddings": Value::from_iter(requests.iter().map(values)) }))
+    });
+    embed(&rig, "gemini/gemini-embedding-001", 2048);
+    assert_eq!(rig.world.sent().len(), 21);
 }
