@@ -30,7 +30,7 @@ export default defineCommand({
 
   npm install
   npx wrangler dev                 # or: npx fairlead serve
-  npx wrangler deploy
+  npx wrangler deploy              # needs the Workers Paid plan
   npx wrangler secret bulk .env    # until then, the deployed gateway is closed`);
     return 0;
   },

@@ -3,6 +3,9 @@
 // Whatever escapes from wasm (a panic, a stack overflow, no memory) leaves the instance corrupt. It is
 // then never entered again: its calls fail, its connections and timers are released, and the next call
 // gets a new instance.
+//
+// A host can also terminate a script outright, as Cloudflare does at its CPU limit. No `catch` or `finally`
+// runs then, so it shows only later, as a call into wasm that never returned.
 
 import type { Abortable, Inbox } from "../host/inbox.ts";
 
@@ -20,16 +23,22 @@ interface Starter extends Inbox {
 /** What a dead instance returns: the glue reads it as no value and no error. */
 const NOTHING = [0, 0, 0, 0];
 
+/** The glue calls these all the time from within wasm, to pass values. */
+const GLUE_HELPER = /^__(wbindgen|externref)_/;
+
 export class Instance<Exports> {
   readonly exports: Exports & Starter;
   readonly open = new Set<Abortable>();
   trap: Error | undefined;
   readonly #timers = new Set<ReturnType<typeof setTimeout>>();
 
+  /** Calls into wasm that have not returned. */
+  #depth = 0;
+
   constructor(build: Pick<Build<Exports>, "glue">) {
     this.exports = build.glue({
       guard: (exports: WebAssembly.Exports) =>
-        Object.fromEntries(Object.entries(exports).map(([name, value]) => [name, this.#guard(value)])),
+        Object.fromEntries(Object.entries(exports).map(([name, value]) => [name, this.#guard(name, value)])),
       watch: (value: unknown, port: number) =>
         Promise.resolve(value).then(
           (settled) => this.exports.tell(port, 0, settled),
@@ -57,15 +66,26 @@ export class Instance<Exports> {
     return value;
   }
 
-  #guard(exported: WebAssembly.ExportValue): unknown {
+  /** Treats a termination as a trap. Call it only where wasm cannot be on the stack. */
+  checkTermination(): void {
+    if (this.#depth > 0 && !this.trap) this.#abandon("its host terminated it in the middle of a call");
+  }
+
+  #guard(name: string, exported: WebAssembly.ExportValue): unknown {
     if (typeof exported !== "function") return exported;
+    const isHelper = GLUE_HELPER.test(name);
     return (...args: unknown[]) => {
       if (this.trap) return NOTHING;
+      // Either wasm has called out and is being called back, or an earlier call was terminated.
+      if (this.#depth > 0 && !isHelper) queueMicrotask(() => this.checkTermination());
+      this.#depth++;
       try {
         return exported(...args);
       } catch (cause) {
         this.#abandon(cause);
         return NOTHING;
+      } finally {
+        this.#depth--;
       }
     };
   }

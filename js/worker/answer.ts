@@ -3,8 +3,8 @@
 import { Body } from "../host/body.ts";
 import { Call, throughFetch } from "../host/call.ts";
 import { readHead } from "../host/head.ts";
-import type { Abortable } from "../host/inbox.ts";
 import { Reply } from "../host/reply.ts";
+import { isDraining, unfinished } from "./drain.ts";
 import { discardRest } from "./upload.ts";
 import { perInstance } from "./wasm.ts";
 
@@ -14,8 +14,13 @@ const CRASHED = {
   error: { type: "api_error", code: "engine_crashed", message: "the gateway crashed; try again" },
 };
 
-/** Requests that are being answered, settled or saved. */
-export let unfinished = 0;
+function deferred<T>() {
+  let resolve!: (value: T) => void;
+  const promise = new Promise<T>((resolver) => {
+    resolve = resolver;
+  });
+  return { promise, resolve };
+}
 
 /** Throws if the catalog is wrong. */
 export function loadGateway(catalog: string) {
@@ -37,29 +42,31 @@ export function answer(
 ): Promise<Response> {
   const { instance, value } = gateway.get();
   const { exports, open } = instance;
+  if (isDraining) value.startDraining();
   let port = 0;
-  const [body, reply] = [
-    new Body(exports, request),
-    new Reply(exports, () => exports.tell(port, 0, undefined)),
-  ];
+  const body = new Body(exports, request);
+  const reply = new Reply(exports, () => exports.tell(port, 0, undefined));
 
-  // A trap comes in another request, which may touch nothing of this one but a promise.
-  let work: Abortable;
-  const ended = new Promise<Error | undefined>((end) => {
-    work = { abort: end };
-    open.add(work);
-    port = value.answer(request.method, request.url, body, env, reply, end);
-  });
-  const finish = (trap: Error | undefined) => {
-    unfinished--;
-    open.delete(work);
-    if (trap) reply.fail(trap);
+  // A trap or a shutdown comes in another request, which may touch nothing of this one but a promise.
+  const ended = deferred<Error | undefined>();
+  const stopped = deferred<void>();
+  const work = {
+    stop: stopped.resolve,
+    abort(trap?: Error) {
+      open.delete(work);
+      unfinished.delete(work);
+      ended.resolve(trap);
+    },
   };
-  unfinished++;
-  context.waitUntil(ended.then(finish));
+  open.add(work);
+  unfinished.add(work);
+  stopped.promise.then(() => value.stop(port));
+  context.waitUntil(ended.promise.then((trap) => trap && reply.fail(trap)));
+  port = value.answer(request.method, request.url, body, env, reply, work.abort);
 
   // The runtime keeps a listener until a full collection, so it must not close over the request.
-  const [{ signal }, cancel] = [request, exports.tell.bind(undefined, port, 0, undefined)];
+  const cancel = exports.tell.bind(undefined, port, 0, undefined);
+  const { signal } = request;
   if (signal.aborted) cancel();
   else signal.addEventListener("abort", cancel);
   const refuse = (response: Response) => discardRest(request, body).then(() => response);

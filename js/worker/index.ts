@@ -1,7 +1,7 @@
 // `fairlead/worker`: the gateway, prebuilt for Cloudflare Workers and workerd.
 
 import type { Catalog } from "../types/requests.ts";
-import { answer, loadGateway, unfinished } from "./answer.ts";
+import { answer, loadGateway } from "./answer.ts";
 import { State } from "./state.ts";
 import { type Assets, workbenchFile } from "./workbench.ts";
 
@@ -17,8 +17,7 @@ export interface GatewayWorker {
 /** Keeps budgets, issued keys, rate limits and records. Export it, and bind it as `FAIRLEAD_STATE`. */
 export const FairleadState: new (state: object, env: object) => object = State;
 
-/** Whether every request has been answered, settled and saved, for a host that is shutting down. */
-export const isIdle = (): boolean => unfinished === 0;
+export { drain, isIdle } from "./drain.ts";
 
 /** The Worker's default export. Takes a catalog or its JSON text, and throws if the catalog is wrong. */
 export function createGateway(catalog: Catalog | string): GatewayWorker {

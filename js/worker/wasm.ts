@@ -1,4 +1,4 @@
-// The isolate's wasm instance. After a trap, its next use starts another.
+// The isolate's wasm instance. After a trap or a termination, its next use starts another.
 
 import { Instance } from "../engine/instance.ts";
 import { type Exports, glue } from "../generated/worker/glue.js";
@@ -7,6 +7,7 @@ import module from "../generated/worker/worker.wasm";
 let current: Instance<Exports> | undefined;
 
 function healthy(): Instance<Exports> {
+  current?.checkTermination();
   if (current && !current.trap) return current;
   const instance = new Instance<Exports>({ glue });
   instance.exports.initSync({ module });

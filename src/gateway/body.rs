@@ -31,7 +31,7 @@ pub(super) async fn read_body(
     let mut body = Vec::new();
     loop {
         let chunk = poll_fn(|context| request.poll_chunk(context, &mut body));
-        match cancellation.or_cancelled(chunk).await.ok_or_else(Error::cancelled)? {
+        match until_cancelled(cancellation, chunk).await? {
             Ok(true) if body.len() > declared => make_room(body.len())?,
             Ok(true) => {}
             Ok(false) => return Ok(body),
@@ -40,4 +40,13 @@ pub(super) async fn read_body(
             }
         }
     }
+}
+
+/// The output of `work`, or the reason for which the request was cancelled first.
+pub(super) async fn until_cancelled<T>(
+    cancellation: &Cancellation,
+    work: impl Future<Output = T>,
+) -> Result<T, Error> {
+    let output = cancellation.or_cancelled(work).await;
+    output.ok_or_else(|| cancellation.reason().cloned().unwrap_or_else(Error::cancelled))
 }

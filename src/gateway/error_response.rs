@@ -3,6 +3,9 @@
 use crate::chat::{Error, ErrorClass};
 use crate::engine::RunResult;
 
+/// The code of a request that was refused or ended because the gateway is stopping.
+pub(super) const SHUTTING_DOWN: &str = "shutting_down";
+
 pub(super) struct ErrorResponse {
     pub status: u16,
     pub error: Error,
@@ -96,6 +99,7 @@ impl From<Error> for ErrorResponse {
             (BudgetExceeded, ..) => 402,
             (InvalidOutput | Refusal, ..) => 422,
             (RateLimit, ..) => 429,
+            (Cancelled, _, Some(SHUTTING_DOWN)) => 503,
             (Cancelled, ..) => 499,
             (Unavailable, Some(403), _) => 502,
             (Unavailable | NoCredentials, ..) => 503,

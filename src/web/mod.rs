@@ -21,6 +21,8 @@ pub use body::Body;
 pub use exchange::{Reply, WebRequest, WebResponder};
 pub use fetch::Sender;
 pub use platform::{Console, Detached, Variables};
+#[cfg(feature = "worker")]
+pub use port::cancel;
 pub use port::{settled, start};
 pub use thrown::describe;
 use wasm_bindgen::JsValue;

@@ -116,3 +116,13 @@ pub fn start(cancellation: Cancellation, work: Task<'static, ()>) -> u32 {
     promptly(|| spawn(task));
     number
 }
+
+/// Lets `cancel` give its own reason for cancelling the work that [`start`] began on `port`.
+#[cfg(feature = "worker")]
+pub fn cancel(port: u32, cancel: impl FnOnce(&Cancellation)) {
+    if let Some(slot) = SLOTS.with(|slots| slots.get(port))
+        && let Some(cancellation) = &slot.cancellation
+    {
+        promptly(|| cancel(cancellation));
+    }
+}

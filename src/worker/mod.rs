@@ -41,6 +41,11 @@ impl Gateway {
         self.server.start_draining();
     }
 
+    /// Ends the request on `port`, because the time to drain is up.
+    pub fn stop(&self, port: u32) {
+        web::cancel(port, Server::stop_request);
+    }
+
     /// Answers through `reply`, and returns the port that says that the client has left. `done` is called
     /// when the reply has ended and whatever the request must settle or save is done.
     pub fn answer(

@@ -43,6 +43,10 @@ test("a project that fairlead init wrote", async (t) => {
     const deploy = wrangler(t, "deploy", "--dry-run", "--outdir=out");
     assert.equal(await deploy.exited, 0, deploy.output);
     assert.match(deploy.output, /FAIRLEAD_STATE/);
+    assert.match(
+      readFileSync(join(cwd, "wrangler.toml"), "utf8"),
+      /\[limits\]\ncpu_ms = 300000\n.*\[placement\]\nregion/s,
+    );
     assert.doesNotMatch(
       deploy.output + readFileSync(join(cwd, "out/worker.js"), "utf8"),
       /WARNING|fl_[0-9a-f]{48}/,

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
-import { existsSync, globSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, globSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { eventually } from "../support/gateway.mjs";
@@ -71,7 +71,10 @@ test("fairlead serve", async (t) => {
   });
 
   await t.test("refuses state that another gateway is using", async () => {
-    const second = serve(t, folder, [], env);
+    // As from another container, which has its own temporary folder and its own path to the state.
+    const elsewhere = scratch();
+    symlinkSync(join(folder, ".fairlead/state"), join(elsewhere, "state"));
+    const second = serve(t, folder, [`--state=${elsewhere}/state`], { ...env, TMPDIR: elsewhere });
     assert.equal(await second.exited, 1);
     assert.match(second.output, /another gateway is using/);
   });
@@ -116,4 +119,15 @@ test("fairlead serve starts workerd again when it ends", {
   await server.prints(/being started again/);
   await eventually(async () => assert.equal((await fetch(`${url}/healthz`)).status, 200));
   assert.equal((await post(url + CHAT, "", hello())).status, 401);
+});
+
+test("a Node without SQLite also locks the state folder, however long its path", async (t) => {
+  const args = [`--catalog=${join(root, "examples/gateway")}`, `--state=${join(scratch(), "x".repeat(150))}`];
+  const start = () =>
+    serve(t, scratch(), args, { NODE_OPTIONS: "--no-experimental-sqlite", TMPDIR: scratch() });
+  const first = start();
+  await urlOf(first);
+  assert.equal(await start().exited, 1);
+  await first.stop("SIGKILL");
+  await urlOf(start());
 });

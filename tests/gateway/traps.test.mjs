@@ -5,6 +5,7 @@ import { CHAT, hello, rig } from "./support.mjs";
 
 // An exception through an import that does not catch ends the instance as a panic would. `?trap` has that
 // happen at once, and `/arm` in an object's next write of spend, halfway through its transaction.
+// `?terminate` ends the script from within wasm, as Cloudflare does at its CPU limit.
 const entry = `import { createGateway, FairleadState as State } from "./gateway.js";
   import catalog from "./catalog.txt";
   const gateway = createGateway(catalog);
@@ -25,6 +26,7 @@ const entry = `import { createGateway, FairleadState as State } from "./gateway.
   export default { fetch(request, env, context) {
     const { now } = Date;
     if (request.url.endsWith("/models?trap")) Date.now = () => { Date.now = now; trap(); };
+    if (request.url.endsWith("/models?terminate")) Date.now = () => { Date.now = now; context.abort(); };
     isArmed ||= request.url.endsWith("/arm");
     return gateway.fetch(request, { ...env, ASSETS: undefined }, context);
   } };`;
@@ -64,5 +66,27 @@ test("a trap", async (t) => {
     assert.equal((await gateway.post(CHAT, hello())).status, 200);
     const [spent, reserved] = await books();
     assert.deepEqual([spent, reserved > held], [0.00014, true]);
+  });
+});
+
+test("a termination that nothing can catch", async (t) => {
+  const { provider, gateway } = await rig(t, { entry });
+  const terminate = () => fetch(`${gateway.url}/v1/models?terminate`).then((reply) => reply.text(), String);
+
+  await t.test("breaks off other clients' streams, with no new request to notice it", async () => {
+    provider.play({ text: Array(2000).fill("on "), paceMs: 50 });
+    const streaming = assert.rejects((await gateway.post(CHAT, hello({ stream: true }))).text());
+    await terminate();
+    await Promise.all([streaming, provider.requests[0].closed]);
+    assert.match(gateway.log, /crashed.*terminated/);
+  });
+
+  await t.test("costs the next request nothing, each time", async () => {
+    provider.play({ text: "ok" });
+    for (let round = 0; round < 3; round++) {
+      await terminate();
+      assert.equal((await gateway.post(CHAT, hello())).status, 200);
+    }
+    await eventually(async () => assert.ok((await gateway.admin("/stats")).total.runs >= 1));
   });
 });

@@ -55,6 +55,8 @@ export async function startGateway({ catalog, env = {}, instances = 1, entry, st
       if (!response.ok) throw new Error(`${response.status} ${await response.text()}`);
       return response.json();
     },
+    /** Stops it as SIGTERM to `fairlead serve` does. Only the first isolate is drained. */
+    stop: (drainMs) => workerd.stop(drainMs),
     async kill() {
       workerd.process.kill("SIGKILL");
       await workerd.exited;

@@ -44,6 +44,16 @@ compatibility_date = "${COMPATIBILITY_DATE}"
 # The gateway is faster without Node's APIs. Remove this line if code that you add needs them.
 compatibility_flags = ${COMPATIBILITY_FLAGS}
 
+# A gateway needs the Workers Paid plan: the free plan's 10 ms of CPU cannot carry a stream.
+# Every chunk of a stream takes a little CPU, and a request that passes its limit is cut off.
+[limits]
+cpu_ms = 300000
+
+# Runs the Worker in one region, so that its budgets are near it and every provider serves it.
+# Change it before the first deployment: a Durable Object stays where it was first used.
+[placement]
+region = "aws:us-east-1"
+
 # Checks the catalog and the prompts, and joins them into .fairlead/catalog.txt.
 [build]
 command = "npx --no fairlead bundle"

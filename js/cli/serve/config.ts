@@ -3,6 +3,7 @@
 import { copyFileSync, existsSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { NAMESPACE_KEY } from "./state.ts";
 
 /** With a date before 2026-11-17, a Worker never learns that its client has left. */
 export const COMPATIBILITY_DATE = "2026-12-17";
@@ -19,22 +20,22 @@ export default createGateway(catalog);
 `;
 }
 
-/**
- * On SIGTERM, workerd waits for replies and not for what they leave behind, such as saves. A reply from
- * `lingering` stays open until that is done too.
- */
-const MAIN_MODULE = `import { isIdle } from "./gateway.js";
+/** The variable that holds the key to `control`, so that no other program on the machine can stop the gateway. */
+export const CONTROL_KEY = "FAIRLEAD_CONTROL_KEY";
+
+/** `control` is served on a loopback port of its own, by which `fairlead serve` talks to the gateway. */
+const MAIN_MODULE = `import gateway from "./entry.js";
+import { drain } from "./gateway.js";
 export { default, FairleadState } from "./entry.js";
 
-export const lingering = {
-  fetch: () =>
-    new Response(new ReadableStream({
-      async pull(controller) {
-        controller.enqueue(new Uint8Array(1));
-        await scheduler.wait(200);
-        if (isIdle()) controller.close();
-      },
-    })),
+export const control = {
+  async fetch(request, env, context) {
+    if (request.headers.get("x-control-key") !== env.${CONTROL_KEY}) return new Response(null, { status: 401 });
+    const { pathname, searchParams } = new URL(request.url);
+    if (pathname !== "/drain") return gateway.fetch(request, env, context);
+    await drain(Number(searchParams.get("ms")));
+    return new Response();
+  },
 };
 `;
 
@@ -84,7 +85,7 @@ function configText({ addresses, state, env }: Setup): string {
       .map((name) => `(name = "${name}", fromEnvironment = "${name}")`),
   ];
   const storage = `durableObjectStorage = (localDisk = "state"),
-    durableObjectNamespaces = [(className = "FairleadState", uniqueKey = "fairlead", enableSql = true)],`;
+    durableObjectNamespaces = [(className = "FairleadState", uniqueKey = "${NAMESPACE_KEY}", enableSql = true)],`;
   const gateway = (_: string, index: number) => `(name = "gateway${index}", worker = (
     compatibilityDate = "${COMPATIBILITY_DATE}",
     compatibilityFlags = ${COMPATIBILITY_FLAGS},
@@ -109,8 +110,8 @@ function configText({ addresses, state, env }: Setup): string {
     (address, index) =>
       `(name = "${index}", address = ${quoted(address)}, http = (), service = "gateway${index}")`,
   );
-  const lingering = `service = (name = "gateway0", entrypoint = "lingering")`;
-  sockets.push(`(name = "${addresses.length}", address = "127.0.0.1:0", http = (), ${lingering})`);
+  const control = `service = (name = "gateway0", entrypoint = "control")`;
+  sockets.push(`(name = "${addresses.length}", address = "127.0.0.1:0", http = (), ${control})`);
   return `using Workerd = import "/workerd/workerd.capnp";
 const config :Workerd.Config = (services = [${services.join(",\n")}], sockets = [${sockets.join(",\n")}]);
 `;

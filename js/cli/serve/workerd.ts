@@ -1,17 +1,20 @@
 // Starting and stopping workerd.
 
 import { type ChildProcess, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { get, type RequestOptions } from "node:http";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
-import { type Setup, writeConfig } from "./config.ts";
+import { CONTROL_KEY, type Setup, writeConfig } from "./config.ts";
+import { checkState } from "./state.ts";
 
-/** How long requests in flight are given to finish. */
-const DRAIN_MS = 10_000;
+/** After the drain, the time for settling and saving what was ended, and for clients to read their errors. */
+const GRACE_MS = 4000;
 const isWindows = process.platform === "win32";
 
 export interface Workerd {
@@ -19,7 +22,10 @@ export interface Workerd {
   /** One for each address. */
   ports: number[];
   exited: Promise<unknown>;
-  stop(): Promise<void>;
+  /** Has the gateway check its storage, and log whatever is wrong. */
+  checkStorage(): Promise<void>;
+  /** Gives the requests in flight `drainMs` to finish, ends the rest with an error, and waits for the exit. */
+  stop(drainMs: number): Promise<void>;
 }
 
 function binary(): string {
@@ -36,11 +42,14 @@ function binary(): string {
 /** Resolves once it is listening. */
 export async function startWorkerd(setup: Setup, log: (text: string) => void): Promise<Workerd> {
   mkdirSync(setup.state, { recursive: true, mode: 0o700 });
+  for (const warning of checkState(setup.state, JSON.parse(setup.catalog))) log(`fairlead: ${warning}\n`);
+  const key = randomUUID();
+  const env = { ...setup.env, [CONTROL_KEY]: key };
   const folder = mkdtempSync(join(tmpdir(), "fairlead-"));
   try {
     // Detached, so that Ctrl-C reaches only us and it can be drained.
-    const child = spawn(binary(), ["serve", writeConfig(folder, setup), "--control-fd=3"], {
-      env: setup.env,
+    const child = spawn(binary(), ["serve", writeConfig(folder, { ...setup, env }), "--control-fd=3"], {
+      env,
       stdio: ["ignore", "pipe", "pipe", "pipe"],
       detached: !isWindows,
     });
@@ -53,8 +62,22 @@ export async function startWorkerd(setup: Setup, log: (text: string) => void): P
       await exited;
       throw new Error("workerd did not start");
     }
-    const lingering = `http://127.0.0.1:${ports.pop()}`;
-    return { process: child, ports, exited, stop: () => drain(child, exited, lingering) };
+    const port = ports.pop();
+    const control = (path: string) => askControl({ port, path, headers: { "x-control-key": key } });
+    return {
+      process: child,
+      ports,
+      exited,
+      checkStorage: () => control("/readyz"),
+      async stop(drainMs) {
+        const timer = setTimeout(() => child.kill("SIGKILL"), drainMs + GRACE_MS);
+        // Once workerd has SIGTERM it leaves new connections hanging, so the gateway refuses them until then.
+        await control(`/drain?ms=${drainMs}`);
+        child.kill("SIGTERM");
+        await exited;
+        clearTimeout(timer);
+      },
+    };
   } finally {
     rmSync(folder, { recursive: true });
   }
@@ -82,10 +105,11 @@ async function listeningPorts(control: Readable, count: number): Promise<number[
   return Object.keys(ports).length === count ? ports : undefined;
 }
 
-async function drain(child: ChildProcess, exited: Promise<unknown>, lingering: string): Promise<void> {
-  const timer = setTimeout(() => child.kill("SIGKILL"), DRAIN_MS);
-  const held = await fetch(lingering).catch(() => undefined);
-  child.kill("SIGTERM");
-  await Promise.allSettled([held?.arrayBuffer(), exited]);
-  clearTimeout(timer);
+/** Resolves when the gateway has answered, or has gone. `fetch` would give up on a drain of five minutes. */
+function askControl(options: RequestOptions): Promise<void> {
+  return new Promise((resolve) => {
+    get({ host: "127.0.0.1", agent: false, ...options }, (reply) => reply.resume())
+      .on("close", resolve)
+      .on("error", () => {});
+  });
 }

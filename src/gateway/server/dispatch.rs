@@ -15,11 +15,11 @@ use crate::catalog::{Catalog, CatalogError, Presets};
 use crate::engine::Engine;
 use crate::gateway::access::Trusted;
 use crate::gateway::endpoint::Endpoint;
-use crate::gateway::error_response::ErrorResponse;
+use crate::gateway::error_response::{ErrorResponse, SHUTTING_DOWN};
 use crate::gateway::exchange::{HttpExchange, Incoming, Responder};
 use crate::gateway::handler::ModelHandler;
 use crate::gateway::state::{StateClient, Storage};
-use crate::host::Host;
+use crate::host::{Cancellation, Host};
 
 pub struct Server {
     shared: Shared,
@@ -43,9 +43,15 @@ impl Server {
         StateClient::new(storage, host.clock.clone(), self.shared.health.clone())
     }
 
-    /// From now on `/readyz` fails, and no new run is started.
+    /// From now on, every new request is answered with 503.
     pub fn start_draining(&self) {
         self.readiness.start_draining();
+    }
+
+    /// Ends a request that has outlasted the drain. Its client gets an error, and it settles at what it used.
+    pub fn stop_request(cancellation: &Cancellation) {
+        cancellation
+            .cancel_because(SHUTTING_DOWN, "the gateway shut down before this request ended; try again");
     }
 
     /// Returns when the reply has ended. Saves and settlements go on in the host's background.
@@ -56,10 +62,15 @@ impl Server {
         }
         // The rarer routes are boxed, so that the future of a model request stays small.
         let outcome = match exchange.path() {
+            "/readyz" => Box::pin(self.readiness.answer(&self.shared, runtime, &mut exchange)).await,
+            _ if self.readiness.is_draining() => {
+                exchange.set_header("connection", "close".into());
+                Err(ErrorResponse::new(503, SHUTTING_DOWN, "the gateway is shutting down; try again")
+                    .retry_after(1000))
+            }
             path if path.starts_with("/admin/") => {
                 Box::pin(admin::answer(&self.shared, runtime, &mut exchange)).await
             }
-            "/readyz" => Box::pin(self.readiness.answer(&self.shared, runtime, &mut exchange)).await,
             "" => {
                 exchange.reply(200, "text/plain", b"This is a Fairlead gateway. Its base URL ends in /v1.\n");
                 Ok(())
@@ -101,7 +112,6 @@ impl Server {
     ) -> Result<(), ErrorResponse> {
         let Shared { engine, memory, outbox, .. } = &self.shared;
         if endpoint.starts_a_run() {
-            self.readiness.refuse_if_draining()?;
             terms.check_rate(runtime).await?;
         }
         let caller = Caller::new(terms.clone(), memory.permit(runtime.host.clock.clone()));

@@ -45,13 +45,8 @@ impl Readiness {
         self.is_draining.set(true);
     }
 
-    pub fn refuse_if_draining(&self) -> Result<(), ErrorResponse> {
-        if self.is_draining.get() {
-            let response =
-                ErrorResponse::new(503, "shutting_down", "the gateway is shutting down; try again");
-            return Err(response.retry_after(1000));
-        }
-        Ok(())
+    pub fn is_draining(&self) -> bool {
+        self.is_draining.get()
     }
 
     pub async fn answer(

@@ -4,7 +4,7 @@ use std::pin::pin;
 
 use futures_util::future::{Either, select};
 
-use crate::chat::Error;
+use crate::gateway::body::until_cancelled;
 use crate::gateway::error_response::ErrorResponse;
 use crate::gateway::state::{ObjectError, ObjectId, StateClient, StateOperation, StorageError};
 use crate::host::{Cancellation, Host, LogEntry, Severity};
@@ -53,7 +53,7 @@ impl Runtime {
     }
 
     pub(super) async fn until_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T, ErrorResponse> {
-        Ok(self.cancellation.or_cancelled(work).await.ok_or_else(Error::cancelled)?)
+        Ok(until_cancelled(&self.cancellation, work).await?)
     }
 
     pub(super) fn now_ms(&self) -> u64 {

@@ -50,7 +50,7 @@ fn a_providers_failure_has_a_status_that_blames_the_right_party() {
 
 #[test]
 fn a_client_is_told_not_to_retry_what_the_gateway_has() {
-    let routes = json!({ "chat": { "models": ["a/m"] }, "two": { "models": ["a/m", "a/other"] } });
+    let routes = json!({ "chat": { "models": ["a/m"] }, "two": { "models": ["a/one", "a/other"] } });
     let front = Front::new(json!({ "routes": routes }));
     front.world.serve("a", [Served::error(429, "slow down").header("retry-after", "7200")]);
     let once = front.ask(Ask::hello());
