@@ -93,7 +93,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     types.visit::<fairlead::eval::SandboxJob>();
     types.visit::<fairlead::eval::SuiteProblem>();
     types.visit::<fairlead::eval::report::Format>();
+    types.visit::<fairlead::govern::AdminEvent>();
     types.visit::<fairlead::gateway::server::KeyRequest>();
+    types.visit::<fairlead::gateway::server::Names>();
     types.visit::<fairlead::gateway::server::NewKey>();
     types.visit::<fairlead::gateway::server::Page<fairlead::gateway::server::IssuedKey>>();
     types.visit::<fairlead::gateway::server::Stats>();

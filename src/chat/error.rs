@@ -58,6 +58,9 @@ pub struct ErrorDetails {
     /// The request field that the provider blames.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parameter: Option<String>,
+    /// The budget that had no room for the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<String>,
     /// True when a proxy gave up on a call that the provider may have finished and billed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub may_be_billed: Option<bool>,

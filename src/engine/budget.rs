@@ -118,10 +118,10 @@ async fn reserve(run: &Run, hold: Hold, cancellation: &Cancellation) -> Result<H
     let error = match answer {
         Ok(Ok(Verdict { granted: true, .. })) => return Ok(hold),
         Ok(Ok(Verdict { reason, .. })) => {
-            return Err(denied(
-                "budget_exceeded",
-                reason.unwrap_or_else(|| format!("budget `{}` is spent", hold.budget)),
-            ));
+            let message = reason.unwrap_or_else(|| format!("budget `{}` is spent", hold.budget));
+            let mut error = denied("budget_exceeded", message);
+            error.budget = Some(hold.budget);
+            return Err(error);
         }
         Ok(Err(why)) => {
             denied("ledger_unreachable", format!("the ledger of budget `{}` failed: {why}", hold.budget))

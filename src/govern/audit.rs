@@ -14,6 +14,33 @@ words! {
     }
 }
 
+words! {
+    pub enum AdminAction {
+        KeyIssued = "key.issued",
+        KeyChanged = "key.changed",
+        KeyRevoked = "key.revoked",
+        BudgetReset = "budget.reset",
+    }
+}
+
+/// Something that was done with a gateway's admin key.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct AdminEvent {
+    #[serde(rename = "type")]
+    pub action: AdminAction,
+    /// Milliseconds since the Unix epoch.
+    pub time: u64,
+    /// The client whose key it concerns.
+    pub agent_id: Option<String>,
+    pub key_id: Option<String>,
+    /// The budget that was reset.
+    pub budget: Option<String>,
+    /// What was done, for people to read.
+    pub detail: String,
+}
+
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]

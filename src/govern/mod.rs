@@ -13,7 +13,7 @@ mod telemetry;
 mod vendor_options;
 
 pub use attempt::Attempt;
-pub use audit::{AuditEvent, AuditKind};
+pub use audit::{AdminAction, AdminEvent, AuditEvent, AuditKind};
 pub use book::{Book, Journal, Lease, Scope, Spend};
 pub use chain::{CREDIT_LIFETIME_MS, fallback_chain, is_unbilled};
 pub use cost::cost_of;

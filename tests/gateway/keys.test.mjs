@@ -42,7 +42,8 @@ test("an issued key", async (t) => {
   });
 
   await t.test("expires, and can be given more time", async () => {
-    const { key, id } = await issue({ expiresAt: "2020-01-01T00:00:00Z" });
+    const { key, id } = await issue({ expiresAt: Date.now() + 3_600_000 });
+    await gateway.admin(`/keys/${id}`, { method: "PATCH", body: { expiresAt: "2020-01-01T00:00:00Z" } });
     assert.deepEqual(await call(key), [401, "this key has expired"]);
     for (const expiresAt of [Date.now() + 3_600_000, null]) {
       assert.equal(

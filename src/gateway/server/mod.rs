@@ -19,6 +19,6 @@ mod shards;
 mod shared;
 mod traces;
 
-pub use admin::{IssuedKey, KeyRequest, NewKey, Page, Stats};
+pub use admin::{IssuedKey, KeyRequest, Names, NewKey, Page, Stats};
 pub use dispatch::Server;
 pub use runtime::Runtime;

@@ -17,7 +17,7 @@ use super::traces;
 use crate::catalog::{Catalog, Otlp};
 use crate::gateway::state::ObjectId;
 use crate::gateway::state::records::{Batch, Log, Rollups, Save};
-use crate::govern::AuditEvent;
+use crate::govern::{AdminEvent, AuditEvent};
 use crate::host::Severity;
 use crate::json::Writer;
 use crate::record::RunRecord;
@@ -38,6 +38,7 @@ pub(super) struct Pending {
     /// The ids of runs that are still going.
     pub alive: Vec<String>,
     pub events: Vec<AuditEvent>,
+    pub admin_events: Vec<AdminEvent>,
     pub rejections: Rollups,
     pub spans: Writer,
 }
@@ -142,7 +143,7 @@ impl Outbox {
 
     /// Empties what is pending, apart from its spans, into a batch for each shard.
     fn take_batches(&self, runtime: &Runtime) -> BTreeMap<u32, Batch> {
-        let Pending { runs, alive, events, rejections, spans } = self.pending.take();
+        let Pending { runs, alive, events, admin_events, rejections, spans } = self.pending.take();
         self.pending.borrow_mut().spans = spans;
         let isolate_id = self.isolate_id(runtime);
         let shard_of = |run_id: &str| self.shards.of_run(run_id, isolate_id);
@@ -156,6 +157,10 @@ impl Outbox {
         for event in events {
             let id = Log::Audit.id_at(event.time) + &self.id_suffix(runtime);
             batches.entry(shard_of(&event.run_id)).or_default().add_event(id, &event);
+        }
+        for event in admin_events {
+            let id = Log::Audit.id_at(event.time) + &self.id_suffix(runtime);
+            batches.entry(self.shards.at(event.time, isolate_id)).or_default().add_admin_event(id, &event);
         }
         let rejections = rejections.into_list();
         if !rejections.is_empty() {

@@ -150,7 +150,7 @@ impl Memory {
             Request::Load(load) => Response::Load(load.run(sql)?),
             Request::GetRun(get) => Response::GetRun(get.run(sql, now_ms)?),
             Request::GetPart(get) => Response::GetPart(get.run(sql)?),
-            Request::GetStats(get) => Response::GetStats(get.run(sql)?),
+            Request::GetStats(get) => Response::GetStats(get.run(sql, now_ms)?),
             Request::NoteShardCount(note) => Response::NoteShardCount(note.run(sql)?),
             Request::Tidy(_) => Response::Tidy(self.shard.tidy(sql, now_ms)?),
 

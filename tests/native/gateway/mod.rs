@@ -1,5 +1,6 @@
 //! The routes and the server on a fake host. Their state is in real SQLite.
 
+mod admin;
 mod clients;
 mod front;
 mod isolation;

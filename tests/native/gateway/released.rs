@@ -89,7 +89,7 @@ fn its_keys_rate_counts_and_open_lease_carry_on() {
     assert_eq!(picos(&after["reservedUsd"]), 0);
     assert_eq!(front.admin("/runs?errorClass=unknown")["data"][0]["error"]["code"], "gateway_lost");
     front.world.advance(60);
-    assert_eq!(front.admin("/stats")["total"]["runs"], 8);
+    assert_eq!(front.admin("/stats")["total"]["runs"], 9, "the lost run counts too");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::context::{Admin, Page, not_found};
 use crate::catalog::Catalog;
 use crate::gateway::error_response::ErrorResponse;
 use crate::gateway::server::runtime::storage_failed;
-use crate::govern::BudgetStatus;
+use crate::govern::{AdminAction, AdminEvent, BudgetStatus};
 use crate::json::suggestion;
 
 pub(super) async fn list(admin: Admin<'_>) -> Result<Page<BudgetStatus>, ErrorResponse> {
@@ -25,6 +25,15 @@ pub(super) async fn reset(admin: Admin<'_>, name: &str) -> Result<BudgetStatus, 
     let context = admin.shared.run_context(admin.runtime, None);
     let resetting = admin.shared.engine.reset_budget(&context, name);
     admin.runtime.until_cancelled(resetting).await?.map_err(storage_failed)?;
+    let event = AdminEvent {
+        action: AdminAction::BudgetReset,
+        time: admin.runtime.now_ms(),
+        agent_id: None,
+        key_id: None,
+        budget: Some(name.into()),
+        detail: format!("budget {name}"),
+    };
+    admin.audit(event).await;
     get(admin, name).await
 }
 

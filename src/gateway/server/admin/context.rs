@@ -11,6 +11,7 @@ use crate::gateway::exchange::Incoming;
 use crate::gateway::server::runtime::{Runtime, storage_failed};
 use crate::gateway::server::shared::Shared;
 use crate::gateway::state::{ObjectId, StateOperation};
+use crate::govern::AdminEvent;
 use crate::json::{Document, Problem};
 use crate::limits::ADMIN_REQUEST_BYTES;
 
@@ -56,6 +57,14 @@ impl<'a> Admin<'a> {
     pub async fn read_body(self, request: &mut dyn Incoming) -> Result<Document, ErrorResponse> {
         let body = read_body(request, ADMIN_REQUEST_BYTES, &Trusted, &self.runtime.cancellation).await?;
         Ok(Document::from_bytes(body).map_err(Problem::from)?)
+    }
+
+    /// Saves the event before the change is acknowledged.
+    pub async fn audit(self, event: AdminEvent) {
+        if self.catalog().records.audit {
+            self.shared.outbox.post(self.runtime, |pending| pending.admin_events.push(event));
+            self.shared.outbox.save(self.runtime).await;
+        }
     }
 
     /// Asks every shard, once this isolate's own records have been saved. It fails only if none answers.

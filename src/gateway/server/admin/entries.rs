@@ -7,18 +7,19 @@ use indexmap::IndexMap;
 use super::context::{Admin, Page, not_found};
 use super::query::Query;
 use crate::calendar::DAY_MS;
+use crate::catalog::Catalog;
 use crate::chat::{ErrorClass, ModelKind};
 use crate::gateway::error_response::ErrorResponse;
 use crate::gateway::server::runtime::storage_failed;
 use crate::gateway::state::ObjectId;
 use crate::gateway::state::records::{GetPart, GetRun, Hit, Load, Log, Search};
-use crate::govern::AuditKind;
+use crate::govern::{AdminAction, AuditKind};
 use crate::json::{Document, Json};
 use crate::record::Status;
 
 /// The shards' ids are merged first, so that none sends a body which the page has no room for.
 pub(super) async fn list(admin: Admin<'_>, log: Log, query: Query) -> Result<Page<Json>, ErrorResponse> {
-    let mut search = read_search(log, query)?;
+    let mut search = read_search(admin.catalog(), log, query)?;
     if log == Log::Audit {
         narrow_to_run(admin, &mut search).await?;
     }
@@ -55,7 +56,7 @@ pub(super) async fn list(admin: Admin<'_>, log: Log, query: Query) -> Result<Pag
     Ok(Page::new(data, next_cursor, gaps))
 }
 
-fn read_search(log: Log, mut query: Query) -> Result<Search, ErrorResponse> {
+fn read_search(catalog: &Catalog, log: Log, mut query: Query) -> Result<Search, ErrorResponse> {
     let mut filters = IndexMap::new();
     for &name in log.filters() {
         let value = match allowed_values(name) {
@@ -65,9 +66,13 @@ fn read_search(log: Log, mut query: Query) -> Result<Search, ErrorResponse> {
             None => query.take(name),
         };
         if let Some(value) = value {
-            filters.insert(name.into(), value);
+            filters.insert(name.into(), stored_names(catalog, name, value));
         }
     }
+    let top_level = match log {
+        Log::Runs => query.read("topLevel", "true or false", |value| value.parse().ok())?,
+        Log::Audit => None,
+    };
     let (from, to) = query.period()?;
     let end = log.id_at(to.map_or(u64::MAX, |to| to + 1));
     let search = Search {
@@ -76,6 +81,7 @@ fn read_search(log: Log, mut query: Query) -> Result<Search, ErrorResponse> {
         before_id: query.take("cursor").filter(|cursor| *cursor < end).unwrap_or(end),
         filters,
         parent: query.take(if log == Log::Runs { "parentId" } else { "runId" }),
+        top_level: top_level.unwrap_or(false),
         limit: query.limit(50, 500)?,
     };
     query.finish()?;
@@ -83,15 +89,34 @@ fn read_search(log: Log, mut query: Query) -> Result<Search, ErrorResponse> {
 }
 
 /// None for a filter that takes any name.
-fn allowed_values(filter: &str) -> Option<&'static [&'static str]> {
+fn allowed_values(filter: &str) -> Option<Vec<&'static str>> {
     match filter {
-        "status" => Some(Status::WORDS),
-        "errorClass" => Some(ErrorClass::WORDS),
-        "kind" => Some(ModelKind::WORDS),
-        "type" => Some(AuditKind::WORDS),
-        "refused" => Some(&["true", "false"]),
+        "status" => Some(Status::WORDS.into()),
+        "errorClass" => Some(ErrorClass::WORDS.into()),
+        "kind" => Some(ModelKind::WORDS.into()),
+        "type" => Some([AuditKind::WORDS, AdminAction::WORDS].concat()),
+        "refused" => Some(vec!["true", "false"]),
         _ => None,
     }
+}
+
+/// Every name under which what a filter asks for may have been stored.
+fn stored_names(catalog: &Catalog, filter: &str, value: String) -> Vec<String> {
+    let mut names = Vec::new();
+    if filter == "category" && value == "unspecified" {
+        names.push(String::new());
+    }
+    // An attempt shows `vendor/apiName`, and is stored under the catalog's name for that model.
+    if filter == "model"
+        && let Some((vendor, api_name)) = value.split_once('/')
+    {
+        let offerings = catalog.models.values().flat_map(|model| &model.offerings);
+        let same =
+            offerings.filter(|offering| offering.vendor.name == vendor && offering.api_name == api_name);
+        names.extend(same.map(|offering| offering.model.clone()));
+    }
+    names.push(value);
+    names
 }
 
 /// Events are not indexed by their run, so a search for one run's is kept to the time that the run took.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::budgets;
 use super::context::{Admin, Page, not_found};
 use super::query::{Query, TIME_FORMATS, parse_time};
+use crate::calendar;
 use crate::catalog::Catalog;
 use crate::chat::{Effort, Error};
 use crate::digest::hex;
@@ -12,6 +13,7 @@ use crate::gateway::error_response::ErrorResponse;
 use crate::gateway::server::auth::hash_of;
 use crate::gateway::state::ObjectId;
 use crate::gateway::state::keys::{AddKey, FindKey, KeyChange, ListKeys, StoredKey, UpdateKey};
+use crate::govern::{AdminAction, AdminEvent};
 use crate::host::Secret;
 use crate::json::{Document, Fields, Json, Node, Problem, decode};
 
@@ -76,8 +78,13 @@ pub(super) async fn issue(admin: Admin<'_>, body: &Document) -> Result<NewKey, E
     let request: KeyRequest = decode(body.root())?;
     check_request(admin.catalog(), body.root(), &request)?;
     let runtime = admin.runtime;
-    let key = admin.shared.auth.new_key(runtime).await?;
     let now_ms = runtime.now_ms();
+    let expiry = body.root().get("expiresAt");
+    let expires_at = read_expiry(expiry)?;
+    if expires_at.is_some_and(|at_ms| at_ms <= now_ms) {
+        return Err(Problem::at(expiry, "this is in the past, so the key would never work").into());
+    }
+    let key = admin.shared.auth.new_key(runtime).await?;
     let issued = StoredKey {
         id: format!("key_{now_ms:012x}{:016x}", runtime.host.random.next_u64()),
         name: request.name,
@@ -87,12 +94,13 @@ pub(super) async fn issue(admin: Admin<'_>, body: &Document) -> Result<NewKey, E
         effort_ceiling: request.effort_ceiling,
         requests_per_minute: request.requests_per_minute,
         created_at: now_ms,
-        expires_at: read_expiry(body.root().get("expiresAt"))?,
+        expires_at,
         revoked_at: None,
     };
     runtime
         .call(ObjectId::Keys, AddKey { key: issued.clone(), hash: hex(&hash_of(&Secret::new(&key))) })
         .await?;
+    audit(admin, AdminAction::KeyIssued, &issued).await;
     Ok(NewKey { key, issued: IssuedKey::new(admin, issued) })
 }
 
@@ -130,18 +138,40 @@ pub(super) async fn edit(admin: Admin<'_>, id: &str, body: &Document) -> Result<
     if changes.is_empty() {
         return Err(Error::invalid("give `expiresAt`, `budget` or both").into());
     }
-    update(admin, id, changes).await
+    update(admin, id, changes, AdminAction::KeyChanged).await
 }
 
 pub(super) async fn revoke(admin: Admin<'_>, id: &str) -> Result<IssuedKey, ErrorResponse> {
-    update(admin, id, vec![KeyChange::Revoke]).await
+    update(admin, id, vec![KeyChange::Revoke], AdminAction::KeyRevoked).await
 }
 
-async fn update(admin: Admin<'_>, id: &str, changes: Vec<KeyChange>) -> Result<IssuedKey, ErrorResponse> {
+async fn update(
+    admin: Admin<'_>,
+    id: &str,
+    changes: Vec<KeyChange>,
+    action: AdminAction,
+) -> Result<IssuedKey, ErrorResponse> {
     let updated = admin.runtime.call(ObjectId::Keys, UpdateKey { id: id.into(), changes }).await;
     // Also after an error, since the change may have been made and only its answer lost.
     admin.shared.auth.clear_cache();
-    Ok(IssuedKey::new(admin, updated?.ok_or_else(|| no_such_key(id))?))
+    let key = updated?.ok_or_else(|| no_such_key(id))?;
+    audit(admin, action, &key).await;
+    Ok(IssuedKey::new(admin, key))
+}
+
+async fn audit(admin: Admin<'_>, action: AdminAction, key: &StoredKey) {
+    let budget = key.budget.as_ref().map_or("no budget".into(), |name| format!("budget {name}"));
+    let expiry =
+        key.expires_at.map_or("no expiry".into(), |at_ms| format!("expires {}", calendar::day(at_ms)));
+    let event = AdminEvent {
+        action,
+        time: admin.runtime.now_ms(),
+        agent_id: Some(key.name.clone()),
+        key_id: Some(key.id.clone()),
+        budget: None,
+        detail: format!("key ending in {}, {budget}, {expiry}", key.hint),
+    };
+    admin.audit(event).await;
 }
 
 fn no_such_key(id: &str) -> ErrorResponse {

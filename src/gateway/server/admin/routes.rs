@@ -2,7 +2,7 @@
 
 use super::context::Admin;
 use super::query::Query;
-use super::{budgets, entries, keys, stats};
+use super::{budgets, entries, keys, names, stats};
 use crate::gateway::error_response::ErrorResponse;
 use crate::gateway::exchange::{HttpExchange, JSON, unescape};
 use crate::gateway::server::auth::check_admin;
@@ -42,6 +42,7 @@ pub(in crate::gateway::server) async fn answer(
         ("GET", ["runs"]) => (200, encode(&entries::list(admin, Log::Runs, query).await?)),
         ("GET", ["runs", id]) => (200, entries::get_run(admin, id).await?),
         ("GET", ["audit"]) => (200, encode(&entries::list(admin, Log::Audit, query).await?)),
+        ("GET", ["names"]) => (200, encode(&names::list(admin.catalog()))),
         ("GET", ["stats"]) => (200, encode(&stats::get(admin, query).await?)),
         _ => return Err(ErrorResponse::no_route(exchange.path())),
     };
@@ -54,7 +55,7 @@ fn methods_at(path: &[&str]) -> Option<&'static [&'static str]> {
         ["keys"] => Some(&["GET", "POST"]),
         ["keys", _] => Some(&["GET", "PATCH", "DELETE"]),
         ["budgets", _, "reset"] => Some(&["POST"]),
-        ["budgets" | "runs" | "audit" | "stats"] | ["budgets" | "runs", _] => Some(&["GET"]),
+        ["budgets" | "runs" | "audit" | "names" | "stats"] | ["budgets" | "runs", _] => Some(&["GET"]),
         _ => None,
     }
 }

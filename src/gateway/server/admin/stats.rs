@@ -42,7 +42,7 @@ pub struct StatsRow {
     /// Calls to providers.
     attempts: u64,
     failed_attempts: u64,
-    /// Failed attempts that were followed by another model or vendor.
+    /// Times that a model failed, or was skipped for failing, and another was called.
     failovers: u64,
     refusals: u64,
     budget_denials: u64,
@@ -92,7 +92,7 @@ impl StatsRow {
             output_tokens: tally.get(Count::OutputTokens),
             cache_read_tokens: tally.get(Count::CacheReadTokens),
             cache_write_tokens: tally.get(Count::CacheWriteTokens),
-            mean_latency_ms: tally.get(Count::LatencyMs).checked_div(tally.get(Count::Runs)),
+            mean_latency_ms: tally.get(Count::LatencyMs).checked_div(tally.timed_runs()),
             p50_latency_ms: tally.latency_ms(0.5),
             p95_latency_ms: tally.latency_ms(0.95),
         }

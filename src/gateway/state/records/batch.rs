@@ -9,7 +9,7 @@ use super::facets::Log;
 use super::runs::RunRow;
 use super::tally::{Rollup, Rollups};
 use crate::chat::Error;
-use crate::govern::AuditEvent;
+use crate::govern::{AdminEvent, AuditEvent};
 use crate::json::encode;
 use crate::record::{RunContent, RunRecord, Status, Summary};
 
@@ -101,6 +101,7 @@ impl Batch {
             Some(&attempt.vendor),
             Some(event.kind.as_str()),
             attempt.category.as_deref(),
+            attempt.error.as_ref().and_then(|error| error.budget.as_deref()),
         ]);
         let mut body = encode(event);
         if body.len() > LISTED_BYTES {
@@ -108,6 +109,14 @@ impl Batch {
             body = encode(&AuditEvent { explanation, ..event.clone() });
         }
         self.with_room(body.len()).events.push(EventRow { id, facet, run_id: event.run_id.clone(), body });
+    }
+
+    pub fn add_admin_event(&mut self, id: String, event: &AdminEvent) {
+        let action = Some(event.action.as_str());
+        let facet =
+            Log::Audit.facet(&[event.agent_id.as_deref(), None, None, action, None, event.budget.as_deref()]);
+        let body = encode(event);
+        self.with_room(body.len()).events.push(EventRow { id, facet, run_id: String::new(), body });
     }
 
     pub fn keep_alive(&mut self, run_id: String) {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::gateway::state::error::Result;
 use crate::gateway::state::sql::{Sql, Value, values};
-use crate::json::Writer;
+use crate::json::{Writer, encode};
 
 words! {
     pub enum Log { Runs = "runs", Audit = "audit" }
@@ -35,7 +35,7 @@ impl Log {
             Self::Runs => {
                 &["client", "model", "vendor", "prompt", "status", "errorClass", "refused", "budget", "kind"]
             }
-            Self::Audit => &["client", "model", "vendor", "type", "category"],
+            Self::Audit => &["client", "model", "vendor", "type", "category", "budget"],
         }
     }
 
@@ -58,9 +58,12 @@ pub struct Search {
     pub from_id: String,
     /// Not included.
     pub before_id: String,
-    pub filters: IndexMap<String, String>,
+    /// The values that each filter accepts. An empty one accepts an entry that has none.
+    pub filters: IndexMap<String, Vec<String>>,
     /// A run's parent, or an event's run.
     pub parent: Option<String>,
+    /// Leaves out child runs.
+    pub top_level: bool,
     pub limit: usize,
 }
 
@@ -85,15 +88,18 @@ impl Search {
     pub(super) fn select(&self, sql: &dyn Sql, source: &str, condition: &str) -> Result<Vec<Hit>> {
         let mut parameters = Vec::from(values![self.log.as_str()]);
         let mut facets = String::from("SELECT id FROM facets WHERE log = ?");
-        for (name, value) in &self.filters {
-            facets.push_str(" AND key ->> ('$.' || ?) = ?");
-            parameters.extend(values![name, value]);
+        for (name, accepted) in &self.filters {
+            facets.push_str(" AND coalesce(key ->> ('$.' || ?), '') IN (SELECT value FROM json_each(?))");
+            parameters.extend(values![name, encode(accepted)]);
         }
         let mut conditions = format!("facet IN ({facets}) AND id >= ? AND id < ? AND {condition}");
         parameters.extend(values![&self.from_id, &self.before_id]);
         if let Some(parent) = &self.parent {
             conditions.push_str(" AND parent = ?");
             parameters.push(parent.into());
+        }
+        if self.top_level {
+            conditions.push_str(" AND parent IS NULL");
         }
         parameters.push(Value::from(self.limit));
         let statement = format!("SELECT id, facet FROM {source} WHERE {conditions} ORDER BY id DESC LIMIT ?");

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use super::metadata::Metadata;
+use super::runs;
 use super::tally::{Count, Rollup, Rollups, Tally};
 use crate::gateway::state::error::Result;
 use crate::gateway::state::sql::{Row, Sql, Value, values};
@@ -84,8 +85,11 @@ pub struct StatsGroup {
 }
 
 impl GetStats {
-    pub(in crate::gateway::state) fn run(&self, sql: &dyn Sql) -> Result<Vec<StatsGroup>> {
-        Metadata::update(sql, |metadata| catch_up(sql, metadata, u64::MAX))?;
+    pub(in crate::gateway::state) fn run(&self, sql: &dyn Sql, now_ms: u64) -> Result<Vec<StatsGroup>> {
+        Metadata::update(sql, |metadata| {
+            runs::close_lost(sql, metadata, now_ms)?;
+            catch_up(sql, metadata, u64::MAX)
+        })?;
         let totals: Vec<_> = Count::WORDS.iter().map(|name| format!("total({name})")).collect();
         let statement = format!(
             "SELECT iif(?1, day, NULL), iif(?2, model, NULL), iif(?3, client, NULL), {} FROM rollups
@@ -102,14 +106,30 @@ impl GetStats {
             self.model.as_ref(),
             self.client.as_ref(),
         ];
-        sql.query(&statement, &parameters)?.iter().map(read_group).collect()
+        let counted = sql.query(&statement, &parameters)?;
+        let lost = sql.query(LOST_RUNS, &parameters)?;
+        let counted = counted.iter().map(|row| read_group(row, Count::ALL));
+        counted.chain(lost.iter().map(|row| read_group(row, &[Count::Runs, Count::Errors]))).collect()
     }
 }
 
-fn read_group(row: &Row) -> Result<StatsGroup> {
+/// A run that its gateway lost never adds to the rollups, and may yet end. So it is counted from its row, as
+/// a failure, for as long as the list of runs shows it as one.
+const LOST_RUNS: &str = "WITH lost AS (
+        SELECT date((body ->> '$.startedAt') / 1000, 'unixepoch') AS day,
+            coalesce(body ->> '$.model', '') AS model, coalesce(body ->> '$.agentId', '') AS client
+        FROM runs INDEXED BY ended_runs
+        WHERE facet IN (SELECT id FROM facets WHERE log = 'runs' AND key ->> '$.errorClass' = 'unknown')
+        AND alive_until IS NULL AND parent IS NULL AND body ->> '$.error.code' = 'gateway_lost'
+    )
+    SELECT iif(?1, day, NULL), iif(?2, model, NULL), iif(?3, client, NULL), count(*), count(*) FROM lost
+    WHERE day BETWEEN ?4 AND ?5 AND (?6 IS NULL OR model = ?6) AND (?7 IS NULL OR client = ?7)
+    GROUP BY 1, 2, 3";
+
+fn read_group(row: &Row, counts: &[Count]) -> Result<StatsGroup> {
     const FIRST_COUNT: usize = 3;
     let mut tally = Tally::default();
-    for (index, count) in Count::ALL.iter().enumerate() {
+    for (index, count) in counts.iter().enumerate() {
         tally.add(*count, row.integer(FIRST_COUNT + index)?);
     }
     let name = |column| row.optional(column, Row::text).map(|name| name.map(String::from));

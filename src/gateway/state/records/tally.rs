@@ -9,6 +9,7 @@ use crate::calendar;
 use crate::chat::{ErrorClass, Money};
 use crate::govern::Attempt;
 use crate::record::{RunRecord, Status};
+use crate::select::{Availability, CandidateReport};
 
 words! {
     /// Each is a column of the `rollups` table.
@@ -102,9 +103,14 @@ impl Tally {
         Money(u128::from(self.get(Count::MicroUsd)) * PICOS_PER_MICRO + u128::from(self.get(Count::PicoUsd)))
     }
 
+    /// The runs whose duration is known, which a lost one's is not.
+    pub fn timed_runs(&self) -> u64 {
+        LATENCY_BUCKETS.iter().map(|(bucket, _)| self.get(*bucket)).sum()
+    }
+
     /// The latency under which `fraction` of the runs ended, interpolated within its bucket.
     pub fn latency_ms(&self, fraction: f64) -> Option<u64> {
-        let mut rank = self.get(Count::Runs) as f64 * fraction;
+        let mut rank = self.timed_runs() as f64 * fraction;
         let mut lower_ms = 0;
         for (bucket, upper_ms) in LATENCY_BUCKETS {
             let runs = self.get(bucket) as f64;
@@ -157,6 +163,23 @@ impl Tally {
     }
 }
 
+/// The candidates that were not called because of earlier runs' failures, and in whose place a later one was.
+fn skipped_for_failing(record: &RunRecord) -> impl Iterator<Item = &CandidateReport> {
+    let summary = &record.summary;
+    let was_called = |candidate: &CandidateReport| {
+        summary
+            .attempts
+            .iter()
+            .any(|attempt| attempt.model == candidate.model && attempt.vendor == candidate.vendor)
+    };
+    let candidates = summary.selection.as_ref().map_or(&[][..], |selection| &selection.candidates);
+    let last_called = candidates.iter().rposition(was_called).unwrap_or(0);
+    candidates.iter().take(last_called).filter(move |candidate| {
+        matches!(candidate.availability, Availability::CircuitOpen | Availability::RateLimited)
+            && !was_called(candidate)
+    })
+}
+
 /// The counts of one day, model and client.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rollup {
@@ -181,6 +204,9 @@ impl Rollups {
         let attempts = &record.summary.attempts;
         for (index, attempt) in attempts.iter().enumerate() {
             rollups.tally(&day, &attempt.model, client).count_attempt(attempt, attempts.get(index + 1));
+        }
+        for skipped in skipped_for_failing(record) {
+            rollups.tally(&day, &skipped.model, client).add(Count::Failovers, 1);
         }
         if record.parent_id.is_none() {
             rollups.tally(&day, record.summary.model.as_deref().unwrap_or(""), client).count_run(record);
