@@ -47,6 +47,11 @@ impl Json {
         self.source.get(self.start as usize..self.end as usize).unwrap_or("null")
     }
 
+    /// A copy that does not keep the buffer that this was read from alive.
+    pub fn detached(&self) -> Self {
+        Self::trusted(self.raw().into())
+    }
+
     /// Indexes the value for reading. Fails only past the scanner's limits.
     pub fn document(&self) -> Result<Document, SyntaxError> {
         Document::parse(self.raw())

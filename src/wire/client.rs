@@ -10,7 +10,7 @@ use super::tools::definitions;
 use super::translation::Translation;
 use super::{Encoded, StreamEncoder};
 use crate::chat::{Conversation, Error, Parameters, Protocol, Reply};
-use crate::json::{Document, Kind, Node, Problem, Writer};
+use crate::json::{Document, Json, Kind, Node, Problem, Writer};
 
 /// What a protocol implements toward its clients.
 pub trait ClientCodec {
@@ -86,7 +86,9 @@ impl ClientRequest {
             return Err(Problem::expected(root, "a JSON object").into());
         }
         let codec = client_codec(protocol);
-        let head = codec.read_head(root)?;
+        let mut head = codec.read_head(root)?;
+        // The parameters outlive the body, in the run's record.
+        head.parameters.metadata = head.parameters.metadata.as_ref().map(Json::detached);
         let own_headers = FORWARDED_HEADERS
             .into_iter()
             .filter(|name| name.starts_with("anthropic") == (protocol == Protocol::Anthropic));

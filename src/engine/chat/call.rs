@@ -236,6 +236,9 @@ impl<'a, 'chat> ChatCall<'a, 'chat> {
             && self.prepared.sent.messages.is_none()
         {
             self.input = Input::Released { characters: job.input.characters() };
+            if let Some(exchange) = &mut self.prepared.exchange {
+                exchange.release_request();
+            }
             self.chat.release_job();
         }
     }

@@ -39,6 +39,9 @@ impl<'a> Chat<'a> {
     /// Frees the request of a chat that is committed. An agent's prompt is large, and its stream is long.
     pub fn release_job(&self) {
         self.job.take();
+        if let Some(stream) = self.live_stream {
+            stream.release_request();
+        }
     }
 
     pub fn has_delivered(&self) -> bool {

@@ -78,6 +78,10 @@ impl<'a> OutputStream<'a> {
         self.sink.borrow_mut().poll_ready(context)
     }
 
+    pub fn release_request(&self) {
+        self.sink.borrow_mut().release_request();
+    }
+
     /// Voids what an earlier attempt has written, if anything.
     pub fn restart(&self) {
         if self.has_content.take() {

@@ -237,6 +237,11 @@ impl ChatExchange {
         }
     }
 
+    /// Frees the request while its stream is still being read. Only [`Self::conclude`] may follow.
+    pub fn release_request(&mut self) {
+        self.request.release();
+    }
+
     /// Called after a success. What it took to get there is remembered for later calls.
     pub fn conclude(&mut self, metering: &Metering, saw_reasoning: bool) -> Notes {
         let offering = &self.request.call.offering;

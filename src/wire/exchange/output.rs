@@ -253,6 +253,11 @@ impl Output {
         }
     }
 
+    /// A client's schema may be a slice of its request.
+    pub fn detach_schema(&mut self) {
+        self.schema = self.schema.detached();
+    }
+
     /// None where the reply's text is the answer as it stands.
     pub fn answer_reader(&self) -> Option<AnswerReader> {
         match (self.form, &self.absent_keys) {

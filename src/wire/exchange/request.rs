@@ -16,7 +16,7 @@ use crate::wire::forward::Forwarding;
 use crate::wire::protocols::provider_codec;
 use crate::wire::shared::default_max_tokens;
 use crate::wire::signatures::Trust;
-use crate::wire::{ClientRequest, Dropped, Encoded, Encoding, ProviderTool, cache};
+use crate::wire::{ChatInput, ClientRequest, Dropped, Encoded, Encoding, ProviderTool, cache};
 
 pub struct RequestPlan {
     pub call: ChatCall,
@@ -67,6 +67,15 @@ impl RequestPlan {
             without_reasoning: false,
             dropped,
         })
+    }
+
+    /// Lets go of everything that is a part of the caller's request. Nothing can be written afterwards.
+    pub fn release(&mut self) {
+        self.call.input = ChatInput::Neutral(Rc::default());
+        self.search = None;
+        if let Some(output) = &mut self.output {
+            output.detach_schema();
+        }
     }
 
     pub fn forwarded(&self) -> Option<&Rc<ClientRequest>> {

@@ -278,3 +278,22 @@ fn a_pinned_run_is_answered_by_its_model_and_vendor_or_fails() {
         true
     );
 }
+
+#[test]
+fn a_providers_400_moves_on_and_ends_the_run_only_when_no_candidate_is_left() {
+    let coded = |code: &str, message: &str| json!({ "error": { "type": "invalid_request_error", "code": code, "message": message } });
+    for rejection in [
+        coded("tool_use_failed", "Failed to call a function. Please adjust your prompt."),
+        coded("model_decommissioned", "The model has been decommissioned and is no longer supported."),
+        json!({ "message": "The provided model identifier is invalid." }),
+        json!({ "error": { "code": 400, "status": "FAILED_PRECONDITION", "message": "User location is not supported for the API use." } }),
+    ] {
+        let rig = plain();
+        rig.world.serve("a", [Served::bytes(400, rejection.to_string())]);
+        has(&rig.chat(json!({ "models": ["ma", "mb"] })), json!({ "success": true, "model": "mb" }));
+        has(
+            &rig.chat(json!({ "model": "ma" })),
+            json!({ "success": false, "attempts": [{ "error": { "status": 400 } }] }),
+        );
+    }
+}

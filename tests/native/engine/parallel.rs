@@ -228,3 +228,40 @@ fn a_stream_delivers_only_the_winner() {
         json!([{ "text": "a" }, { "usage": { "inputTokens": 300 } }, { "type": "finish", "model": "ma" }]),
     );
 }
+
+#[test]
+fn typed_answers_vote_by_value() {
+    for (output_type, answers, winner) in [
+        ("object", [r#"{"n":9}"#, r#"{"n":1}"#, r#"{"n": 1}"#], json!({ "n": 1 })),
+        (
+            "object",
+            ["[]", r#"{"a":1,"b":"é"}"#, "```json\n{\"b\":\"\\u00e9\",\"a\":1.0}\n```"],
+            json!({ "a": 1, "b": "é" }),
+        ),
+        ("number", ["9", "10", "1e1"], json!(10)),
+        ("boolean", ["false", "true", "True"], json!(true)),
+    ] {
+        let rig = plain();
+        for (name, answer) in ["a", "b", "c"].into_iter().zip(answers) {
+            rig.world.serve(name, [Served::text(answer)]);
+        }
+        let result = rig.chat(arms(3, json!({ "resultSelection": "consensus", "outputType": output_type })));
+        has(&result, json!({ "model": "mb", "value": winner }));
+    }
+}
+
+#[test]
+fn the_judge_inherits_nothing_that_shapes_the_callers_answer() {
+    let schema = json!({ "type": "object", "required": ["n"], "properties": { "n": { "type": "integer" } } });
+    let shaping = json!({ "outputSchema": schema, "templateRole": "none", "stopSequences": ["rank"] });
+    let rig = rig(json!({ "defaults": plus(shaping, json!({ "seed": 7 })) }));
+    let ranking = json!({ "rankings": [{ "candidateId": "candidate_2", "rank": 1 }] });
+    rig.world.serve("a", [Served::text(r#"{"n":1}"#), Served::text(&ranking.to_string())]);
+    rig.world.serve("b", [Served::text(r#"{"n":2}"#)]);
+    has(
+        &rig.chat(arms(2, json!({ "resultSelection": "judge" }))),
+        json!({ "value": { "n": 2 }, "warnings": [] }),
+    );
+    assert_eq!(called(&rig), "a b a");
+    has(&body(&rig, 2), json!({ "stop": null, "seed": 7 }));
+}

@@ -343,3 +343,24 @@ fn refusals_and_served_fallbacks_are_signalled_and_counted() {
     rig.engine.reset_counters();
     assert_eq!(rig.engine.counters(), Default::default());
 }
+
+#[test]
+fn a_refusal_that_comes_as_an_error_walks_the_chain_and_is_otherwise_a_reply() {
+    for (code, category) in [("content_filter", "content_filter"), ("cyber_policy", "cyber")] {
+        let rig = plain();
+        let error = json!({ "error": { "code": code, "message": "This was flagged." } });
+        rig.world.serve("a", [Served::bytes(400, error.to_string())]);
+        has(
+            &rig.chat(json!({ "models": ["ma", "mb"], "refusalFallbacks": ["mc"] })),
+            json!({ "model": "mc", "servedByFallback": true, "refusalCategories": [category], "attempts": [{ "costUsd": 0 }, {}] }),
+        );
+        has(
+            &rig.chat(json!({ "models": ["ma", "mb"] })),
+            json!({ "refused": true, "refusal": { "category": category, "explanation": "This was flagged." }, "attempts": [{}] }),
+        );
+        for stream in [false, true] {
+            let (reply, _) = proxy(&rig, json!({ "model": "ma", "stream": stream }));
+            assert!(reply.contains(r#""finish_reason":"content_filter""#), "{reply}");
+        }
+    }
+}

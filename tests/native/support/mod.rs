@@ -1,5 +1,6 @@
 //! A host with a fake clock and scripted providers, and an engine on top of it.
 
+pub mod heap;
 mod rig;
 mod served;
 mod values;

@@ -112,6 +112,11 @@ impl World {
         self.0.sent.borrow().clone()
     }
 
+    /// Frees the copies of the requests that were sent.
+    pub fn forget_sent(&self) {
+        self.0.sent.take();
+    }
+
     /// Who was called, in order.
     pub fn called(&self) -> Vec<String> {
         self.0.sent.borrow().iter().map(|sent| sent.to.clone()).collect()
