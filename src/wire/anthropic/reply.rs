@@ -100,10 +100,13 @@ pub struct Meter {
     metering: Metering,
     /// The category of each server-side handover to a fallback model, in order.
     handovers: Vec<Option<String>>,
+    /// A running program called a tool, which can take no tokens. Zeros otherwise mean that nobody counted.
+    may_be_free: bool,
 }
 
 impl Meter {
     pub fn note_block(&mut self, block: Node) {
+        self.may_be_free |= block.get("caller").get("tool_id").is_set();
         if block.get("type").is("fallback") {
             self.handovers.push(block.get("trigger").get("category").as_string());
         }
@@ -114,8 +117,9 @@ impl Meter {
         let metering = &mut self.metering;
         let counts = overwrite(metering.usage.unwrap_or_default(), usage);
         let knows_input = metering.usage.is_some() || usage.get("input_tokens").is_set();
-        metering.usage = Some(counts)
-            .filter(|counts| knows_input && (counts.prompt_tokens() > 0 || counts.output_tokens > 0));
+        metering.usage = Some(counts).filter(|counts| {
+            knows_input && (self.may_be_free || counts.prompt_tokens() > 0 || counts.output_tokens > 0)
+        });
         metering.output_pending =
             metering.usage.is_some() && (finish.is_none() || !usage.get("output_tokens").is_set());
         let tier = if usage.get("speed").is("fast") { usage.get("speed") } else { usage.get("service_tier") };

@@ -19,7 +19,9 @@ pub struct Reader {
     meter: Meter,
     /// The blocks other than text that have started and not stopped, by the provider's index.
     open: Vec<(Option<u64>, Block)>,
-    started: bool,
+    /// The message's id, once it has started.
+    id: Option<String>,
+    has_blocks: bool,
     calls: usize,
     /// Of signatures and native blocks' input, since the last time that no block was open.
     held_bytes: usize,
@@ -58,32 +60,8 @@ impl EventReader for Reader {
                     self.stop(block, sink);
                 }
             }
-            "message_start" if std::mem::replace(&mut self.started, true) => {
-                return Err(malformed("a second answer inside the first"));
-            }
-            "message_start" => {
-                let message = data.get("message");
-                sink.delta(Delta::Start {
-                    id: message.get("id").as_string(),
-                    model: message.get("model").as_string(),
-                });
-                sink.delta(Delta::Metering(Box::new(self.meter.read(message.get("usage"), None))));
-            }
-            "message_delta" => {
-                let is_finishing = self.finish.is_none() && data.get("delta").get("stop_reason").is_set();
-                if is_finishing {
-                    std::mem::take(&mut self.open).into_iter().for_each(|(_, block)| self.stop(block, sink));
-                    self.finish = Some(read_finish(data.get("delta"), self.calls > 0));
-                }
-                // Usage first, so that whoever abandons a refused reply at its finish has its cost.
-                sink.delta(Delta::Metering(Box::new(
-                    self.meter.read(data.get("usage"), self.finish.as_ref()),
-                )));
-                if let Some(finish) = self.finish.clone().filter(|_| is_finishing) {
-                    check_finish(&finish)?;
-                    sink.delta(Delta::Finish(Box::new(finish)));
-                }
-            }
+            "message_start" => return self.begin(data.get("message"), sink),
+            "message_delta" => self.conclude(data.get("delta"), data.get("usage"), sink)?,
             "message_stop" => return self.finish.as_ref().map(|_| Flow::Last).ok_or_else(cut_stream),
             _ => {}
         }
@@ -103,14 +81,58 @@ impl Reader {
             offering: offering.clone(),
             meter: Meter::default(),
             open: Vec::new(),
-            started: false,
+            id: None,
+            has_blocks: false,
             calls: 0,
             held_bytes: 0,
             finish: None,
         }
     }
 
+    fn begin(&mut self, message: Node, sink: &mut dyn DeltaSink) -> Result<Flow, Error> {
+        let id = message.get("id");
+        match &self.id {
+            // Some proxies send the first event twice.
+            Some(known) if known == id.raw() && !self.has_blocks => return Ok(Flow::Withhold),
+            Some(_) => return Err(malformed("a second answer inside the first")),
+            None => self.id = Some(id.raw().into()),
+        }
+        sink.delta(Delta::Start { id: id.as_string(), model: message.get("model").as_string() });
+        sink.delta(Delta::Metering(Box::new(self.meter.read(message.get("usage"), None))));
+        // When a program that Claude wrote calls a tool, the whole reply is in this one event.
+        for block in message.get("content").items() {
+            self.start(None, block, sink)?;
+            self.stop_all(sink);
+        }
+        if message.get("stop_reason").is_set() && self.has_blocks {
+            self.conclude(message, message.get("usage"), sink)?;
+        }
+        Ok(Flow::Forward)
+    }
+
+    fn conclude(&mut self, ending: Node, usage: Node, sink: &mut dyn DeltaSink) -> Result<(), Error> {
+        let is_finishing = self.finish.is_none() && ending.get("stop_reason").is_set();
+        if is_finishing {
+            self.stop_all(sink);
+            self.finish = Some(read_finish(ending, self.calls > 0));
+        }
+        // Usage first, so that whoever abandons a refused reply at its finish has its cost.
+        sink.delta(Delta::Metering(Box::new(self.meter.read(usage, self.finish.as_ref()))));
+        if is_finishing && let Some(finish) = &self.finish {
+            check_finish(finish)?;
+            sink.delta(Delta::Finish(Box::new(finish.clone())));
+        }
+        Ok(())
+    }
+
+    fn stop_all(&mut self, sink: &mut dyn DeltaSink) {
+        for (_, block) in std::mem::take(&mut self.open) {
+            self.stop(block, sink);
+        }
+    }
+
     fn start(&mut self, at: Option<u64>, block: Node, sink: &mut dyn DeltaSink) -> Result<(), Error> {
+        self.has_blocks = true;
         self.meter.note_block(block);
         if cites(block) {
             sink.omit("citations");
@@ -127,8 +149,11 @@ impl Reader {
                 return Ok(());
             }
             Content::Reasoning { text } => {
-                let (has_text, mut signature) = (!text.is_empty(), TextBuilder::default());
-                part.signature.iter().for_each(|opening| signature.push(&opening.value));
+                let has_text = !text.is_empty();
+                let mut signature = TextBuilder::default();
+                if let Some(opening) = &part.signature {
+                    signature.push(&opening.value);
+                }
                 if has_text {
                     sink.delta(Delta::Reasoning(text));
                 }
@@ -166,7 +191,9 @@ impl Reader {
                 }
             }
             ("signature_delta", Some(Block::Thinking { signature, .. })) => {
-                filled(delta.get("signature")).iter().for_each(|piece| signature.push(piece));
+                if let Some(piece) = filled(delta.get("signature")) {
+                    signature.push(&piece);
+                }
                 self.held_bytes += delta.span().len();
             }
             ("input_json_delta", Some(Block::Call { index, input })) => {
@@ -176,7 +203,9 @@ impl Reader {
                 }
             }
             ("input_json_delta", Some(Block::Native { input, .. })) => {
-                filled(delta.get("partial_json")).iter().for_each(|piece| input.push(piece));
+                if let Some(piece) = filled(delta.get("partial_json")) {
+                    input.push(&piece);
+                }
                 self.held_bytes += delta.span().len();
             }
             ("compaction_delta", Some(Block::Native { edits, .. })) => {

@@ -22,7 +22,8 @@ pub fn read_whole(body: Node, offering: &Offering) -> Result<Reply, Error> {
 }
 
 fn read_block(block: Node, offering: &Offering, parts: &mut Vec<Part>) -> Result<(), Error> {
-    let Some((key, value)) = block.members().next() else { return Ok(()) };
+    // A block is named by its one key, though some servers add a `type` as Anthropic has.
+    let Some((key, value)) = block.members().find(|(key, _)| !key.is("type")) else { return Ok(()) };
     let signed = |content, token| Part::signed(content, issue(token, offering, Protocol::Bedrock));
     match &*key.as_str().unwrap_or_default() {
         "text" => parts.extend(filled(value).map(Part::text)),

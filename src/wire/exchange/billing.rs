@@ -11,7 +11,7 @@ impl ChatExchange {
     /// the same pieces.
     pub fn read_prompt(&self, see: &mut dyn FnMut(&str)) {
         match self.request.call.input.request() {
-            Some(request) if self.forwards() => {
+            Some(request) if self.request.forwards => {
                 for member in PROMPT_MEMBERS {
                     see(request.body().get(member).raw());
                 }
@@ -24,6 +24,6 @@ impl ChatExchange {
     pub fn searches_uncounted(&self) -> bool {
         let asks =
             self.request.call.input.request().is_some_and(|it| it.body().get("web_search_options").is_set());
-        self.protocol() == Protocol::OpenAiChat && self.forwards() && asks
+        self.protocol() == Protocol::OpenAiChat && self.request.forwards && asks
     }
 }

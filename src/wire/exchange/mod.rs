@@ -96,7 +96,7 @@ impl ChatExchange {
     /// The client speaks the provider's protocol, and gets the provider's own body or frames.
     /// [`Self::adapt`] may end that.
     pub fn forwards(&self) -> bool {
-        self.request.forwards
+        self.request.verbatim_client().is_some()
     }
 
     pub fn protocol(&self) -> Protocol {
@@ -216,7 +216,7 @@ impl ChatExchange {
 
     pub fn stream_decoder(&self) -> Box<dyn StreamDecoder> {
         let offering = self.offering();
-        let client = self.request.forwarded();
+        let client = self.request.verbatim_client();
         let events = match (client, self.protocol()) {
             (Some(request), Protocol::OpenAiChat) => {
                 openai::stream_decoder(offering, openai::wants_usage(request))

@@ -82,6 +82,12 @@ impl RequestPlan {
         self.call.input.request().filter(|_| self.forwards)
     }
 
+    /// The client, if it is given the provider's reply as it came. Only that can hold several choices.
+    pub fn verbatim_client(&self) -> Option<&Rc<ClientRequest>> {
+        let is_standard = self.call.offering.vendor.dialect.standard_replies != Some(false);
+        self.forwarded().filter(|client| is_standard || client.choices > 1)
+    }
+
     pub fn max_tokens(&self) -> Option<u64> {
         let required = || default_max_tokens(&self.call.offering);
         self.call.parameters.max_tokens.or_else(|| (self.protocol == Protocol::Anthropic).then(required))

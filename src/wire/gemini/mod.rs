@@ -2,6 +2,7 @@
 
 mod config;
 mod contents;
+mod partial_arguments;
 mod reply;
 
 use std::rc::Rc;

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::OWN_CALL_ID;
+use super::partial_arguments::PartialArguments;
 use crate::catalog::Offering;
 use crate::chat::{
     Content, Delta, Error, ErrorClass, Finish, Media, MediaKind, MediumTokens, Metering, Part, Protocol,
@@ -68,6 +69,8 @@ pub struct Reader {
     /// The last delta was text or reasoning that no signature has closed.
     text_is_open: bool,
     calls: usize,
+    /// Of the last call, while more of them may come.
+    arguments: Option<PartialArguments>,
     metering: Metering,
     searches: u64,
 }
@@ -91,6 +94,10 @@ impl EventReader for Reader {
             }
             let queries = grounding.get("webSearchQueries").items();
             self.searches = self.searches.max(queries.count() as u64);
+            // Arguments that the token limit cut stay unfinished, so that they cannot pass for whole.
+            if candidate.get("finishReason").is("STOP") {
+                self.end_arguments(sink);
+            }
             finish = finish.or_else(|| self.finish_of(candidate, sink));
         }
         let finish = finish.filter(|_| !std::mem::replace(&mut self.finished, true));
@@ -119,6 +126,7 @@ impl Reader {
             drew: false,
             text_is_open: false,
             calls: 0,
+            arguments: None,
             metering: Metering::default(),
             searches: 0,
         }
@@ -151,7 +159,31 @@ impl Reader {
     }
 
     fn call(&mut self, call: Node, reply: Node, sink: &mut dyn DeltaSink) -> Result<(), Error> {
-        let name = call.get("name").as_string().ok_or_else(|| malformed("a function call without a name"))?;
+        if let Some(name) = call.get("name").as_string() {
+            self.end_arguments(sink);
+            self.begin_call(name, call, reply, sink);
+        } else if self.arguments.is_none() {
+            return Err(malformed("a function call without a name"));
+        }
+        if let Some(arguments) = &mut self.arguments {
+            for piece in call.get("partialArgs").items() {
+                pass_arguments(self.calls, &arguments.push(piece)?, sink);
+            }
+        }
+        let mut pieces = call.get("partialArgs").items().chain([call]);
+        if !pieces.any(|piece| piece.get("willContinue").as_bool() == Some(true)) {
+            self.end_arguments(sink);
+        }
+        Ok(())
+    }
+
+    fn end_arguments(&mut self, sink: &mut dyn DeltaSink) {
+        if let Some(arguments) = self.arguments.take() {
+            pass_arguments(self.calls, &arguments.finish(), sink);
+        }
+    }
+
+    fn begin_call(&mut self, name: String, call: Node, reply: Node, sink: &mut dyn DeltaSink) {
         let index = self.calls;
         let id = call.get("id").as_string().filter(|id| !id.is_empty()).unwrap_or_else(|| {
             // Other protocols need ids that are unique in the whole conversation.
@@ -159,12 +191,13 @@ impl Reader {
             [OWN_CALL_ID, &digest(&format!("{occasion}{index}{}", call.raw()), 20)].concat()
         });
         sink.delta(Delta::ToolCall { index, id, name });
-        sink.delta(Delta::ToolArguments {
-            index,
-            text: call.get("args").if_set().map_or("{}", Node::raw).into(),
-        });
-        (self.calls, self.text_is_open, self.answered) = (index + 1, false, true);
-        Ok(())
+        self.calls += 1;
+        self.text_is_open = false;
+        self.answered = true;
+        match call.get("args").if_set() {
+            Some(arguments) => pass_arguments(self.calls, arguments.raw(), sink),
+            None => self.arguments = Some(PartialArguments::default()),
+        }
     }
 
     fn finish_of(&self, candidate: Node, sink: &mut dyn DeltaSink) -> Option<Result<Finish, Error>> {
@@ -230,6 +263,13 @@ impl Reader {
                 Metering { usage: Some(usage), output_pending, service_tier, ..Metering::default() };
             sink.delta(Delta::Metering(Box::new(self.metering.clone())));
         }
+    }
+}
+
+/// Adds to the arguments of the last of `calls`.
+fn pass_arguments(calls: usize, text: &str, sink: &mut dyn DeltaSink) {
+    if !text.is_empty() {
+        sink.delta(Delta::ToolArguments { index: calls.saturating_sub(1), text: text.into() });
     }
 }
 

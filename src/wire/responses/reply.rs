@@ -247,6 +247,11 @@ impl Reader {
 pub fn read_metering(response: Node, offering: &Offering) -> Metering {
     let counts = response.get("usage");
     let mut usage = read_usage(counts, &offering.vendor.dialect);
+    // A running program's call can take no tokens. Zeros otherwise mean that nobody counted.
+    let is_programs = |item: Node| item.get("caller").get("type").is("program");
+    if counts.get("input_tokens").is_set() && response.get("output").items().any(is_programs) {
+        usage.get_or_insert_default();
+    }
     if let Some(usage) = &mut usage {
         let searches = response.get("output").items().filter(|item| item.get("type").is("web_search_call"));
         let reported = response.get("tool_usage").get("web_search").get("num_requests").as_u64();

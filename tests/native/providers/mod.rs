@@ -8,3 +8,4 @@ mod harness;
 mod responses;
 mod responses_client;
 mod streams;
+mod vendors;
