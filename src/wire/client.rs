@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::forward::Forwarding;
 use super::protocols::client_codec;
 use super::shared::{check_keys, required_string};
-use super::tools::definitions;
+use super::tools::{ClientTools, definitions};
 use super::translation::Translation;
 use super::{Encoded, StreamEncoder};
 use crate::chat::{Conversation, Error, Parameters, Protocol, Reply};
@@ -71,7 +71,7 @@ pub struct ClientRequest {
     pub headers: Vec<(&'static str, String)>,
     codec: &'static dyn ClientCodec,
     document: Document,
-    translation: OnceCell<Result<Rc<Translation>, Error>>,
+    translation: OnceCell<Result<Translation, Error>>,
 }
 
 impl ClientRequest {
@@ -120,8 +120,9 @@ impl ClientRequest {
     }
 
     /// What a reply's calls are given back by. A request that cannot be read has no tools to go by.
-    pub(super) fn shared_translation(&self) -> Rc<Translation> {
-        self.translation().map_or_else(|_| Rc::default(), Rc::clone)
+    pub(super) fn client_tools(&self) -> ClientTools {
+        self.translation()
+            .map_or_else(|_| ClientTools::default(), |translation| translation.tools.client_tools())
     }
 
     pub fn conversation(&self) -> Result<Rc<Conversation>, Error> {
@@ -129,12 +130,12 @@ impl ClientRequest {
     }
 
     /// Read on first use, since a forwarded request needs none.
-    pub(super) fn translation(&self) -> Result<&Rc<Translation>, Error> {
+    pub(super) fn translation(&self) -> Result<&Translation, Error> {
         let read = || {
             let body = self.body();
             let mut translation = self.codec.translate(body)?;
             translation.note_costly_fields(body, self.protocol);
-            check_keys(&self.document).map(|()| Rc::new(translation))
+            check_keys(&self.document).map(|()| translation)
         };
         self.translation.get_or_init(read).as_ref().map_err(Error::clone)
     }

@@ -46,7 +46,7 @@ impl Translation {
     /// Reads a tool choice that names one tool.
     pub fn force(&mut self, name: &ToolName) -> ToolChoice {
         let name = self.tools.load(name);
-        match self.tools.provider_tool(&name).filter(|_| self.tools.called(&name).is_none()) {
+        match self.tools.provider_tool(&name) {
             Some(tool) => {
                 self.forced_provider_tool = Some(tool.name.clone());
                 ToolChoice::Required

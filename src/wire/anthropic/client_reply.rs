@@ -1,16 +1,14 @@
 //! Writes a reply for a client.
 
-use std::rc::Rc;
-
 use super::ATTACHED;
 use super::messages::{carries, write_media};
 use crate::chat::{Content, Delta, Finish, Issuer, Part, Protocol, Reply, Signature, Usage};
 use crate::json::{Json, Text, TextBuilder, Writer};
 use crate::wire::shared::{arguments_object, is_whole_json};
-use crate::wire::tools::Toolbox;
-use crate::wire::{Stamp, StreamEncoder, Translation, sse};
+use crate::wire::tools::ClientTools;
+use crate::wire::{Stamp, StreamEncoder, sse};
 
-pub fn write_reply(reply: &Reply, stamp: &Stamp, tools: &Toolbox) -> String {
+pub fn write_reply(reply: &Reply, stamp: &Stamp, tools: &ClientTools) -> String {
     let mut out = Writer::default();
     write_heading(&stamp.overlaid(&reply.id, &reply.model), &mut out).key("content").array();
     for part in reply.offered_parts() {
@@ -75,7 +73,7 @@ fn attachment(signature: &Signature) -> Json {
         .take_json()
 }
 
-fn blocks(part: &Part, tools: &Toolbox) -> impl Iterator<Item = Json> + use<> {
+fn blocks(part: &Part, tools: &ClientTools) -> impl Iterator<Item = Json> + use<> {
     let signature = part.signature.as_ref();
 
     let mut out = Writer::default();
@@ -89,7 +87,7 @@ fn blocks(part: &Part, tools: &Toolbox) -> impl Iterator<Item = Json> + use<> {
             Some(out.field("type", "redacted_thinking").field("data", sealed(signature)))
         }
         Content::ToolCall(call) => {
-            out.field("type", "tool_use").field("id", &call.id).field("name", tools.client_name(&call.name));
+            out.field("type", "tool_use").field("id", &call.id).field("name", tools.called(&call.name).name);
             Some(out.field("input", arguments_object(call)))
         }
         Content::Media(media) if carries(media) => write_media(media, &mut out).ok(),
@@ -112,7 +110,7 @@ enum Open {
 /// Writes one block at a time, as the protocol requires.
 pub struct Events {
     stamp: Stamp,
-    translation: Rc<Translation>,
+    tools: ClientTools,
     usage: Option<Usage>,
     finish: Finish,
     started: bool,
@@ -124,10 +122,10 @@ pub struct Events {
 }
 
 impl Events {
-    pub fn new(stamp: &Stamp, translation: Rc<Translation>) -> Self {
+    pub fn new(stamp: &Stamp, tools: ClientTools) -> Self {
         Self {
             stamp: stamp.clone(),
-            translation,
+            tools,
             usage: None,
             finish: Finish::default(),
             started: false,
@@ -214,7 +212,7 @@ impl Events {
                     .object()
                     .field("type", "tool_use")
                     .field("id", id)
-                    .field("name", self.translation.tools.client_name(name))
+                    .field("name", self.tools.called(name).name)
                     .key("input")
                     .raw("{}");
                 self.start(block.end_object().as_str(), out);
@@ -235,7 +233,7 @@ impl Events {
                 self.stop(signature.as_ref(), out);
             }
             (Delta::Part(part), _) => {
-                for block in blocks(part, &self.translation.tools) {
+                for block in blocks(part, &self.tools) {
                     self.whole(&block, out);
                 }
             }

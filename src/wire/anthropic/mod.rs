@@ -8,6 +8,7 @@ mod reply;
 mod request;
 mod stream;
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 pub use messages::carries;
@@ -19,7 +20,7 @@ use super::{
     Translation, errors, sse,
 };
 use crate::catalog::Offering;
-use crate::chat::{Error, Finish, Media, Metering, Reply};
+use crate::chat::{Error, ErrorClass, Finish, Media, Metering, Reply};
 use crate::json::{Node, Problem, Writer};
 
 const PATH: &str = "/messages";
@@ -88,21 +89,31 @@ impl ClientCodec for Messages {
     }
 
     fn write_reply(&self, request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> String {
-        client_reply::write_reply(reply, stamp, &request.shared_translation().tools)
+        client_reply::write_reply(reply, stamp, &request.client_tools())
     }
 
     fn stream_encoder(&self, request: &ClientRequest, stamp: &Stamp) -> Box<dyn StreamEncoder> {
-        Box::new(client_reply::Events::new(stamp, request.shared_translation()))
+        Box::new(client_reply::Events::new(stamp, request.client_tools()))
     }
 
     fn write_error(&self, error: &Error, status: u16) -> String {
         let mut out = Writer::default();
         out.object().field("type", "error").key("error").object().field("type", errors::error_type(status));
-        out.field("message", &error.message).optional("code", error.code.as_ref());
+        out.field("message", &*client_message(error)).optional("code", error.code.as_ref());
         out.field("class", error.class.as_str()).end_object().end_object().take()
     }
 
     fn write_stream_error(&self, error: &Error, _events_before: usize, out: &mut Writer) {
         sse::end_event(sse::event(out, "error").raw(&self.write_error(error, errors::stream_status(error))));
+    }
+}
+
+/// Anthropic has no code for a full context, so clients such as Claude Code compact on its wording.
+fn client_message(error: &Error) -> Cow<'_, str> {
+    const TOO_LONG: &str = "prompt is too long";
+    if error.class == ErrorClass::ContextLength && !error.message.contains(TOO_LONG) {
+        format!("{TOO_LONG}: {}", error.message).into()
+    } else {
+        error.message.as_str().into()
     }
 }

@@ -4,8 +4,6 @@
 //! stream sends that list once, at its end, because the official SDK keeps only a field's last value.
 //! Reasoning too long to hold until then is left out of the list, since a part of it could not be replayed.
 
-use std::rc::Rc;
-
 use super::usage::write_usage;
 use crate::chat::{
     Content, Delta, Error, ErrorClass, Finish, Part, Reply, ReplyBuilder, Source, StopReason, Usage,
@@ -15,8 +13,8 @@ use crate::limits;
 use crate::wire::errors::error_type;
 use crate::wire::media::MediaUrl;
 use crate::wire::shared::arguments_text;
-use crate::wire::tools::{Form, InputStream, Toolbox};
-use crate::wire::{Stamp, StreamEncoder, Translation, sse};
+use crate::wire::tools::{ClientTools, Form, InputStream};
+use crate::wire::{Stamp, StreamEncoder, sse};
 
 pub fn write_error(error: &Error, status: u16) -> String {
     let mut out = Writer::default();
@@ -33,7 +31,7 @@ fn client_code(error: &Error) -> &str {
     }
 }
 
-pub fn write_reply(reply: &Reply, stamp: &Stamp, tools: &Toolbox) -> String {
+pub fn write_reply(reply: &Reply, stamp: &Stamp, tools: &ClientTools) -> String {
     let mut out = Writer::default();
     write_heading("chat.completion", &stamp.overlaid(&reply.id, &reply.model), &mut out);
     out.key("choices").array().object().field("index", 0).key("message").object().field("role", "assistant");
@@ -75,15 +73,15 @@ pub fn write_reply(reply: &Reply, stamp: &Stamp, tools: &Toolbox) -> String {
     out.end_object().take()
 }
 
-fn is_free_form(tools: &Toolbox, name: &str) -> bool {
-    tools.called(name).is_some_and(|function| function.form == Form::FreeForm)
+fn is_free_form(tools: &ClientTools, name: &str) -> bool {
+    tools.called(name).form == Form::FreeForm
 }
 
 /// Writes the inside of a call. `text` is its arguments, or a free-form tool's input.
-fn write_call(id: &str, name: &str, text: &Text, tools: &Toolbox, out: &mut Writer) {
+fn write_call(id: &str, name: &str, text: &Text, tools: &ClientTools, out: &mut Writer) {
     let (kind, key) = if is_free_form(tools, name) { ("custom", "input") } else { ("function", "arguments") };
     out.field("id", id).field("type", kind).key(kind).object();
-    out.field("name", tools.client_name(name)).field(key, text).end_object();
+    out.field("name", tools.called(name).name).field(key, text).end_object();
 }
 
 fn write_heading(object: &str, stamp: &Stamp, out: &mut Writer) {
@@ -170,7 +168,7 @@ pub struct Chunks {
     reasoning_bytes: usize,
     images: Vec<Part>,
     image_bytes: usize,
-    translation: Rc<Translation>,
+    tools: ClientTools,
     calls: Vec<OpenCall>,
     usage: Option<Usage>,
 }
@@ -181,7 +179,7 @@ enum OpenCall {
 }
 
 impl Chunks {
-    pub fn new(stamp: &Stamp, wants_usage: bool, translation: Rc<Translation>) -> Self {
+    pub fn new(stamp: &Stamp, wants_usage: bool, tools: ClientTools) -> Self {
         Self {
             stamp: stamp.clone(),
             wants_usage,
@@ -192,7 +190,7 @@ impl Chunks {
             reasoning_bytes: 0,
             images: Vec::new(),
             image_bytes: 0,
-            translation,
+            tools,
             calls: Vec::new(),
             usage: None,
         }
@@ -277,13 +275,13 @@ impl StreamEncoder for Chunks {
                 }
             }
             Delta::ToolCall { index, id, name } => {
-                self.calls.push(if is_free_form(&self.translation.tools, name) {
+                self.calls.push(if is_free_form(&self.tools, name) {
                     OpenCall::FreeForm(InputStream::default())
                 } else {
                     OpenCall::Function { has_arguments: false }
                 });
                 self.open(out).key("tool_calls").array().object().field("index", index);
-                write_call(id, name, &Text::default(), &self.translation.tools, out);
+                write_call(id, name, &Text::default(), &self.tools, out);
                 Self::close(out.end_object().end_array());
             }
             Delta::Part(part @ Part { content: Content::Media(media), .. }) => {

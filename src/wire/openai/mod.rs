@@ -67,11 +67,11 @@ impl ClientCodec for ChatCompletions {
     }
 
     fn write_reply(&self, request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> String {
-        client_reply::write_reply(reply, stamp, &request.shared_translation().tools)
+        client_reply::write_reply(reply, stamp, &request.client_tools())
     }
 
     fn stream_encoder(&self, request: &ClientRequest, stamp: &Stamp) -> Box<dyn StreamEncoder> {
-        Box::new(client_reply::Chunks::new(stamp, wants_usage(request), request.shared_translation()))
+        Box::new(client_reply::Chunks::new(stamp, wants_usage(request), request.client_tools()))
     }
 
     fn write_error(&self, error: &Error, status: u16) -> String {

@@ -1,5 +1,6 @@
 //! A tool that the client runs, as a function that every protocol takes.
 
+use super::client_tools::{ClientTool, Form};
 use super::free_form;
 use crate::chat::{Protocol, Tool};
 use crate::json::{Json, Node, Problem, TextBuilder, Writer};
@@ -71,24 +72,8 @@ impl ToolName {
     }
 }
 
-/// How the client expects a call.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
-    Function,
-    /// OpenAI's `custom` tool, whose input is text.
-    FreeForm,
-    /// Responses' `tool_search`, when the client runs it.
-    Search,
-}
-
 pub struct Function {
-    /// As the client wrote it.
-    pub namespace: Option<String>,
-    /// As the client wrote it.
-    pub name: String,
-    pub form: Form,
-    /// The schema asked OpenAI to encrypt an argument, which no other provider can do.
-    pub wanted_encryption: bool,
+    pub(super) declared: ClientTool,
     /// What a provider is offered.
     pub(super) tool: Tool,
     /// It is kept from the model until a search or a reference loads it.
@@ -131,24 +116,26 @@ impl Function {
         };
         let cache = read_cache_control(tool.get("cache_control"));
         Ok(Self {
-            namespace: namespace.map(namespace_name).transpose()?,
             tool: Tool { name: name.clone(), description, parameters, strict, cache },
-            name,
-            form,
-            wanted_encryption,
+            declared: ClientTool {
+                namespace: namespace.map(namespace_name).transpose()?,
+                name,
+                form,
+                wanted_encryption,
+            },
             is_deferred: tool.get("defer_loading").as_bool() == Some(true),
             is_withdrawn: false,
         })
     }
 
     pub(super) fn key(&self) -> ToolName {
-        ToolName::within(self.namespace.clone(), self.name.clone())
+        ToolName::within(self.declared.namespace.clone(), self.declared.name.clone())
     }
 
     /// Opens the description with that of the tool's namespace.
     pub(super) fn introduce(&mut self, namespace: Node) {
         let about = namespace.get("description").as_text().filter(|about| !about.is_empty());
-        let Some((name, about)) = self.namespace.as_ref().zip(about) else { return };
+        let Some((name, about)) = self.declared.namespace.as_ref().zip(about) else { return };
         let mut description = TextBuilder::default();
         description.push_str(&format!("About all `{name}` tools: "));
         description.push(&about);

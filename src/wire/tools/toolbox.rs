@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::function::{Form, Function, ToolName};
+use super::client_tools::{ClientTools, Form};
+use super::function::{Function, ToolName};
 use super::places::{Change, changes, listed};
 use super::provider::{ProviderTool, ProviderToolKind};
 use crate::chat::{Protocol, Tool};
@@ -21,8 +22,8 @@ const OPENAI_CLIENT_TOOLS: [&str; 5] =
 #[derive(Default)]
 pub struct Toolbox {
     functions: IndexMap<ToolName, Function>,
-    /// Each function's place, by the name that providers know it by.
-    places: HashMap<String, usize>,
+    /// The names that providers know the functions by.
+    names: HashSet<String>,
     /// All that the request defines. A budget cannot rely on a provider to honour a withdrawal.
     pub provider_tools: Vec<ProviderTool>,
     /// The type of a tool that the client runs and whose schema only its own provider knows.
@@ -102,16 +103,13 @@ impl Toolbox {
     /// The provider's tool that a tool choice means by this name or type.
     pub fn provider_tool(&self, name: &str) -> Option<&ProviderTool> {
         let is_named = |tool: &&ProviderTool| tool.choice_name.as_deref() == Some(name) || tool.name == name;
-        self.provider_tools.iter().find(is_named)
+        self.provider_tools.iter().find(is_named).filter(|_| !self.names.contains(name))
     }
 
-    /// The client's tool that a provider called by this name.
-    pub fn called(&self, name: &str) -> Option<&Function> {
-        self.functions.get_index(*self.places.get(name)?).map(|(_, function)| function)
-    }
-
-    pub fn client_name<'a>(&'a self, called: &'a str) -> &'a str {
-        self.called(called).map_or(called, |function| &function.name)
+    pub fn client_tools(&self) -> ClientTools {
+        let tools =
+            self.functions.values().map(|function| (function.tool.name.clone(), function.declared.clone()));
+        ClientTools(tools.collect())
     }
 }
 
@@ -201,17 +199,16 @@ impl Reader<'_> {
 
     /// A tool that is defined again keeps its place and its name.
     fn add(&mut self, mut function: Function) {
-        let Toolbox { functions, places, .. } = &mut self.toolbox;
+        let Toolbox { functions, names, .. } = &mut self.toolbox;
         let key = function.key();
         function.tool.name = match functions.get(&key) {
             Some(earlier) => earlier.tool.name.clone(),
-            None => Some(key.portable())
-                .filter(|name| !places.contains_key(name))
-                .unwrap_or_else(|| key.digested()),
+            None => {
+                Some(key.portable()).filter(|name| !names.contains(name)).unwrap_or_else(|| key.digested())
+            }
         };
-        let name = function.tool.name.clone();
+        names.insert(function.tool.name.clone());
         let (place, _) = functions.insert_full(key, function);
-        places.insert(name, place);
         self.date(place);
     }
 
@@ -252,7 +249,7 @@ impl Reader<'_> {
             own.max(as_group).max((self.cleared_at, true)).1
         };
         for (function, date) in self.toolbox.functions.values_mut().zip(&self.changed_at) {
-            let namespace = function.namespace.clone().map(Group::Namespace);
+            let namespace = function.declared.namespace.clone().map(Group::Namespace);
             function.is_withdrawn = is_withdrawn((*date, function.is_withdrawn), namespace);
         }
         for (tool, date) in self.toolbox.provider_tools.iter_mut().zip(&self.provider_changed_at) {

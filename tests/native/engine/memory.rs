@@ -83,6 +83,18 @@ fn a_request_is_freed_at_the_first_content_even_after_a_failover_or_under_a_budg
 }
 
 #[test]
+fn a_translated_request_is_freed_too() {
+    for protocol in [Protocol::Anthropic, Protocol::OpenAiResponses] {
+        let bytes = held(json!({}), protocol, "ma").unwrap();
+        assert!(bytes < PROMPT_BYTES / 8, "{protocol}: {bytes} bytes");
+    }
+    let before = bytes_in_use();
+    let client = ClientRequest::read(Protocol::OpenAiChat, agent_turn(Protocol::OpenAiChat, "ma"), &|_| None);
+    let _encoder = client.unwrap().stream_encoder(&crate::wire::harness::stamp());
+    assert!(bytes_in_use() - before < PROMPT_BYTES / 8);
+}
+
+#[test]
 fn a_request_that_the_record_keeps_is_not_released() {
     assert_eq!(held(json!({ "records": { "content": true } }), Protocol::OpenAiChat, "ma"), None);
 }

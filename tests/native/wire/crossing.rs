@@ -204,5 +204,9 @@ fn a_one_off_question_a_marked_request_and_a_forwarded_one_get_none() {
 #[test]
 fn a_full_context_is_told_in_the_words_that_each_client_acts_on() {
     let error = Error::new(ErrorClass::ContextLength, "too many tokens").with_code("INVALID_ARGUMENT");
+    assert_eq!(
+        parsed(&write_error(MESSAGES, &error, 400))["error"]["message"],
+        "prompt is too long: too many tokens"
+    );
     assert_eq!(parsed(&write_error(RESPONSES, &error, 400))["error"]["code"], "context_length_exceeded");
 }

@@ -3,7 +3,7 @@
 use crate::chat::ToolCall;
 use crate::json::{Json, Text, TextBuilder, Writer};
 use crate::wire::sse;
-use crate::wire::tools::{Form, InputStream, Toolbox};
+use crate::wire::tools::{ClientTool, Form, InputStream};
 
 pub enum Body {
     Text,
@@ -23,45 +23,32 @@ pub enum Body {
 /// A tool call in the client's terms.
 pub struct Call {
     id: String,
-    name: String,
-    namespace: Option<String>,
-    pub form: Form,
-    wanted_encryption: bool,
+    tool: ClientTool,
     /// Set for a free-form tool, until its call is closed.
     pub input: Option<InputStream>,
 }
 
 impl Call {
-    /// A name that the model made up is passed on as a function's, for the client to answer.
-    pub fn new(id: &str, called: &str, tools: &Toolbox) -> Self {
-        let function = tools.called(called);
-        let form = function.map_or(Form::Function, |function| function.form);
-        Self {
-            id: id.into(),
-            name: tools.client_name(called).into(),
-            namespace: function.and_then(|function| function.namespace.clone()),
-            form,
-            wanted_encryption: function.is_some_and(|function| function.wanted_encryption),
-            input: (form == Form::FreeForm).then(InputStream::default),
-        }
+    pub fn new(id: &str, tool: ClientTool) -> Self {
+        Self { id: id.into(), input: (tool.form == Form::FreeForm).then(InputStream::default), tool }
     }
 
     fn write(&self, text: &Text, status: &str, out: &mut Writer) {
-        let kind = match self.form {
+        let kind = match self.tool.form {
             Form::Function => "function_call",
             Form::FreeForm => "custom_tool_call",
             Form::Search => "tool_search_call",
         };
         out.field("type", kind).field("status", status).field("call_id", &self.id);
-        if self.form == Form::Search {
+        if self.tool.form == Form::Search {
             let arguments = sse::on_one_line(ToolCall::arguments_from(text).raw());
             out.field("execution", "client").key("arguments").raw(&arguments);
             return;
         }
-        out.field("name", &self.name).optional("namespace", self.namespace.as_ref());
-        out.field(if self.form == Form::FreeForm { "input" } else { "arguments" }, text);
+        out.field("name", &self.tool.name).optional("namespace", self.tool.namespace.as_ref());
+        out.field(if self.tool.form == Form::FreeForm { "input" } else { "arguments" }, text);
         // Without this, Codex would pass the plain text on as if it were encrypted.
-        if self.wanted_encryption {
+        if self.tool.wanted_encryption {
             out.key("encrypted_function_args").raw("[]");
         }
     }
@@ -117,16 +104,18 @@ const FREE_FORM_CALL: EventNames = EventNames {
 impl Body {
     /// A search's arguments have no events, and come with the finished item.
     pub fn has_text_events(&self) -> bool {
-        !matches!(self, Self::Call(Call { form: Form::Search, .. }))
+        !matches!(self, Self::Call(call) if call.tool.form == Form::Search)
     }
 
     pub fn id_prefix(&self) -> &'static str {
         match self {
             Self::Text | Self::Refusal => "msg",
             Self::Reasoning { .. } => "rs",
-            Self::Call(Call { form: Form::Function, .. }) => "fc",
-            Self::Call(Call { form: Form::FreeForm, .. }) => "ctc",
-            Self::Call(Call { form: Form::Search, .. }) => "tsc",
+            Self::Call(call) => match call.tool.form {
+                Form::Function => "fc",
+                Form::FreeForm => "ctc",
+                Form::Search => "tsc",
+            },
             Self::Image { .. } | Self::Native(_) => "ig",
         }
     }
@@ -136,7 +125,7 @@ impl Body {
             Self::Text | Self::Image { .. } | Self::Native(_) => &TEXT,
             Self::Refusal => &REFUSAL,
             Self::Reasoning { .. } => &REASONING,
-            Self::Call(Call { form: Form::FreeForm, .. }) => &FREE_FORM_CALL,
+            Self::Call(call) if call.tool.form == Form::FreeForm => &FREE_FORM_CALL,
             Self::Call(_) => &CALL,
         }
     }

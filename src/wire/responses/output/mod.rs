@@ -4,8 +4,6 @@
 mod envelope;
 mod item;
 
-use std::rc::Rc;
-
 use envelope::Envelope;
 use item::{Body, Call, Item};
 
@@ -14,7 +12,8 @@ use super::carrier::{self, Signs};
 use crate::chat::{Content, Delta, Media, MediaKind, Part, Protocol, Reply, Signature, Source};
 use crate::json::{Text, TextBuilder, Writer};
 use crate::wire::shared::{arguments_text, is_whole_json};
-use crate::wire::{ClientRequest, Stamp, StreamEncoder, Translation, sse};
+use crate::wire::tools::ClientTools;
+use crate::wire::{ClientRequest, Stamp, StreamEncoder, sse};
 
 pub fn write_whole(request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> String {
     let mut output = Output::new(request, stamp, false);
@@ -32,7 +31,7 @@ pub fn write_whole(request: &ClientRequest, reply: &Reply, stamp: &Stamp) -> Str
 
 pub struct Output {
     envelope: Envelope,
-    translation: Rc<Translation>,
+    tools: ClientTools,
     items: Vec<Item>,
     /// Where each tool call is among the items. Calls stay open, since their pieces may interleave.
     calls: Vec<usize>,
@@ -132,7 +131,7 @@ impl Output {
     pub fn new(request: &ClientRequest, stamp: &Stamp, streams: bool) -> Self {
         Self {
             envelope: Envelope::new(request.body(), stamp),
-            translation: request.shared_translation(),
+            tools: request.client_tools(),
             items: Vec::new(),
             calls: Vec::new(),
             first_open: 0,
@@ -204,7 +203,7 @@ impl Output {
 
     fn open_call(&mut self, id: &str, name: &str, out: &mut Writer) -> usize {
         self.calls.push(self.items.len());
-        self.open(Body::Call(Call::new(id, name, &self.translation.tools)), out)
+        self.open(Body::Call(Call::new(id, self.tools.called(name))), out)
     }
 
     /// Adds to the last item if it is open and of the same kind, else to a new one.

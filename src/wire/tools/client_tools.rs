@@ -1,0 +1,41 @@
+//! How the calls in a reply are given back to the client.
+
+use std::collections::HashMap;
+
+/// How the client expects a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Function,
+    /// OpenAI's `custom` tool, whose input is text.
+    FreeForm,
+    /// Responses' `tool_search`, when the client runs it.
+    Search,
+}
+
+/// A tool as the client declared it.
+#[derive(Clone)]
+pub struct ClientTool {
+    pub namespace: Option<String>,
+    pub name: String,
+    pub form: Form,
+    /// The schema asked OpenAI to encrypt an argument, which no other provider can do.
+    pub wanted_encryption: bool,
+}
+
+/// By the name that providers know each by. It shares nothing with the request, so a stream that holds it
+/// does not keep the request's body in memory.
+#[derive(Default)]
+pub struct ClientTools(pub(super) HashMap<String, ClientTool>);
+
+impl ClientTools {
+    /// A name that the model made up is passed on as a function's, for the client to answer.
+    pub fn called(&self, name: &str) -> ClientTool {
+        let plain = || ClientTool {
+            namespace: None,
+            name: name.into(),
+            form: Form::Function,
+            wanted_encryption: false,
+        };
+        self.0.get(name).map_or_else(plain, Clone::clone)
+    }
+}
