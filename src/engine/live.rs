@@ -24,7 +24,7 @@ const LONGEST_ANSWER: usize = 60;
 const MAX_TOKENS: u64 = 1024;
 
 /// The keys of every request. One candidate answers, within a minute.
-const COMMON: &str = r#""pinned":true,"transientRetries":1,"timeoutMs":60000"#;
+const COMMON: &str = r#""pinned":true,"transientRetries":0,"timeoutMs":60000"#;
 const QUESTION: &str =
     r#""messages":[{"role":"user","content":"What is the capital of France? Answer in one word."}]"#;
 /// An optional key, a bound and a list are what vendors' structured output differs on.
