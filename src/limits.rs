@@ -25,6 +25,8 @@ pub const STATS_MODELS: usize = 100;
 /// In one Chat Completions reply, or open at once in a Responses stream.
 pub const TOOL_CALLS: usize = 4096;
 pub const REPLY_BYTES: usize = 128 * MIB;
+/// The gateway passes larger embeddings, images and speech on as they arrive, instead of holding them.
+pub const HELD_REPLY_BYTES: usize = MIB;
 /// What is read of a provider's error body.
 pub const ERROR_BODY_BYTES: usize = 64 * KIB;
 /// One stream event; an inline image is the largest that providers send.

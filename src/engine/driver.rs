@@ -2,7 +2,7 @@
 
 use std::task::{Context, Poll};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::chat::{
     Delta, Error, ErrorClass, Finish, Message, Metering, ModelKind, Money, Parameters, Refusal, StopReason,
@@ -44,45 +44,45 @@ pub struct DriverCall {
     pub input: Option<Json>,
 }
 
-spec! {
-    /// A piece of a driver's answer. One event may hold all of it.
-    #[derive(Clone, Debug)]
-    pub struct DriverEvent {
-        pub reasoning: Option<Text>,
-        pub text: Option<Text>,
-        pub tool_calls: Option<Vec<DriverToolCall>>,
-        /// The output of a kind other than chat.
-        pub output: Option<Json>,
-        #[cfg_attr(feature = "declarations", ts(type = "Partial<Usage>", optional))]
-        pub usage: Option<Usage>,
-        pub cost_usd: Option<Money>,
-        /// The provider's name for the model that answered.
-        pub model: Option<String>,
-        /// Says that the answer is whole. Without it, the reply counts as cut.
-        pub stop_reason: Option<String>,
-        pub refusal_category: Option<String>,
-    }
+/// A piece of a driver's answer. One event may hold all of it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct DriverEvent {
+    pub reasoning: Option<Text>,
+    pub text: Option<Text>,
+    pub tool_calls: Option<Vec<DriverToolCall>>,
+    /// The output of a kind other than chat.
+    pub output: Option<Json>,
+    #[cfg_attr(feature = "declarations", ts(type = "Partial<Usage>", optional))]
+    pub usage: Option<Usage>,
+    pub cost_usd: Option<Money>,
+    /// The provider's name for the model that answered.
+    pub model: Option<String>,
+    /// Says that the answer is whole. Without it, the reply counts as cut.
+    pub stop_reason: Option<String>,
+    pub refusal_category: Option<String>,
 }
 
-spec! {
-    #[derive(Clone, Debug)]
-    pub struct DriverToolCall {
-        pub id: String as Required,
-        pub name: String as Required,
-        pub arguments: Json as Required,
-    }
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct DriverToolCall {
+    pub id: String,
+    pub name: String,
+    pub arguments: Json,
 }
 
-spec! {
-    /// What a driver threw. Without a class, it is classified as a provider's error would be.
-    #[derive(Clone, Debug)]
-    pub struct DriverFailure {
-        pub message: String as Required,
-        pub class: Option<ErrorClass>,
-        pub status: Option<u16>,
-        pub code: Option<String>,
-        pub retry_after_ms: Option<u64>,
-    }
+/// What a driver threw. Without a class, it is classified as a provider's error would be.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct DriverFailure {
+    pub message: String,
+    pub class: Option<ErrorClass>,
+    pub status: Option<u16>,
+    pub code: Option<String>,
+    pub retry_after_ms: Option<u64>,
 }
 
 impl From<DriverFailure> for Error {

@@ -8,6 +8,7 @@ use super::attempts::AttemptLoop;
 use super::children::Children;
 use super::instance::Engine;
 use super::job::Job;
+use super::kinds::BodySink;
 use super::record::{self, Outcome};
 use super::render::render;
 use super::request::Request;
@@ -29,7 +30,18 @@ impl Engine {
         request: Result<Request, Error>,
         sink: Option<&'a mut dyn Sink>,
     ) -> Task<'a, RunResult> {
-        Box::pin(execute(self.clone(), context, request, Lineage::default(), sink))
+        Box::pin(execute(self.clone(), context, request, Lineage::default(), sink, None))
+    }
+
+    /// The same for a client's request of another kind than chat. A reply that is too large to hold is
+    /// written to `body` as it arrives, and is then not in the result.
+    pub fn run_relaying<'a>(
+        self: &Rc<Self>,
+        context: Context,
+        request: Request,
+        body: &'a dyn BodySink,
+    ) -> Task<'a, RunResult> {
+        Box::pin(execute(self.clone(), context, Ok(request), Lineage::default(), None, Some(body)))
     }
 }
 
@@ -39,7 +51,7 @@ fn execute_child(
     request: Request,
     lineage: Lineage,
 ) -> Task<'static, RunResult> {
-    Box::pin(execute(engine, context, Ok(request), lineage, None))
+    Box::pin(execute(engine, context, Ok(request), lineage, None, None))
 }
 
 async fn execute(
@@ -48,6 +60,7 @@ async fn execute(
     request: Result<Request, Error>,
     lineage: Lineage,
     sink: Option<&mut dyn Sink>,
+    body: Option<&dyn BodySink>,
 ) -> RunResult {
     let (mut request, was_read) = match request {
         Ok(request) => (request, Ok(())),
@@ -65,7 +78,7 @@ async fn execute(
     let children = Children::new(&run, execute_child);
     let outcome = match was_read.and(planned).and(run.plan.check_kind()).and(run.check_alive()) {
         Ok(()) => {
-            let work = pin!(perform(&run, job, &children, stream.as_ref()));
+            let work = pin!(perform(&run, job, &children, stream.as_ref(), body));
             match &stream {
                 Some(stream) => stream.keep_alive_during(work).await,
                 None => work.await,
@@ -86,6 +99,7 @@ async fn perform<'a>(
     job: Job,
     children: &'a Children<'a>,
     stream: Option<&'a OutputStream<'a>>,
+    body: Option<&'a dyn BodySink>,
 ) -> Outcome {
     let selected = match select(run).await {
         Ok(selected) => selected,
@@ -102,7 +116,7 @@ async fn perform<'a>(
         Ok(Job::Chat(job)) => chat::answer(run, job, &mut attempts, children, stream).await,
         Ok(Job::Count(input)) => Box::pin(count::answer(run, input, &mut attempts)).await,
         Ok(Job::Kind { form, for_client }) => {
-            Box::pin(kinds::answer(run, form, for_client, &mut attempts, children)).await
+            Box::pin(kinds::answer(run, form, for_client, &mut attempts, children, body)).await
         }
         Err(error) => Answer::failed(error),
     };

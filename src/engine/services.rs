@@ -8,7 +8,7 @@ use super::driver::Driver;
 use crate::catalog::{Millis, Settings};
 use crate::chat::{Error, Message};
 use crate::govern::{AuditEvent, EffortGrant, EffortQuery, Ledger, Signal};
-use crate::host::{AsyncHook, Cancellation, Hook, Host, Secret};
+use crate::host::{AsyncHook, Cancellation, Hook, Host, ReplyMemory, Secret};
 use crate::json::Json;
 use crate::output::Violation;
 use crate::prompt::User;
@@ -57,6 +57,7 @@ pub struct Services {
     pub thinking: Option<Hook<ThinkingQuery, Json>>,
     /// By the name that a vendor's `driver` gives.
     pub drivers: Vec<(String, Rc<dyn Driver>)>,
+    pub reply_memory: Option<Rc<dyn ReplyMemory>>,
     /// Records then hold message text only where the catalog asks for it.
     pub is_gateway: bool,
     /// `saves.flush()` awaits every save, audit event and late settlement.

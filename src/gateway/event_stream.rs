@@ -36,7 +36,7 @@ impl Sink for EventStream<'_, '_> {
     }
 
     fn write(&mut self, chunk: &str) {
-        self.exchange.responder.write(chunk);
+        self.exchange.responder.write(chunk.as_bytes());
     }
 
     fn poll_ready(&mut self, context: &mut std::task::Context) -> Poll<()> {

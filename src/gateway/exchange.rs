@@ -41,12 +41,15 @@ pub trait Responder {
 
     fn open(&mut self, head: Head);
 
-    fn write(&mut self, chunk: &str);
+    fn write(&mut self, chunk: &[u8]);
 
     /// Pending while the client is behind.
     fn poll_ready(&mut self, context: &mut Context) -> Poll<()>;
 
     fn close(&mut self);
+
+    /// In place of `close`: breaks the connection, so that the client cannot take the body for a whole one.
+    fn abort(&mut self, reason: &str);
 }
 
 pub(super) const JSON: &str = "application/json";

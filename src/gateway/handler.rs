@@ -9,6 +9,7 @@ use super::error_response::ErrorResponse;
 use super::event_stream::{EventStream, set_run_headers};
 use super::exchange::{HttpExchange, Incoming, JSON, Responder};
 use super::listing::Listing;
+use super::relayed_body::RelayedBody;
 use crate::chat::{Conversation, Message, ModelKind, Protocol};
 use crate::engine::kinds::Output;
 use crate::engine::{Context, Engine, Input, Opening, Request, RunResult, variables};
@@ -73,8 +74,8 @@ impl ModelHandler<'_, '_> {
         Listing { catalog: &self.engine.catalog, access: self.access, for_anthropic }
     }
 
-    /// Every route runs through here, so none escapes the caller's limits.
-    async fn run(&mut self, mut request: Request, stream: bool) -> Result<Finished, ErrorResponse> {
+    /// Every route passes through here, so none escapes the caller's limits.
+    fn admit(&self, mut request: Request) -> Result<Request, ErrorResponse> {
         if let Some(name) = &request.model {
             self.access.check_name(name)?;
         }
@@ -82,6 +83,11 @@ impl ModelHandler<'_, '_> {
         if self.exchange.request.header("x-fairlead-pinned").is_some_and(|value| value == "true") {
             request.details.pinned = Some(true);
         }
+        Ok(request)
+    }
+
+    async fn run(&mut self, request: Request, stream: bool) -> Result<Finished, ErrorResponse> {
+        let request = self.admit(request)?;
         let mut sink = EventStream { exchange: self.exchange, is_open: false };
         let result = self.engine.run(self.context.clone(), Ok(request), stream.then_some(&mut sink)).await;
         let was_streamed = sink.is_open;
@@ -120,19 +126,35 @@ impl ModelHandler<'_, '_> {
         if form.kind == ModelKind::Decision && form.fields().get("questions").kind() == Kind::Object {
             return self.decide(&form).await;
         }
-        self.proxy(Request::of_client(form)?, false).await
+        let request = self.admit(Request::of_client(form)?)?;
+        let body = RelayedBody::new(self.exchange);
+        let result = self.engine.run_relaying(self.context.clone(), request, &body).await;
+        match (body.is_open(), &result.error) {
+            (true, None) => self.exchange.responder.close(),
+            (true, Some(error)) => self.exchange.responder.abort(&error.message),
+            (false, _) => {
+                set_run_headers(&Opening::of(&result), self.exchange);
+                self.reply_whole(&result);
+            }
+        }
+        Ok(result)
     }
 
     /// Runs a request whose reply is in its client's own form.
     async fn proxy(&mut self, request: Request, stream: bool) -> Result<RunResult, ErrorResponse> {
         let Finished { result, was_streamed } = self.run(request, stream).await?;
-        match (&result.client_body, result.output.as_deref()) {
-            _ if was_streamed => {}
-            (Some(body), _) => self.exchange.reply(200, JSON, body.as_bytes()),
-            (_, Some(Output::Bytes { mime_type, bytes })) => self.exchange.reply(200, mime_type, bytes),
-            _ => self.exchange.fail(&ErrorResponse::of_run(&result)),
+        if !was_streamed {
+            self.reply_whole(&result);
         }
         Ok(result)
+    }
+
+    fn reply_whole(&mut self, result: &RunResult) {
+        match (&result.client_body, result.output.as_deref()) {
+            (Some(body), _) => self.exchange.reply(200, JSON, body.as_bytes()),
+            (_, Some(Output::Bytes { mime_type, bytes })) => self.exchange.reply(200, mime_type, bytes),
+            _ => self.exchange.fail(&ErrorResponse::of_run(result)),
+        }
     }
 
     /// A decision whose questions are keyed, as the library takes them.

@@ -11,6 +11,7 @@ mod event_stream;
 mod exchange;
 mod handler;
 mod listing;
+mod relayed_body;
 #[cfg(feature = "server")]
 pub mod server;
 #[cfg(feature = "server")]

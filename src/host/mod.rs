@@ -71,6 +71,13 @@ pub trait Background {
     fn spawn(&self, task: Task<'static, ()>);
 }
 
+/// Counts one request's reply against the memory that it shares with other requests.
+pub trait ReplyMemory {
+    /// Says how many bytes of the reply are held now. They are counted even if the answer is false, which
+    /// means that memory is short and that they should be passed on if they can be.
+    fn hold(&self, bytes: usize) -> bool;
+}
+
 /// The host as one request sees it. In a Worker, I/O belongs to the request that began it, so the
 /// engine keeps no host of its own.
 #[derive(Clone)]

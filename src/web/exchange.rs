@@ -101,9 +101,9 @@ impl Responder for WebResponder {
         sent.unwrap_or_else(|error| self.give_up(error));
     }
 
-    fn write(&mut self, chunk: &str) {
+    fn write(&mut self, chunk: &[u8]) {
         let port = self.port.get_or_insert_with(Port::new).number;
-        match self.reply.write(chunk.as_bytes(), port) {
+        match self.reply.write(chunk, port) {
             Ok(is_behind) => self.is_behind = is_behind,
             Err(error) => self.give_up(error),
         }
@@ -116,5 +116,9 @@ impl Responder for WebResponder {
 
     fn close(&mut self) {
         self.reply.close().ok();
+    }
+
+    fn abort(&mut self, reason: &str) {
+        self.reply.fail(&JsError::new(reason).into()).ok();
     }
 }

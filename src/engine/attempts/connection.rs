@@ -18,6 +18,8 @@ use crate::wire::{self, Encoded};
 const IDLE_TIMEOUT_MS: u64 = 600_000;
 /// A consumer may fall behind for this long, or for the idle timeout if that is longer.
 const CONSUMER_TIMEOUT_MS: u64 = 600_000;
+/// Most replies are smaller, and are not worth the bookkeeping.
+const SMALLEST_COUNTED_REPLY_BYTES: usize = 64 * 1024;
 
 /// Where a call goes, and on what terms.
 pub struct Destination {
@@ -83,6 +85,8 @@ pub struct Connection<'a> {
     ignores_idling: bool,
     has_responded: bool,
     consumer_stalled: bool,
+    /// The host has been told of the reply's size.
+    is_counted: bool,
 }
 
 /// What is left of a connection when its call has ended.
@@ -123,6 +127,7 @@ impl<'a> Connection<'a> {
             ignores_idling: idle_ms.is_none_or(|idle| timeout_ms.is_some_and(|timeout| timeout <= idle)),
             has_responded: false,
             consumer_stalled: false,
+            is_counted: false,
         }
     }
 
@@ -201,14 +206,29 @@ impl<'a> Connection<'a> {
     }
 
     pub async fn read_body(&mut self, response: &mut dyn HttpResponse) -> Result<Vec<u8>, Error> {
-        if self.ignores_idling {
-            response.expect_whole(limits::REPLY_BYTES);
-        }
+        self.expect_whole(response, limits::REPLY_BYTES);
         let mut body = Vec::new();
         while self.read_chunk(response, &mut body).await? {
             check_reply_size(body.len())?;
+            self.hold(body.capacity());
         }
         Ok(body)
+    }
+
+    /// Lets the host deliver a body of up to `max_bytes` as one chunk, unless its pauses must be timed.
+    pub fn expect_whole(&self, response: &mut dyn HttpResponse, max_bytes: usize) {
+        if self.ignores_idling {
+            response.expect_whole(max_bytes);
+        }
+    }
+
+    /// Tells the host how many bytes of the reply are held. False means that its memory is short.
+    pub fn hold(&mut self, bytes: usize) -> bool {
+        self.is_counted |= bytes >= SMALLEST_COUNTED_REPLY_BYTES;
+        match &self.run.context.services.reply_memory {
+            Some(memory) if self.is_counted => memory.hold(bytes),
+            _ => true,
+        }
     }
 
     /// Reads a JSON reply, indexed to `depth`.

@@ -106,19 +106,24 @@ pub(super) fn content(form: &Form, body: Body, origin: Origin, for_client: bool)
     };
     content.value = value;
     if for_client {
-        if !reply.get("model").exists() && !matches!(form.kind, ModelKind::Image | ModelKind::Transcription) {
-            edits.set("model", origin.model);
-        }
-        if !reply.get("created").exists() && form.kind == ModelKind::Image {
-            edits.set("created", origin.started_at / 1000);
-        }
-        if !reply.get("usage").exists() && matches!(form.kind, ModelKind::Embedding | ModelKind::Decision) {
-            edits.put("usage", Some(usage_json(&usage)));
-        }
+        fill_in(form, reply, &origin, &mut edits);
         let edited = (!edits.is_empty()).then(|| Rc::new(edits.apply(reply)));
         content.client_body = Some(edited.unwrap_or_else(|| document.into_source()));
     }
     Ok(content)
+}
+
+/// Adds the members that clients expect, where the provider has left them out.
+pub(super) fn fill_in(form: &Form, reply: Node, origin: &Origin, edits: &mut Edits) {
+    if !reply.get("model").exists() && !matches!(form.kind, ModelKind::Image | ModelKind::Transcription) {
+        edits.set("model", origin.model);
+    }
+    if !reply.get("created").exists() && form.kind == ModelKind::Image {
+        edits.set("created", origin.started_at / 1000);
+    }
+    if !reply.get("usage").exists() && matches!(form.kind, ModelKind::Embedding | ModelKind::Decision) {
+        edits.put("usage", Some(usage_json(&origin.usage)));
+    }
 }
 
 fn content_of_bytes(form: &Form, mime_type: String, bytes: Vec<u8>) -> Content {

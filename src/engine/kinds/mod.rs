@@ -4,12 +4,14 @@ mod backed;
 mod content;
 mod demand;
 mod operation;
+mod relay;
 mod request;
 
 use std::rc::Rc;
 
 pub use content::{DecisionAnswer, RankedDocument, Transcript};
 use operation::KindOperation;
+pub use relay::BodySink;
 pub use request::{
     DecideInput, EmbedInput, FileInput, ImageInput, Question, RerankInput, SpeechInput, TranscribeInput,
 };
@@ -28,9 +30,10 @@ pub(super) async fn answer<'a>(
     for_client: bool,
     attempts: &mut AttemptLoop<'_>,
     children: &'a Children<'a>,
+    sink: Option<&'a dyn BodySink>,
 ) -> Answer {
     let mut answer =
-        match attempts.call(&KindOperation { run, children, form: form.clone(), for_client }).await {
+        match attempts.call(&KindOperation { run, children, form: form.clone(), for_client, sink }).await {
             Called::Answered(mut answer) => {
                 answer.refusals.served_model = Some(attempts.current().offering().model.clone());
                 answer

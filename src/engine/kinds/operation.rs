@@ -8,6 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use super::backed::Backing;
 use super::content::{Origin, content};
 use super::demand;
+use super::relay::{BodySink, Relay};
 use crate::catalog::Offering;
 use crate::chat::{Error, ErrorClass, Metering, ModelKind, Money, Usage, estimate_tokens};
 use crate::engine::answer::{Answer, Content, Sent};
@@ -16,6 +17,7 @@ use crate::engine::billing::Observed;
 use crate::engine::children::Children;
 use crate::engine::driver::DriverCall;
 use crate::engine::run::Run;
+use crate::engine::stream::Opening;
 use crate::govern::Demand;
 use crate::host::Task;
 use crate::json::{Json, Writer};
@@ -33,6 +35,8 @@ pub(super) struct KindOperation<'a> {
     pub children: &'a Children<'a>,
     pub form: Rc<Form>,
     pub for_client: bool,
+    /// Where a client's reply goes if it is too large to hold.
+    pub sink: Option<&'a dyn BodySink>,
 }
 
 /// One attempt. A form that is too large for one request is sent in parts, which count as one call.
@@ -45,6 +49,7 @@ pub(super) struct KindCall<'a> {
     metering: Metering,
     reported_model: Option<String>,
     content: Content,
+    relay: Option<Relay<'a>>,
 }
 
 impl<'a> Operation for KindOperation<'a> {
@@ -90,6 +95,7 @@ impl<'a> Operation for KindOperation<'a> {
             metering: Metering::default(),
             reported_model: None,
             content: Content::default(),
+            relay: None,
         })
     }
 
@@ -102,44 +108,84 @@ impl<'a> Operation for KindOperation<'a> {
     }
 }
 
-impl KindCall<'_> {
+impl<'a> KindCall<'a> {
     async fn send_parts(&mut self, connection: &mut Connection<'_>) -> Result<(), Error> {
-        let KindOperation { run, children, form: whole, for_client } = self.operation.clone();
+        let KindOperation { run, children, form: whole, for_client, .. } = self.operation.clone();
         let offering = connection.target.offering();
+        self.relay = self.new_relay(connection);
+        let is_only_part = self.parts.len() == 1;
         let mut bodies = Vec::new();
         let mut children_usage = Usage::default();
         for (form, request) in std::mem::take(&mut self.parts) {
-            let mut was_answered = false;
-            let piece = match (request, &offering.backing_prompt, &offering.vendor.driver) {
-                (Some(request), ..) => over_http(connection, &form, request, &mut was_answered).await,
-                (None, Some(name), _) => {
+            if let Some(relay) = &mut self.relay {
+                relay.pass_parts(connection, &mut bodies).await?;
+            }
+            let body = match &offering.backing_prompt {
+                Some(name) => {
                     let backing = Backing { run, children, name, cancellation: connection.cancellation() };
                     let (body, usage) = backing.answer(&form).await?;
                     children_usage += usage;
-                    bodies.push(body);
-                    continue;
+                    body
                 }
-                (None, None, Some(driver)) => by_driver(connection, &form, driver).await,
-                (None, None, None) => Err(Error::invalid("this vendor has no driver")),
+                None => self.send_part(connection, &form, request, is_only_part).await?,
             };
-            let piece = piece.inspect_err(|error| match usage_of_failure(&form, error, was_answered) {
-                Some(usage) => self.add(usage, None),
-                None => connection.may_be_billed = !bodies.is_empty(),
-            })?;
-            self.add(usage_of(&form, &piece), piece.metering.cost);
-            self.reported_model = piece.body.json().ok().and_then(|body| body.get("model").as_string());
-            bodies.push(piece.body);
+            bodies.push(body);
         }
         // A prompt-backed model has no usage of its own.
         let own_usage = self.metering.usage.unwrap_or_default();
         let body = kinds::merge(&whole, bodies, own_usage)?;
         let usage = self.metering.usage.unwrap_or(children_usage);
         let origin = Origin { model: &offering.model, started_at: run.started_at, usage };
-        self.content = Content {
-            reported_model: self.reported_model.clone().or_else(|| Some(offering.api_name.clone())),
-            ..content(&whole, body, origin, for_client)?
-        };
+        match &mut self.relay {
+            Some(relay) if relay.is_open() => relay.finish(connection, &whole, &body, &origin).await?,
+            _ => self.content = content(&whole, body, origin, for_client)?,
+        }
+        self.content.reported_model = self.reported_model.clone().or_else(|| Some(offering.api_name.clone()));
         Ok(())
+    }
+
+    /// Sends one part over HTTP or to the vendor's driver, and counts what it used.
+    async fn send_part(
+        &mut self,
+        connection: &mut Connection<'_>,
+        form: &Form,
+        request: Option<Outgoing>,
+        is_only_part: bool,
+    ) -> Result<Body, Error> {
+        let offering = connection.target.offering();
+        let is_clients_reply = is_only_part && kinds::replies_in_openai_form(offering);
+        let mut relay = if is_clients_reply { self.relay.as_mut() } else { None };
+        let mut was_answered = false;
+        let piece = match (request, &offering.vendor.driver) {
+            (Some(request), _) => {
+                over_http(connection, form, request, relay.as_deref_mut(), &mut was_answered).await
+            }
+            (None, Some(driver)) => by_driver(connection, form, driver).await,
+            (None, None) => Err(Error::invalid("this vendor has no driver")),
+        };
+        let items_passed_on = relay.map_or(0, |relay| relay.items());
+        let piece = piece.inspect_err(|error| match usage_of_failure(form, error, was_answered) {
+            Some(usage) => self.add(usage, None),
+            // Only the earlier parts may have been billed.
+            None => connection.may_be_billed = self.metering.usage.is_some(),
+        })?;
+        self.add(usage_of(form, &piece, items_passed_on), piece.metering.cost);
+        self.reported_model = piece.body.json().ok().and_then(|body| body.get("model").as_string());
+        Ok(piece.body)
+    }
+
+    fn new_relay(&self, connection: &Connection) -> Option<Relay<'a>> {
+        let sink = self.operation.sink?;
+        let offering = connection.target.offering();
+        let opening = Opening {
+            run_id: self.operation.run.id().into(),
+            model: offering.model.clone(),
+            vendor: offering.vendor.name.clone(),
+            attempts: connection.number,
+            served_by_fallback: false,
+            dropped: self.dropped.clone(),
+        };
+        Relay::new(sink, &self.operation.form, opening)
     }
 
     /// The provider's own cost counts only if it gave one for every part.
@@ -171,6 +217,10 @@ impl Call for KindCall<'_> {
         }
     }
 
+    fn is_committed(&self) -> bool {
+        self.relay.as_ref().is_some_and(Relay::is_open)
+    }
+
     fn estimate(&self) -> Usage {
         demand::estimate(&self.operation.form)
     }
@@ -181,11 +231,19 @@ async fn over_http(
     connection: &mut Connection<'_>,
     form: &Form,
     (encoded, bytes): Outgoing,
+    relay: Option<&mut Relay<'_>>,
     was_answered: &mut bool,
 ) -> Result<Piece, Error> {
     let mut response = connection.send_with(encoded, bytes).await?;
     *was_answered = true;
-    let body = connection.read_body(&mut *response).await?;
+    let body = match relay {
+        Some(relay) => relay.read(connection, &mut *response).await?,
+        None => Some(connection.read_body(&mut *response).await?),
+    };
+    let Some(body) = body else {
+        let passed_on = Body::Bytes { mime_type: String::new(), bytes: Vec::new() };
+        return Ok(Piece { body: passed_on, metering: Metering::default() });
+    };
     // Neither a proxy's error page nor the provider's own error is the model's work.
     let is_json_like = body.trim_ascii_start().starts_with(b"{");
     kinds::decode(form, connection.target.offering(), &|name| response.header(name), body)
@@ -226,12 +284,13 @@ async fn by_driver(connection: &mut Connection<'_>, form: &Form, driver: &str) -
 }
 
 /// What the provider reported, else our own count where we can make one, else an estimate.
-fn usage_of(form: &Form, piece: &Piece) -> Usage {
+fn usage_of(form: &Form, piece: &Piece, items_passed_on: usize) -> Usage {
     let reported = piece.metering.usage;
     let mut usage = reported.unwrap_or_default();
     match form.kind {
         ModelKind::Image if usage.images == 0 => {
-            usage.images = piece.body.json().map_or(0, |body| body.get("data").items().count() as u64);
+            let held = piece.body.json().map_or(0, |body| body.get("data").items().count());
+            usage.images = (held + items_passed_on) as u64;
         }
         ModelKind::Speech if usage.characters == 0 => {
             usage.characters = demand::characters(form.text()) as u64

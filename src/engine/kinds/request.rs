@@ -5,6 +5,8 @@ use std::rc::Rc;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 
+use serde::Deserialize;
+
 use crate::chat::{Error, ModelKind};
 use crate::engine::instance::Engine;
 use crate::engine::request::{Input, Request};
@@ -13,97 +15,106 @@ use crate::wire::forward::Edits;
 use crate::wire::kinds::decision::{QuestionKind, label};
 use crate::wire::kinds::{Form, Upload};
 
-spec! {
-    pub struct EmbedInput {
-        /// One text or several. Default: what the prompt renders.
-        #[cfg_attr(feature = "declarations", ts(type = "string | ReadonlyArray<string>", optional))]
-        pub input: Option<Json>,
-        pub dimensions: Option<u32>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct EmbedInput {
+    /// One text or several. Default: what the prompt renders.
+    #[cfg_attr(feature = "declarations", ts(type = "string | ReadonlyArray<string>", optional))]
+    pub input: Option<Json>,
+    pub dimensions: Option<u32>,
 }
 
-spec! {
-    pub struct ImageInput {
-        /// What to draw. Default: what the prompt renders, or `prompt` itself when it names none.
-        pub text: Option<Text>,
-        /// How many images, from 1 to 10. Default: 1.
-        pub n: Option<u32>,
-        pub size: Option<String>,
-        pub quality: Option<String>,
-        /// Images to edit.
-        pub images: Option<Vec<FileInput>>,
-        pub mask: Option<FileInput>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct ImageInput {
+    /// What to draw. Default: what the prompt renders, or `prompt` itself when it names none.
+    pub text: Option<Text>,
+    /// How many images, from 1 to 10. Default: 1.
+    pub n: Option<u32>,
+    pub size: Option<String>,
+    pub quality: Option<String>,
+    /// Images to edit.
+    pub images: Option<Vec<FileInput>>,
+    pub mask: Option<FileInput>,
 }
 
-spec! {
-    pub struct SpeechInput {
-        /// Default: what the prompt renders.
-        pub text: Option<Text>,
-        pub voice: Option<String>,
-        /// Such as `mp3` or `wav`.
-        pub format: Option<String>,
-        pub speed: Option<f64>,
-        pub instructions: Option<Text>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct SpeechInput {
+    /// Default: what the prompt renders.
+    pub text: Option<Text>,
+    pub voice: Option<String>,
+    /// Such as `mp3` or `wav`.
+    pub format: Option<String>,
+    pub speed: Option<f64>,
+    pub instructions: Option<Text>,
 }
 
-spec! {
-    pub struct TranscribeInput {
-        pub audio: FileInput as Required,
-        pub language: Option<String>,
-        /// Words to expect. Default: what the prompt renders.
-        pub hint: Option<Text>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct TranscribeInput {
+    pub audio: FileInput,
+    pub language: Option<String>,
+    /// Words to expect. Default: what the prompt renders.
+    pub hint: Option<Text>,
 }
 
-spec! {
-    pub struct RerankInput {
-        /// Default: what the prompt renders.
-        pub query: Option<Text>,
-        pub documents: Vec<Text> as Required,
-        /// How many to return. Default: all.
-        pub top_k: Option<u32>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct RerankInput {
+    /// Default: what the prompt renders.
+    pub query: Option<Text>,
+    pub documents: Vec<Text>,
+    /// How many to return. Default: all.
+    pub top_k: Option<u32>,
 }
 
-spec! {
-    pub struct DecideInput {
-        /// What the questions are about. Default: what the prompt renders.
-        #[cfg_attr(feature = "declarations", ts(type = "string | object", optional))]
-        pub state: Option<Json>,
-        #[cfg_attr(feature = "declarations", ts(as = "std::collections::BTreeMap<String, Question>"))]
-        pub questions: Json as Required,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct DecideInput {
+    /// What the questions are about. Default: what the prompt renders.
+    #[cfg_attr(feature = "declarations", ts(type = "string | object", optional))]
+    pub state: Option<Json>,
+    #[cfg_attr(feature = "declarations", ts(as = "std::collections::BTreeMap<String, Question>"))]
+    pub questions: Json,
 }
 
-spec! {
-    #[cfg_attr(feature = "declarations", ts(rename = "DecisionQuestion"))]
-    pub struct Question {
-        pub r#type: QuestionKind as Required,
-        pub instructions: Text as Required,
-        /// For a choice.
-        pub options: Option<Vec<ChoiceOption>>,
-        /// For a score, lowest first.
-        pub levels: Option<Vec<Text>>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[cfg_attr(feature = "declarations", ts(rename = "DecisionQuestion"))]
+#[serde(rename_all = "camelCase")]
+pub struct Question {
+    pub r#type: QuestionKind,
+    pub instructions: Text,
+    /// For a choice.
+    pub options: Option<Vec<ChoiceOption>>,
+    /// For a score, lowest first.
+    pub levels: Option<Vec<Text>>,
 }
 
-spec! {
-    pub struct ChoiceOption {
-        pub value: Text as Required,
-        pub description: Text as Required,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct ChoiceOption {
+    pub value: Text,
+    pub description: Text,
 }
 
-spec! {
-    pub struct FileInput {
-        /// Bytes, or base64.
-        #[cfg_attr(feature = "declarations", ts(type = "string | Uint8Array"))]
-        pub data: String as Required,
-        pub mime_type: String as Required,
-        pub name: Option<String>,
-    }
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct FileInput {
+    /// Bytes, or base64.
+    #[cfg_attr(feature = "declarations", ts(type = "string | Uint8Array"))]
+    pub data: String,
+    pub mime_type: String,
+    pub name: Option<String>,
 }
 
 impl Engine {

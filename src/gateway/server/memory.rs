@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::host::Clock;
+use crate::host::{Clock, ReplyMemory};
 use crate::limits::{SMALL_BYTES_IN_FLIGHT, SMALL_REQUEST_BYTES};
 
 /// How long a permit counts unless it is renewed, in case its request is killed and never drops it.
@@ -99,6 +99,18 @@ impl Permit {
     pub fn renew(&self) {
         let claim = Claim { bytes: self.bytes.get(), expires_at: self.clock.now_ms() + PERMIT_MS };
         self.limiter.insert(self.id, claim);
+    }
+}
+
+/// A reply has been paid for, so it is never refused. It makes the gateway shed new requests instead.
+impl ReplyMemory for Permit {
+    fn hold(&self, bytes: usize) -> bool {
+        let fits = self.grow_to(bytes);
+        if !fits {
+            self.bytes.set(bytes);
+            self.renew();
+        }
+        fits
     }
 }
 

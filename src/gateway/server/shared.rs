@@ -38,6 +38,7 @@ impl Shared {
     pub fn run_context(&self, runtime: &Runtime, recorder: Option<&Rc<Recorder>>) -> Context {
         let mut services = Services {
             ledger: Some(Rc::new(DurableLedger(runtime.state.clone()))),
+            reply_memory: Some(Rc::new(self.memory.permit(runtime.host.clock.clone()))),
             is_gateway: true,
             ..Services::default()
         };

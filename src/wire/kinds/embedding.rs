@@ -54,34 +54,38 @@ impl<'d> Vectors<'d> {
 
     /// Writes the list that a reply's `data` holds.
     pub fn write(&self, base64: bool, out: &mut Writer) -> Result<(), Error> {
-        let mut numbers = Vec::new();
         out.array();
         for (index, vector) in self.vectors.iter().enumerate() {
-            out.object().field("object", "embedding").field("index", index).key("embedding");
-            if (vector.kind() == Kind::String) == base64 {
-                out.value(vector).end_object();
-                continue;
-            }
-            numbers.clear();
-            read_into(*vector, &mut numbers)?;
-            if base64 {
-                let bytes: Vec<u8> =
-                    numbers.iter().flat_map(|number| (*number as f32).to_le_bytes()).collect();
-                out.value(STANDARD.encode(bytes)).end_object();
-            } else {
-                out.value(&numbers[..]).end_object();
-            }
+            write_item(index, *vector, base64, out)?;
         }
         out.end_array();
         Ok(())
     }
 }
 
+/// Writes one item of a reply's `data`.
+pub(super) fn write_item(index: usize, vector: Node, base64: bool, out: &mut Writer) -> Result<(), Error> {
+    out.object().field("object", "embedding").field("index", index).key("embedding");
+    if (vector.kind() == Kind::String) == base64 {
+        out.value(vector).end_object();
+        return Ok(());
+    }
+    let mut numbers = Vec::new();
+    read_into(vector, &mut numbers)?;
+    if base64 {
+        let bytes: Vec<u8> = numbers.iter().flat_map(|number| (*number as f32).to_le_bytes()).collect();
+        out.value(STANDARD.encode(bytes)).end_object();
+    } else {
+        out.value(&numbers[..]).end_object();
+    }
+    Ok(())
+}
+
 fn inside(vector: Node<'_>) -> &str {
     vector.raw().trim_matches(['[', ']']).trim()
 }
 
-fn length(vector: Node) -> usize {
+pub(super) fn length(vector: Node) -> usize {
     match vector.as_str() {
         Some(base64) => base64.trim_end_matches('=').len() * 3 / 4 / size_of::<f32>(),
         None if vector.kind() != Kind::Array || inside(vector).is_empty() => 0,
@@ -102,6 +106,6 @@ fn read_into(vector: Node, numbers: &mut Vec<f64>) -> Result<(), Error> {
     Ok(())
 }
 
-fn unusable(what: &str) -> Error {
+pub(super) fn unusable(what: &str) -> Error {
     Error::new(ErrorClass::Model, format!("the model returned {what}"))
 }

@@ -9,6 +9,7 @@ pub mod embedding;
 mod form;
 mod gemini;
 mod multipart;
+pub mod relay;
 
 use std::rc::Rc;
 
@@ -123,6 +124,11 @@ pub fn overridden_field(extra: &Json) -> Option<&'static str> {
     OURS.into_iter().find(|key| extra.root().get(key).exists())
 }
 
+/// Whether this offering's replies are in OpenAI's form as they arrive, with no need of translation.
+pub fn replies_in_openai_form(offering: &Offering) -> bool {
+    matches!(offering.vendor.protocol, Protocol::OpenAiChat | Protocol::OpenAiResponses)
+}
+
 /// Reads one call's successful reply.
 pub fn decode(
     form: &Form,
@@ -173,6 +179,13 @@ pub fn merge(form: &Form, mut bodies: Vec<Body>, usage: Usage) -> Result<Body, E
 impl Body {
     pub fn parse(form: &Form, json: String) -> Result<Self, Error> {
         parse(json.into_bytes(), form.reply_depth()).map(Self::Json)
+    }
+
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Json(document) => document.source().len(),
+            Self::Bytes { bytes, .. } => bytes.len(),
+        }
     }
 
     pub fn json(&self) -> Result<Node<'_>, Error> {

@@ -98,6 +98,9 @@ pub struct Reply {
     headers: Vec<(&'static str, String)>,
     pub text: String,
     pub has_ended: bool,
+    pub longest_write: usize,
+    /// Why the body was broken off.
+    pub aborted: Option<String>,
 }
 
 impl Reply {
@@ -113,7 +116,7 @@ impl Reply {
 impl Responder for Reply {
     fn whole(&mut self, head: Head, body: &[u8]) {
         self.open(head);
-        self.write(&String::from_utf8_lossy(body));
+        self.write(body);
         self.close();
     }
 
@@ -123,9 +126,10 @@ impl Responder for Reply {
         (self.status, self.headers) = (head.status, head.headers);
     }
 
-    fn write(&mut self, chunk: &str) {
+    fn write(&mut self, chunk: &[u8]) {
         assert!(self.status != 0 && !self.has_ended);
-        self.text.push_str(chunk);
+        self.text.push_str(&String::from_utf8_lossy(chunk));
+        self.longest_write = self.longest_write.max(chunk.len());
     }
 
     fn poll_ready(&mut self, _: &mut Context) -> Poll<()> {
@@ -134,6 +138,11 @@ impl Responder for Reply {
 
     fn close(&mut self) {
         self.has_ended = true;
+    }
+
+    fn abort(&mut self, reason: &str) {
+        self.aborted = Some(reason.into());
+        self.close();
     }
 }
 

@@ -4,6 +4,7 @@ mod admin;
 mod clients;
 mod front;
 mod isolation;
+mod large_replies;
 mod load;
 mod objects;
 mod readiness;
