@@ -39,11 +39,9 @@ fn read(marker: Node, long: &str) -> Option<CacheTtl> {
 pub fn needs_markers(conversation: &Conversation, offering: &Offering, protocol: Protocol) -> bool {
     let caches_on_request = match protocol {
         Protocol::Anthropic => true,
-        // Bedrock rejects markers for the old models that have no cache, and so no price for one.
         Protocol::Bedrock => {
             Family::of(offering) == Family::Claude
-                && !(offering.api_name.contains("claude-3")
-                    && offering.price.as_ref().is_none_or(|price| price.cache_read.is_none()))
+                && offering.capabilities.supports_cache_breakpoints != Some(false)
         }
         _ => false,
     };

@@ -43,6 +43,7 @@ const REFUSAL_CODES: &[(&str, &str)] = &[
 /// Models that are unknown or retired, with a status other than 404.
 const MODEL_CODES: &[&str] = &["model_decommissioned", "model_not_found", "invalid_model"];
 const MODEL_PHRASES: &[&str] = &["not found", "does not exist", "not available", "identifier is invalid"];
+const SCHEMA_PHRASES: &[&str] = &["invalid schema", "invalid json schema", "format.schema", "input_schema"];
 /// Keys that are rejected with a status other than 401.
 const KEY_CODES: &[&str] =
     &["invalid_api_key", "UnrecognizedClientException", "InvalidSignatureException", "ExpiredTokenException"];
@@ -81,6 +82,8 @@ pub fn classify(status: Option<u16>, code: Option<&str>, message: &str) -> Error
     let coded = |codes: &[&str]| code.is_some_and(|code| is_among(code, codes));
     match status.or_else(|| status_of(code?)).unwrap_or_default() {
         _ if code.and_then(refusal_category).is_some() => ErrorClass::Refusal,
+        // Such a message quotes the schema, whose keys may be any of the words below.
+        400 | 422 if says(SCHEMA_PHRASES) => ErrorClass::VendorValidation,
         _ if coded(CONTEXT_CODES) || says(CONTEXT_PHRASES) => ErrorClass::ContextLength,
         status if status == 402 || coded(CREDIT_CODES) => ErrorClass::NoCredit,
         400 | 403 if says(CREDIT_PHRASES) => ErrorClass::NoCredit,

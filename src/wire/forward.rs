@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use super::signatures::Trust;
+use super::signatures::ReplayPolicy;
 use super::{ClientRequest, Dropped, Encoded};
 use crate::catalog::{Offering, ProviderSettings};
 use crate::chat::Parameters;
@@ -20,7 +20,7 @@ pub(super) struct Forwarding<'a> {
     pub schema: Option<&'a Json>,
     /// May differ from the request's.
     pub stream: bool,
-    pub trust: &'a Trust,
+    pub replay: &'a ReplayPolicy,
 }
 
 impl<'a> Forwarding<'a> {

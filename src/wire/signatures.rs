@@ -37,7 +37,7 @@ fn is_claude(protocol: Protocol) -> bool {
 
 /// Decides what one call may replay.
 #[derive(Clone)]
-pub struct Trust {
+pub struct ReplayPolicy {
     /// The offering whose signatures are replayed; None to replay no reasoning at all.
     pub(super) offering: Option<Rc<Offering>>,
     pub(super) protocol: Protocol,
@@ -47,7 +47,7 @@ pub struct Trust {
     pub(super) is_primary_vendor: bool,
 }
 
-impl Trust {
+impl ReplayPolicy {
     /// Whether reasoning that has no signature may be replayed.
     pub fn keeps_unsigned(&self) -> bool {
         self.offering.is_some() && self.is_primary

@@ -8,7 +8,7 @@ use crate::chat::{Conversation, Effort, ToolChoice};
 use crate::json::{Node, Writer};
 use crate::wire::forward::{Edits, Forwarding, Item, edit_list};
 use crate::wire::shared::{TOOL_FAILED, default_max_tokens, given, has_portable_alphabet, portable_tool_id};
-use crate::wire::signatures::Trust;
+use crate::wire::signatures::ReplayPolicy;
 use crate::wire::{Dropped, Encoded, Encoding, billing_line};
 
 pub fn encode(call: &Forwarding) -> Encoded {
@@ -37,7 +37,7 @@ pub fn encode(call: &Forwarding) -> Encoded {
         config.update("format", None, request::output_format(parameters, call.schema, &mut dropped));
     }
     edits.nest(body, "output_config", &config);
-    edits.each(body, "messages", &mut |message| edit_message(message, call.trust, ceiling));
+    edits.each(body, "messages", &mut |message| edit_message(message, call.replay, ceiling));
     let mut encoded = call.encoded(PATH, &edits, dropped);
     encoded.headers.extend(version.map(|version| (VERSION_HEADER, version.into())));
     encoded
@@ -94,9 +94,9 @@ fn edit_thinking(call: &Forwarding, max_tokens: u64, edits: &mut Edits, dropped:
 }
 
 /// `ceiling` is set when the effort granted is not the one asked for.
-fn edit_message(message: Node, trust: &Trust, ceiling: Option<Option<Effort>>) -> Item {
+fn edit_message(message: Node, replay: &ReplayPolicy, ceiling: Option<Option<Effort>>) -> Item {
     let mut edits = Edits::default();
-    if let Some(content) = edit_list(message.get("content"), &mut |block| edit_block(block, trust)) {
+    if let Some(content) = edit_list(message.get("content"), &mut |block| edit_block(block, replay)) {
         if content.raw() == "[]" {
             return Item::Remove;
         }
@@ -110,14 +110,14 @@ fn edit_message(message: Node, trust: &Trust, ceiling: Option<Option<Effort>>) -
     Item::edited(&edits, message)
 }
 
-fn edit_block(block: Node, trust: &Trust) -> Item {
+fn edit_block(block: Node, replay: &ReplayPolicy) -> Item {
     let mut edits = Edits::default();
     match block.get("type").as_str().as_deref() {
         Some(kind @ ("thinking" | "redacted_thinking")) => {
             let key = if kind == "thinking" { "signature" } else { "data" };
             let sent = block.get(key);
             let is_attachment = sent.as_str().is_some_and(|data| data.starts_with(ATTACHED));
-            let Some(token) = trust.admit(sent).filter(|_| !is_attachment) else { return Item::Remove };
+            let Some(token) = replay.admit(sent).filter(|_| !is_attachment) else { return Item::Remove };
             if sent.is_set() && token.as_json().raw() != sent.raw() {
                 edits.set(key, token);
             }

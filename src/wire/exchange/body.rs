@@ -35,7 +35,9 @@ pub fn add_extra_fields(
     if let Some(request) =
         call.input.request().filter(|request| !forwards && is_openai(request.protocol) && is_openai(protocol))
     {
-        SHARED_BY_OPENAI.into_iter().for_each(|key| shared.update(key, None, given(request.body().get(key))));
+        for key in SHARED_BY_OPENAI {
+            shared.update(key, None, given(request.body().get(key)));
+        }
     }
     if shared.is_empty() {
         return Ok(body);

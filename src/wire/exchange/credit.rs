@@ -106,7 +106,9 @@ impl Credit {
             redemption.object().field("token", token).field("mode", "best_effort").end_object();
             edits.set(FIELD, redemption.take_json());
         }
-        if let Some(partial) = self.partial().filter(|_| recovery.appends) {
+        if recovery.appends
+            && let Some(partial) = self.partial()
+        {
             let mut messages = Writer::default();
             body.root().get("messages").items().fold(messages.array(), |out, message| out.value(message));
             messages.object().field("role", "assistant").field("content", &partial.blocks).end_object();
@@ -117,7 +119,10 @@ impl Credit {
 
     /// The reply to an appended request holds only the rest of the answer. This is all of it.
     pub(super) fn joined(&self, recovery: &Recovery, reply: &Document) -> Option<Document> {
-        let start = self.partial().filter(|_| recovery.appends)?.blocks.document().ok()?;
+        if !recovery.appends {
+            return None;
+        }
+        let start = self.partial()?.blocks.document().ok()?;
         let rest = Some(reply.root().get("content")).filter(|content| content.kind() == Kind::Array)?;
         let (mut content, mut edits) = (Writer::default(), Edits::default());
         start.root().items().chain(rest.items()).fold(content.array(), |out, block| out.value(block));

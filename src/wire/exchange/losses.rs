@@ -24,8 +24,12 @@ impl Losses {
     }
 
     pub fn note_reply(&self, reply: &Reply) {
-        reply.omitted.iter().for_each(|name| self.add(name));
-        reply.parts.iter().for_each(|part| self.note(&part.content));
+        for name in &reply.omitted {
+            self.add(name);
+        }
+        for part in &reply.parts {
+            self.note(&part.content);
+        }
     }
 
     fn note(&self, content: &Content) {

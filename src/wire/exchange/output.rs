@@ -11,7 +11,8 @@ use crate::chat::{
     Conversation, Error, Message, Parameters, Part, Protocol, ResponseFormat, Role, Tool, ToolChoice,
 };
 use crate::json::{Json, Node, encode};
-use crate::wire::schema::{AbsentKeys, NullFilter, Target, has_plain_root, narrow};
+use crate::wire::openai::is_strict_schema;
+use crate::wire::schema::{AbsentKeys, NullFilter, Target, has_object_root, has_plain_root, narrow};
 use crate::wire::{ClientRequest, Dropped};
 
 const FORMS: [SchemaForm; 6] = [
@@ -133,7 +134,8 @@ impl<'a> OutputRequest<'a> {
             (SchemaForm::Strict, _) => None,
             (SchemaForm::Loose, protocol) if !is_openai(protocol) => None,
             (SchemaForm::Loose, _) if has_strict_mode && is_object() => {
-                self.narrowed(form, Target::OpenAiLoose)
+                // A schema that qualifies as strict is sent so, and has been tried.
+                self.narrowed(form, Target::OpenAiLoose).filter(|output| !is_strict_schema(&output.schema))
             }
             // OpenAI takes only an object at a schema's root. Its imitators take any.
             (SchemaForm::Loose, _) => whole(!has_strict_mode),
@@ -144,7 +146,12 @@ impl<'a> OutputRequest<'a> {
             ),
             (SchemaForm::JsonMode, protocol) => {
                 let has_mode = is_openai(protocol) || (protocol == Protocol::Gemini && takes_schema);
-                whole(has_mode && takes_format(self.call) && !self.is_prefilled() && is_object())
+                whole(
+                    has_mode
+                        && takes_format(self.call)
+                        && !self.is_prefilled()
+                        && has_object_root(&self.schema),
+                )
             }
             (SchemaForm::Prompt, _) => whole(true),
         }

@@ -44,7 +44,8 @@ pub fn adopt_input(
     let conversation = match call.input.clone() {
         ChatInput::Proxied(request) if forwards => {
             if request.body().get("thinking").is_set() {
-                (call.provider.thinking, call.provider.thinking_mode) = (None, None);
+                call.provider.thinking = None;
+                call.provider.thinking_mode = None;
             }
             return Ok(());
         }
@@ -75,7 +76,8 @@ pub fn adopt_input(
 fn drop_logprobs(call: &mut ChatCall, dropped: &mut Dropped) {
     if call.stream || call.input.request().is_some() {
         dropped.lacking(&call.parameters, &["logprobs", "top_logprobs"]);
-        (call.parameters.logprobs, call.parameters.top_logprobs) = (None, None);
+        call.parameters.logprobs = None;
+        call.parameters.top_logprobs = None;
     }
 }
 
@@ -117,13 +119,15 @@ fn adopt_translation(
     let implied = (is_claude && asks_effort && is_unset).then_some(ThinkingMode::On);
     if let Some(mode) = translation.thinking.or(implied) {
         call.provider.thinking = verbatim.map(|thinking| thinking.as_json());
-        call.provider.thinking_mode = Some(Some(mode)).filter(|_| verbatim.is_none());
+        call.provider.thinking_mode = verbatim.is_none().then_some(Some(mode));
     }
     let is_carried = |name: &str| {
         (verbatim.is_some() && name.starts_with("thinking."))
             || (stays_at_openai && SHARED_BY_OPENAI.contains(&name))
     };
-    translation.dropped.0.iter().filter(|name| !is_carried(name)).for_each(|name| dropped.add(name));
+    for name in translation.dropped.0.iter().filter(|name| !is_carried(name)) {
+        dropped.add(name);
+    }
     Ok(())
 }
 

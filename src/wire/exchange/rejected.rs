@@ -83,7 +83,7 @@ enum Scope {
 #[derive(Default)]
 pub struct RejectedFields {
     changes: Vec<Change>,
-    /// None until a rejection has been answered.
+    /// The narrowest of the changes' scopes.
     scope: Option<Scope>,
     /// The request that was rejected, within that scope.
     request: Option<Fingerprint>,
@@ -101,9 +101,12 @@ impl RejectedFields {
 
     /// Takes on the changes that an earlier request like this one needed.
     pub fn recall(&mut self, request: &Settings, offering: &Offering, lessons: &Lessons<Vec<Change>>) {
-        let recall = |scope| lessons.recall(offering, Some(request.fingerprint(scope)));
-        if let Some(changes) = recall(Scope::SameValues).or_else(|| recall(Scope::SameFields)) {
-            self.changes = changes;
+        for scope in [Scope::SameValues, Scope::SameFields] {
+            if let Some(changes) = lessons.recall(offering, Some(request.fingerprint(scope))) {
+                self.changes = changes;
+                self.scope = Some(scope);
+                return;
+            }
         }
     }
 
@@ -153,9 +156,13 @@ impl RejectedFields {
         // Responses stores a reply unless it is told not to.
         let keeps_private = |field: &Field| protocol == Protocol::OpenAiResponses && field.name == "store";
         let mut changes = Vec::new();
+        let mut scope = scope_of(&message);
         for field in named_fields(error, &all) {
             if may_omit(field) && !keeps_private(field) && !is_mistake(field, &message) {
                 changes.push(Change::Omit(field.path.clone()));
+                if INDEPENDENT.contains(&field.name.as_str()) && !has_ordinary_value(field) {
+                    scope = scope.max(Scope::SameValues);
+                }
             }
         }
         if protocol == Protocol::OpenAiChat && says_unsupported && blames_limit {
@@ -168,7 +175,7 @@ impl RejectedFields {
         }
         self.latest = changes.len();
         self.changes.extend(changes);
-        self.scope = self.scope.max(Some(scope_of(&message, &all)));
+        self.scope = self.scope.max(Some(scope));
         self.request = self.scope.map(|scope| request.fingerprint(scope));
         true
     }
@@ -278,24 +285,32 @@ fn named_fields<'f, 'd>(error: &Error, all: &'f [Field<'d>]) -> Vec<&'f Field<'d
     named
 }
 
-fn scope_of(message: &str, all: &[Field]) -> Scope {
+fn scope_of(message: &str) -> Scope {
     let mut words = message.split(|sign: char| !sign.is_ascii_alphanumeric() && sign != '_');
     if words.any(|word| CONTENT_WORDS.contains(&word)) {
         return Scope::ThisRequest;
     }
-    // A provider may quote a value, so a phrase that the request holds proves nothing.
-    let is_quoted = |phrase: &str| {
-        let mut values = all.iter().filter(|field| INDEPENDENT.contains(&field.name.as_str()));
-        values.any(|field| {
-            field.value.raw().contains("\\u") || field.value.raw().to_ascii_lowercase().contains(phrase)
-        })
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+    let is_absolute = says(UNSUPPORTED) && !says(OUT_OF_RANGE) && !says(CIRCUMSTANTIAL);
+    if is_absolute || says(&["only the default"]) { Scope::SameFields } else { Scope::SameValues }
+}
+
+/// Whether any provider that takes the field takes this value. Only then does its rejection say something of
+/// other values, however the provider words it.
+fn has_ordinary_value(field: &Field) -> bool {
+    let is_plain = |text: Node, longest: usize| {
+        let is_plain_sign = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+        text.as_str()
+            .is_some_and(|text| (1..=longest).contains(&text.len()) && text.bytes().all(is_plain_sign))
     };
-    let says = |phrase: &&str| message.contains(phrase) && !is_quoted(phrase);
-    let is_circumstantial = OUT_OF_RANGE.iter().chain(CIRCUMSTANTIAL).any(|phrase| message.contains(phrase));
-    if says(&"only the default") || (UNSUPPORTED.iter().any(says) && !is_circumstantial) {
-        Scope::SameFields
-    } else {
-        Scope::SameValues
+    let value = field.value;
+    match field.name.as_str() {
+        "seed" | "randomseed" => value.raw().parse::<i32>().is_ok_and(|seed| seed > 0),
+        "topk" => value.raw().parse::<u8>().is_ok_and(|count| (1..=40).contains(&count)),
+        "stop" | "stopsequences" => value.items().count() == 1 && is_plain(value.at(0), 8),
+        "user" | "safetyidentifier" | "promptcachekey" => is_plain(value, 64),
+        "metadata" | "requestmetadata" => false,
+        _ => value.as_f64().is_some_and(|number| (0.01..=0.99).contains(&number)),
     }
 }
 

@@ -15,7 +15,7 @@ use crate::chat::{Conversation, Error, Protocol, ResponseFormat};
 use crate::wire::forward::Forwarding;
 use crate::wire::protocols::provider_codec;
 use crate::wire::shared::default_max_tokens;
-use crate::wire::signatures::Trust;
+use crate::wire::signatures::ReplayPolicy;
 use crate::wire::{ChatInput, ClientRequest, Dropped, Encoded, Encoding, ProviderTool, cache};
 
 pub struct RequestPlan {
@@ -138,7 +138,7 @@ impl RequestPlan {
 
         let provider = &provider;
         let schema = self.output.as_ref().and_then(Output::native_schema);
-        let trust = &Trust {
+        let replay = &ReplayPolicy {
             offering: (!self.without_reasoning).then(|| offering.clone()),
             protocol: self.protocol,
             client: call.input.request().map(|request| request.protocol),
@@ -150,9 +150,17 @@ impl RequestPlan {
                 dropped.add("schema");
             }
             let parameters = &parameters;
-            request.forward(&Forwarding { request, offering, parameters, provider, schema, stream, trust })?
+            request.forward(&Forwarding {
+                request,
+                offering,
+                parameters,
+                provider,
+                schema,
+                stream,
+                replay,
+            })?
         } else {
-            let mut conversation = trust.filter(&call.input.conversation()?);
+            let mut conversation = replay.filter(&call.input.conversation()?);
             self.content.apply(&mut conversation, &mut dropped);
             if let Some(output) = &self.output {
                 output.apply(&mut conversation, &mut parameters, &mut dropped);

@@ -157,7 +157,7 @@ impl Thinking {
             Switch::Native if is_on => (self.effort.filter(|effort| *effort != Effort::None), self.mode),
             // Claude turns thinking off only up to this effort.
             Switch::Native => (self.effort.map(|effort| effort.min(Effort::High)), self.mode),
-            Switch::Effort(effort) => (Some(effort), self.mode.filter(|_| is_on)),
+            Switch::Effort(effort) => (Some(effort), is_on.then_some(ThinkingMode::On)),
             Switch::Disabled => {
                 provider.thinking = Some(Some(Writer::default().raw(r#"{"type":"disabled"}"#).take_json()));
                 (None, None)

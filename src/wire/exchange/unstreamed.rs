@@ -71,7 +71,9 @@ impl StreamOrWhole {
         if let Some(encoder) = &mut encoder {
             encoder.finish(&mut frames);
         }
-        frames.as_str().split_inclusive("\n\n").for_each(|frame| sink.frame(frame));
+        for frame in frames.as_str().split_inclusive("\n\n") {
+            sink.frame(frame);
+        }
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use crate::json::{Kind, Node, Writer};
 use crate::wire::forward::{Edits, Forwarding, Item};
 use crate::wire::media::read_file_data;
 use crate::wire::shared::filled;
-use crate::wire::signatures::Trust;
+use crate::wire::signatures::ReplayPolicy;
 use crate::wire::{Dropped, Encoded};
 
 pub fn encode(call: &Forwarding) -> Encoded {
@@ -37,7 +37,7 @@ pub fn encode(call: &Forwarding) -> Encoded {
         options.set("include_usage", true);
         edits.nest(body, "stream_options", &options);
     }
-    edits.each(body, "messages", &mut |message| edit_message(message, dialect, call.trust));
+    edits.each(body, "messages", &mut |message| edit_message(message, dialect, call.replay));
     apply_dialect(body, dialect, &mut edits, &mut dropped);
     call.encoded(PATH, &edits, dropped)
 }
@@ -87,7 +87,7 @@ fn apply_dialect<'a>(body: Node, dialect: &'a Dialect, edits: &mut Edits<'a>, dr
 const REASONING_KEYS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_details"];
 const SIGNATURE_KEYS: [&str; 3] = ["extra_content", "thought_signature", "thoughtSignature"];
 
-fn edit_message(message: Node, dialect: &Dialect, trust: &Trust) -> Item {
+fn edit_message(message: Node, dialect: &Dialect, replay: &ReplayPolicy) -> Item {
     let mut edits = Edits::default();
     edit_id(message, "tool_call_id", dialect, &mut edits);
     if dialect.developer_role == Some(false) && message.get("role").is("developer") {
@@ -98,7 +98,7 @@ fn edit_message(message: Node, dialect: &Dialect, trust: &Trust) -> Item {
     }
     // Most messages hold a role and content, and nothing that could need a change.
     if !message.members().all(|(key, _)| key.is("role") || key.is("content")) {
-        remove_foreign_reasoning(message, dialect, trust, &mut edits);
+        remove_foreign_reasoning(message, dialect, replay, &mut edits);
         let has_calls = message.get("tool_calls").at(0).exists();
         let says_nothing =
             filled(message.get("content")).is_none() && message.get("content").kind() != Kind::Array;
@@ -108,7 +108,7 @@ fn edit_message(message: Node, dialect: &Dialect, trust: &Trust) -> Item {
         if dialect.reasoning_field == Some(ReasoningField::Content) {
             move_reasoning_into_content(message, &mut edits);
         }
-        edits.each(message, "tool_calls", &mut |call| edit_call(call, dialect, trust));
+        edits.each(message, "tool_calls", &mut |call| edit_call(call, dialect, replay));
     }
     if dialect.reasoning_required == Some(true) && message.get("role").is("assistant") {
         let key = dialect.reasoning_field.unwrap_or_default().as_str();
@@ -119,15 +119,15 @@ fn edit_message(message: Node, dialect: &Dialect, trust: &Trust) -> Item {
     Item::edited(&edits, message)
 }
 
-fn remove_foreign_reasoning(message: Node, dialect: &Dialect, trust: &Trust, edits: &mut Edits) {
+fn remove_foreign_reasoning(message: Node, dialect: &Dialect, replay: &ReplayPolicy, edits: &mut Edits) {
     // Details in our format came from another protocol, as did the reasoning text beside them.
     let is_translated = message.get("reasoning_details").items().any(|detail| {
         let token = detail.get("signature").or(detail.get("data")).as_str();
         detail.get("format").is("fairlead") || token.is_some_and(|token| token.starts_with(Signature::SEAL))
     });
     let keeps_text =
-        !is_translated && trust.keeps_unsigned() && dialect.reasoning_field != Some(ReasoningField::None);
-    let keeps_tokens = !is_translated && trust.keeps_unsealed();
+        !is_translated && replay.keeps_unsigned() && dialect.reasoning_field != Some(ReasoningField::None);
+    let keeps_tokens = !is_translated && replay.keeps_unsealed();
     for key in REASONING_KEYS.into_iter().chain(SIGNATURE_KEYS) {
         let keeps = if matches!(key, "reasoning_content" | "reasoning") { keeps_text } else { keeps_tokens };
         if !keeps && message.get(key).is_set() {
@@ -166,10 +166,10 @@ fn edit_file(part: Node) -> Item {
     Item::Replace(out.end_object().take_json())
 }
 
-fn edit_call(call: Node, dialect: &Dialect, trust: &Trust) -> Item {
+fn edit_call(call: Node, dialect: &Dialect, replay: &ReplayPolicy) -> Item {
     let mut edits = Edits::default();
     edit_id(call, "id", dialect, &mut edits);
-    if !trust.keeps_unsealed() {
+    if !replay.keeps_unsealed() {
         SIGNATURE_KEYS.into_iter().filter(|key| call.get(key).exists()).for_each(|key| edits.remove(key));
     }
     Item::edited(&edits, call)

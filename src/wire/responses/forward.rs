@@ -6,7 +6,7 @@ use super::{MISSING_PARAMETERS, OWN_ID, PATH};
 use crate::chat::{Effort, Parameters};
 use crate::json::Node;
 use crate::wire::forward::{Edits, Forwarding, Item};
-use crate::wire::signatures::Trust;
+use crate::wire::signatures::ReplayPolicy;
 use crate::wire::{Dropped, Encoded};
 
 pub fn write(call: &Forwarding) -> Encoded {
@@ -32,13 +32,13 @@ pub fn write(call: &Forwarding) -> Encoded {
         edits.nest(body, "text", &text);
     }
     let mut lost_reasoning = false;
-    edits.each(body, "input", &mut |item| edit_item(item, call.trust, &mut lost_reasoning));
+    edits.each(body, "input", &mut |item| edit_item(item, call.replay, &mut lost_reasoning));
     dropped.lacking(wanted, MISSING_PARAMETERS);
     call.encoded(PATH, &edits, dropped)
 }
 
 /// Takes out what this provider did not issue, and would reject.
-fn edit_item(item: Node, trust: &Trust, lost_reasoning: &mut bool) -> Item {
+fn edit_item(item: Node, replay: &ReplayPolicy, lost_reasoning: &mut bool) -> Item {
     let kind = item.get("type");
     let id = item.get("id");
     let is_ours = id.raw().contains(OWN_ID);
@@ -46,14 +46,14 @@ fn edit_item(item: Node, trust: &Trust, lost_reasoning: &mut bool) -> Item {
     if kind.is("reasoning") {
         let packed = item.get("encrypted_content");
         *lost_reasoning = match carrier::unpack(packed) {
-            Some((Signs::Reasoning, signature)) if trust.accepts(&signature) => {
+            Some((Signs::Reasoning, signature)) if replay.accepts(&signature) => {
                 if signature.issuer.is_some() {
                     edits.set("encrypted_content", signature.value);
                 }
                 false
             }
             Some(_) => true,
-            None => is_ours || !trust.keeps_unsealed(),
+            None => is_ours || !replay.keeps_unsealed(),
         };
         if *lost_reasoning {
             return Item::Remove;

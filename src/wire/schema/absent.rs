@@ -61,7 +61,7 @@ impl AbsentKeys {
             }
             subschemas.insert(id(schema), subschema);
         }
-        Some(Self { root: id(document.root()), subschemas })
+        (!references.is_exhausted()).then_some(Self { root: id(document.root()), subschemas })
     }
 
     /// The subschemas `ids` and all their branches.

@@ -48,6 +48,9 @@ pub fn narrow(schema: &Json, target: Target) -> Option<Narrowed> {
         adds_nulls: false,
     };
     narrower.write(document.root())?;
+    if narrower.references.is_exhausted() {
+        return None;
+    }
     let Narrower { mut out, is_relaxed, adds_nulls, .. } = narrower;
     Some(Narrowed { schema: out.take_json(), is_relaxed, adds_nulls })
 }

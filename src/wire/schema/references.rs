@@ -1,5 +1,6 @@
 //! Follows a schema's references and unions.
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 
 use percent_encoding::percent_decode_str;
@@ -7,14 +8,16 @@ use percent_encoding::percent_decode_str;
 use crate::json::{Kind, Node};
 
 pub const UNIONS: [&str; 3] = ["anyOf", "oneOf", "allOf"];
-/// Bounds the work for one value, since unions of references can reach far.
-const MOST_BRANCHES: usize = 512;
+/// Each reference may lead through most of the schema again, so the work is bounded by the schema's size.
+const STEPS_PER_BYTE: usize = 4;
+const BYTES_PER_STEP: usize = 64;
 const DEEPEST_REFERENCE: usize = 256;
 
 /// A schema's root and definitions, which are all that providers follow a `$ref` to.
 pub struct References<'d> {
     root: Node<'d>,
     definitions: HashMap<String, Node<'d>>,
+    steps_left: Cell<usize>,
 }
 
 impl<'d> References<'d> {
@@ -27,7 +30,18 @@ impl<'d> References<'d> {
                 definitions.insert(format!("#/{section}/{step}"), definition);
             }
         }
-        Self { root, definitions }
+        Self { root, definitions, steps_left: Cell::new(root.span().len().saturating_mul(STEPS_PER_BYTE)) }
+    }
+
+    /// Counts a reading of `schema` against the bound. False once that is used up.
+    pub fn may_read(&self, schema: Node) -> bool {
+        self.steps_left.update(|left| left.saturating_sub(1 + schema.span().len() / BYTES_PER_STEP));
+        !self.is_exhausted()
+    }
+
+    /// What was found since then is incomplete.
+    pub fn is_exhausted(&self) -> bool {
+        self.steps_left.get() == 0
     }
 
     /// What the `$ref` of `schema` leads to.
@@ -45,9 +59,11 @@ impl<'d> References<'d> {
         let mut found = vec![schema];
         let mut next = 0;
         while let Some(&branch) = found.get(next) {
+            if !self.may_read(branch) {
+                return Vec::new();
+            }
             let inner = UNIONS.iter().flat_map(|key| branch.get(key).items()).chain(self.target(branch));
-            let room = MOST_BRANCHES.saturating_sub(found.len());
-            found.extend(inner.filter(|inner| seen.insert(inner.span().start)).take(room));
+            found.extend(inner.filter(|inner| seen.insert(inner.span().start)));
             next += 1;
         }
         found

@@ -5,6 +5,11 @@ use indexmap::{IndexMap, IndexSet};
 use super::references::{References, UNIONS, properties};
 use crate::json::{Document, Json, Node, Writer};
 
+pub fn has_object_root(schema: &Json) -> bool {
+    Document::parse_to_depth(schema.raw().into(), 1)
+        .is_ok_and(|document| document.root().get("type").is("object"))
+}
+
 pub fn has_plain_root(schema: &Json) -> bool {
     Document::parse_to_depth(schema.raw().into(), 1).is_ok_and(|document| {
         let root = document.root();
@@ -40,7 +45,8 @@ pub fn with_plain_root(schema: &Json) -> Option<Json> {
             several => out.key(name).object().field("anyOf", several).end_object(),
         };
     }
-    out.end_object().field("required", always_required(root, &references, MOST_STEPS).as_slice());
+    let required = Vec::from_iter(always_required(root, &references, DEEPEST_BRANCH));
+    out.end_object().field("required", required.as_slice());
     for section in ["$defs", "definitions"] {
         out.optional(section, root.get(section).if_set());
     }
@@ -53,25 +59,19 @@ pub fn with_plain_root(schema: &Json) -> Option<Json> {
     Some(out.end_object().take_json())
 }
 
-/// Enough for a reference to a union of references, and few enough that nothing multiplies.
-const MOST_STEPS: usize = 3;
+/// Enough for a reference to a union of references.
+const DEEPEST_BRANCH: usize = 3;
 
-fn always_required<'d>(schema: Node<'d>, references: &References<'d>, steps: usize) -> Vec<String> {
-    const MOST_BRANCHES: usize = 32;
-    let mut required: Vec<_> = schema.get("required").items().filter_map(Node::as_string).collect();
-    let Some(steps) = steps.checked_sub(1) else { return required };
-    let of = |inner| always_required(inner, references, steps);
-    required.extend(
-        schema.get("allOf").items().take(MOST_BRANCHES).chain(references.target(schema)).flat_map(of),
-    );
-    let choices = schema.get("anyOf").or(schema.get("oneOf"));
-    if !choices.at(MOST_BRANCHES).exists() {
-        let shared = choices.items().map(of).reduce(|mut shared, next| {
-            let next: IndexSet<_> = next.into_iter().collect();
-            shared.retain(|name| next.contains(name));
-            shared
-        });
-        required.extend(shared.into_iter().flatten());
+/// The keys that every branch requires, as far as `depth` levels show.
+fn always_required<'d>(schema: Node<'d>, references: &References<'d>, depth: usize) -> IndexSet<String> {
+    if !references.may_read(schema) {
+        return IndexSet::new();
     }
-    required.into_iter().collect::<IndexSet<_>>().into_iter().collect()
+    let mut required: IndexSet<_> = schema.get("required").items().filter_map(Node::as_string).collect();
+    let Some(depth) = depth.checked_sub(1) else { return required };
+    let of = |inner| always_required(inner, references, depth);
+    required.extend(schema.get("allOf").items().chain(references.target(schema)).flat_map(of));
+    let choices = schema.get("anyOf").or(schema.get("oneOf")).items().map(of);
+    required.extend(choices.reduce(|shared, next| &shared & &next).into_iter().flatten());
+    required
 }

@@ -127,6 +127,7 @@ fn one_callers_bad_value_takes_nothing_from_the_next_caller() {
             json!({ "top_logprobs": 2, "logprobs": true }),
             "top_logprobs is not allowed",
         ),
+        (json!({ "seed": -1 }), json!({ "seed": 1 }), "A negative seed is not allowed"),
         // The provider quotes a value that was written to look like a verdict on another parameter.
         (
             json!({ "user": "unsupported seed", "seed": 1 }),

@@ -75,7 +75,7 @@ fn each_model_gets_the_best_form_that_it_takes_at_the_first_try() {
         (GPT, with_optional_keys(2), &none, "strict"),
         (GPT, tree(), &tools, "strict"),
         (GPT, record(), &none, "native"),
-        (GPT, union(), &none, "prompt"),
+        (GPT, union(), &none, "json mode"),
         ("openai/gpt-3.5-turbo", plain_object(), &none, "tool"),
         (SONNET, with_optional_keys(24), &none, "native"),
         (SONNET, with_optional_keys(25), &none, "tool"),
@@ -148,7 +148,7 @@ fn a_rejected_form_gives_way_to_the_next_which_is_then_tried_first() {
                 let message = if form == "tool" {
                     "tools are not supported"
                 } else {
-                    "Invalid schema for response_format"
+                    "Invalid schema for response_format, at 'payment'"
                 };
                 rejected.contains(&form).then(|| Served::error(400, message))
             })
@@ -279,4 +279,15 @@ fn a_strict_tool_is_sent_as_a_plain_one_where_strictness_is_rejected() {
         &rig.chat(plus(tools, json!({ "model": GPT }))),
         json!({ "success": true, "dropped": ["tools[].strict"] }),
     );
+}
+
+#[test]
+fn a_schema_whose_references_multiply_is_given_up_on_not_followed() {
+    let all = json!({ "$ref": "#/$defs/all" });
+    let branches: Vec<_> = (0..300).map(|at| object(json!({ format!("k{at}"): all }), &[])).collect();
+    let properties: serde_json::Map<_, _> = (0..300).map(|at| (format!("p{at}"), all.clone())).collect();
+    let schema = plus(object(properties.into(), &[]), json!({ "$defs": { "all": { "anyOf": branches } } }));
+    let rig = lab("{}");
+    has(&rig.chat(json!({ "model": GPT, "outputSchema": schema })), json!({ "value": {} }));
+    assert_eq!(form_of(&body(&rig, 0)), "native");
 }
