@@ -16,6 +16,7 @@ pub struct ContentRules {
     lacks_strict_tools: bool,
     /// For OpenAI's protocols. The other codecs move such messages themselves.
     lacks_system_turns: bool,
+    is_claude_with_system_turns: bool,
 }
 
 impl ContentRules {
@@ -28,6 +29,8 @@ impl ContentRules {
                 .or(capabilities.supports_structured_output)
                 == Some(false),
             lacks_system_turns: is_openai(protocol) && offering.vendor.dialect.system_turns == Some(false),
+            is_claude_with_system_turns: protocol == Protocol::Anthropic
+                && capabilities.supports_system_turns == Some(true),
         }
     }
 
@@ -50,6 +53,29 @@ impl ContentRules {
             return true;
         }
         false
+    }
+
+    /// Moving a later system message to the start would change the prefix that an agent's turns have cached,
+    /// so where the model takes none in place, it stays there as the user's.
+    pub fn keep_prefix(&self, conversation: &mut Rc<Conversation>, dropped: &mut Dropped) {
+        let messages = &conversation.messages;
+        let opening = messages.iter().take_while(|message| message.role != Role::Assistant).count();
+        if self.takes_system_turns()
+            || conversation.tools.is_empty()
+            || !messages.iter().skip(opening).any(is_system)
+        {
+            return;
+        }
+        dropped.add(MOVED_SYSTEM);
+        for message in Rc::make_mut(conversation).messages.iter_mut().skip(opening) {
+            if is_system(message) {
+                message.role = Role::User;
+            }
+        }
+    }
+
+    fn takes_system_turns(&self) -> bool {
+        if is_openai(self.protocol) { !self.lacks_system_turns } else { self.is_claude_with_system_turns }
     }
 
     /// Copies the conversation only if it must change.

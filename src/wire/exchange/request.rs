@@ -93,14 +93,18 @@ impl RequestPlan {
         self.call.parameters.max_tokens.or_else(|| (self.protocol == Protocol::Anthropic).then(required))
     }
 
+    /// The library's own callers mark what they want cached.
+    fn caches_automatically(&self) -> bool {
+        !self.forwards
+            && self.call.input.request().is_some()
+            && self.call.provider.prompt_caching != Some(PromptCaching::Off)
+    }
+
     pub fn adds_markers(&self) -> bool {
-        let ChatCall { input, offering, provider, .. } = &self.call;
+        let ChatCall { input, offering, .. } = &self.call;
         let needs_markers =
             |conversation: Rc<_>| cache::needs_markers(&conversation, offering, self.protocol);
-        !self.forwards
-            && input.request().is_some()
-            && provider.prompt_caching != Some(PromptCaching::Off)
-            && input.conversation().is_ok_and(needs_markers)
+        self.caches_automatically() && input.conversation().is_ok_and(needs_markers)
     }
 
     pub fn output_request(&self) -> Option<OutputRequest<'_>> {
@@ -161,6 +165,9 @@ impl RequestPlan {
             })?
         } else {
             let mut conversation = replay.filter(&call.input.conversation()?);
+            if self.caches_automatically() {
+                self.content.keep_prefix(&mut conversation, &mut dropped);
+            }
             self.content.apply(&mut conversation, &mut dropped);
             if let Some(output) = &self.output {
                 output.apply(&mut conversation, &mut parameters, &mut dropped);

@@ -210,3 +210,13 @@ fn a_full_context_is_told_in_the_words_that_each_client_acts_on() {
     );
     assert_eq!(parsed(&write_error(RESPONSES, &error, 400))["error"]["code"], "context_length_exceeded");
 }
+
+#[test]
+fn a_later_system_message_does_not_change_an_agents_cached_prefix() {
+    let mut body =
+        chat(&[("system", "s"), ("user", "1"), ("assistant", "a"), ("user", "2"), ("system", "later")]);
+    body["tools"] = json!([{"type": "function", "function": {"name": "f"}}]);
+    let sent = sent(proxied("gemini/m", CHAT, body));
+    assert_eq!(sent["systemInstruction"]["parts"], json!([{"text": "s"}]));
+    assert_eq!(sent["contents"][2]["parts"], json!([{"text": "2"}, {"text": "later"}]));
+}
