@@ -91,7 +91,7 @@ layered! {
         pub requires_signatures: Option<bool>,
         /// False for a Gemini model that takes no media inside a tool result.
         pub supports_tool_result_media: Option<bool>,
-        /// True for an OpenAI model that takes `prompt_cache_breakpoint`.
+        /// Whether it takes OpenAI's `prompt_cache_breakpoint`, or Bedrock's cache points.
         pub supports_cache_breakpoints: Option<bool>,
         /// Whose request fields it takes on Bedrock.
         pub family: Option<ModelFamily>,

@@ -6,7 +6,7 @@ use super::answer::{AnswerReader, FenceFilter, TextFilter};
 use super::body::is_openai;
 use super::call::ChatCall;
 use super::memory::{Fingerprint, SchemaForm};
-use crate::catalog::FormatWithTools;
+use crate::catalog::{FormatWithTools, Offering};
 use crate::chat::{
     Conversation, Error, Message, Parameters, Part, Protocol, ResponseFormat, Role, Tool, ToolChoice,
 };
@@ -46,6 +46,8 @@ pub struct Output {
     /// As it is sent.
     schema: Json,
     tool_name: String,
+    /// The schema is written into the prompt.
+    is_in_prompt: bool,
     absent_keys: Option<Rc<AbsentKeys>>,
     /// What a client is told, if the provider will not hold the model to all of its schema.
     shortfall: Option<&'static str>,
@@ -175,7 +177,20 @@ impl<'a> OutputRequest<'a> {
             tool_name.push('_');
         }
         let shortfall = (self.is_clients && form >= SchemaForm::Tool).then_some("schema enforcement");
-        Output { form, schema, tool_name, absent_keys: None, shortfall }
+        let is_in_prompt = form > SchemaForm::Tool || (form < SchemaForm::Tool && self.may_hide_schema());
+        Output { form, schema, tool_name, is_in_prompt, absent_keys: None, shortfall }
+    }
+
+    /// Servers of open models use a schema only to constrain sampling. Those that imitate Messages or Responses
+    /// may ignore it altogether, and say nothing.
+    fn may_hide_schema(&self) -> bool {
+        let Offering { vendor, capabilities, .. } = &**self.call.addressee();
+        let is_unknown = vendor.preset.is_none()
+            && capabilities.family.is_none()
+            && capabilities.supports_structured_output.is_none();
+        let is_imitated =
+            is_unknown && matches!(self.protocol, Protocol::Anthropic | Protocol::OpenAiResponses);
+        vendor.dialect.schema_in_prompt.unwrap_or(is_imitated)
     }
 
     /// The answer then continues the caller's text, which a format or a tool call cannot do.
@@ -212,7 +227,7 @@ impl Output {
         matches!(self.form, SchemaForm::Strict | SchemaForm::Loose).then_some(&self.schema)
     }
 
-    /// Writes the forms that are not native into a request that is translated.
+    /// Writes the tool or the instruction into a request that is translated.
     pub fn apply(
         &self,
         conversation: &mut Rc<Conversation>,
@@ -222,15 +237,13 @@ impl Output {
         if let Some(name) = self.shortfall {
             dropped.add(name);
         }
-        if self.form < SchemaForm::Tool {
-            return;
+        if self.form >= SchemaForm::Tool {
+            parameters.response_format = (self.form == SchemaForm::JsonMode).then_some(ResponseFormat::Json);
         }
-        parameters.response_format = (self.form == SchemaForm::JsonMode).then_some(ResponseFormat::Json);
-        let conversation = Rc::make_mut(conversation);
         if self.form == SchemaForm::Tool {
-            self.add_tool(conversation)
-        } else {
-            self.add_instruction(conversation)
+            self.add_tool(Rc::make_mut(conversation));
+        } else if self.is_in_prompt {
+            self.add_instruction(Rc::make_mut(conversation));
         }
     }
 

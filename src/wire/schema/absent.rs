@@ -206,6 +206,11 @@ impl NullFilter {
                 self.open.pop();
                 State::Value
             }
+            // What came before the end of a think block was a draft.
+            ('<', _) => {
+                self.open.clear();
+                State::Value
+            }
             ('"', Some(_)) => State::String { is_escaped: false },
             _ => State::Value,
         }

@@ -37,5 +37,9 @@ fn a_vendors_rule_outranks_the_models_row_and_that_its_familys() {
     assert_eq!(native("bedrock/global.anthropic.claude-opus-4-8"), Some(false));
     assert_eq!(known("openai/gpt-5.1").efforts.unwrap().last(), Some(&Effort::High));
     assert_eq!(known("openai/gpt-5.10").efforts.unwrap().last(), Some(&Effort::Max));
+    assert_eq!(
+        known("bedrock/anthropic.claude-3-haiku-20240307-v1:0").supports_cache_breakpoints,
+        Some(false)
+    );
     assert_eq!(known("bedrock/openai.gpt-oss-120b-1:0").family, Some(ModelFamily::GptOss));
 }

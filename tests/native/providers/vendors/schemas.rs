@@ -291,3 +291,20 @@ fn a_schema_whose_references_multiply_is_given_up_on_not_followed() {
     has(&rig.chat(json!({ "model": GPT, "outputSchema": schema })), json!({ "value": {} }));
     assert_eq!(form_of(&body(&rig, 0)), "native");
 }
+
+#[test]
+fn a_server_that_may_not_show_the_schema_to_its_model_gets_it_in_the_prompt_too() {
+    use crate::wire::harness::{decoded, neutral, sent};
+    for (model, is_in_prompt) in
+        [("llamacpp/m", true), ("openai-responses/m", true), ("openai-responses/gpt-5", false)]
+    {
+        let call =
+            fairlead::wire::ChatCall { schema: Some(decoded(plain_object())), ..neutral(model, json!({})) };
+        let body = sent(call).to_string();
+        assert_eq!(
+            (body.contains("json_schema"), body.contains("this JSON Schema")),
+            (true, is_in_prompt),
+            "{model}"
+        );
+    }
+}
