@@ -14,8 +14,6 @@ mod cursor;
 
 mod digest;
 
-mod order;
-
 pub mod regex;
 
 pub mod json;

@@ -14,7 +14,8 @@ export class DriverSession {
 
   constructor(driver: Driver, call: string, open: Set<Abortable>) {
     this.#events = eventsOf(driver, { ...JSON.parse(call), signal: this.#controller.signal });
-    this.#open = open.add(this.#controller);
+    this.#open = open;
+    open.add(this.#controller);
   }
 
   async next(): Promise<string | undefined> {

@@ -20,7 +20,8 @@ export async function fetchFrom(
   const { inbox } = session;
   let port = 0;
   const cancel = () => inbox.tell(port, 0, undefined);
-  const [body, reply] = [new Body(inbox, request), new Reply(inbox, cancel)];
+  const body = new Body(inbox, request);
+  const reply = new Reply(inbox, cancel);
   const abort = () => {
     reply.fail(signal?.reason);
     cancel();

@@ -54,7 +54,13 @@ export function vectorsOf(numbers: Float64Array, dimensions: number): number[][]
 /** Parents come before their children. */
 function descendants(records: RunRecord[], id: string): RunRecord[] {
   const family = new Set<string | null>([id]);
-  return records.filter((record) => family.has(record.parentId) && family.add(record.id));
+  const found: RunRecord[] = [];
+  for (const record of records) {
+    if (!family.has(record.parentId)) continue;
+    family.add(record.id);
+    found.push(record);
+  }
+  return found;
 }
 
 function lazy(key: string, read: (records: RunRecord[], id: string) => unknown): PropertyDescriptor {

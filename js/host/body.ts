@@ -4,7 +4,7 @@ import { IN_WORKERD, type Inbox } from "./inbox.ts";
 
 /** workerd's default reader wakes JavaScript for every few kilobytes, so there a reader is given a buffer. */
 const BUFFER_BYTES = 16 * 1024;
-/** For a body that arrives faster than that is read. Only a few get one, so that memory stays bounded. */
+/** A body that fills its buffer gets a larger one. Only a few do at a time, so that memory stays bounded. */
 const LARGE_BUFFER_BYTES = 128 * 1024;
 let largeBuffersLeft = 8;
 
@@ -46,9 +46,8 @@ export class Body {
   read(port: number, wholeBytes: number): boolean {
     if (this.hasEnded) return false;
     const fail = (error: unknown) => this.#inbox.fail(port, error);
-    const whole = this.#reader || !this.#isWithin(wholeBytes) ? undefined : this.#message.arrayBuffer?.();
-    if (whole) {
-      whole.then((buffer) => this.#pass(port, new Uint8Array(buffer), true), fail);
+    if (!this.#reader && this.#isWithin(wholeBytes) && this.#message.arrayBuffer) {
+      this.#message.arrayBuffer().then((buffer) => this.#pass(port, new Uint8Array(buffer), true), fail);
       return true;
     }
     this.#reader ??= this.#open();
@@ -60,7 +59,7 @@ export class Body {
   /** Cancels what is left of the body. */
   close(): void {
     this.#returnBuffer();
-    // One that has failed rejects this too.
+    // Cancelling a stream that has already failed rejects, which is of no interest here.
     if (!this.hasEnded) this.#reader?.cancel().catch(() => {});
   }
 

@@ -31,7 +31,8 @@ export class Call {
   /** Tells `port` the answer's status. The call stays in `open` until it is aborted, as every call is. */
   constructor(inbox: Inbox, port: number, sending: Sending, open?: Set<Abortable>) {
     this.#sending = sending;
-    this.#open = open?.add(this);
+    this.#open = open;
+    open?.add(this);
     sending.answer.then(
       (answer) => {
         if (typeof answer?.status !== "number") return inbox.fail(port, "`fetch` did not return a Response");

@@ -4,9 +4,11 @@
 export type Head = [urlOrStatus: string, headers: Record<string, string>, method: "GET" | "POST"];
 
 export function readHead(text: string): Head {
-  const [first, headers]: [number, Head[1]] = [text.indexOf("\n"), {}];
+  const first = text.indexOf("\n");
+  const headers: Record<string, string> = {};
   for (let start = first + 1; start < text.length; ) {
-    const [colon, end] = [text.indexOf(":", start), text.indexOf("\n", start)];
+    const colon = text.indexOf(":", start);
+    const end = text.indexOf("\n", start);
     headers[text.slice(start, colon)] = text.slice(colon + 1, end);
     start = end + 1;
   }

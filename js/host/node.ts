@@ -5,7 +5,7 @@ import type { Reader } from "./body.ts";
 import { type Answer, type Transport, throughFetch, throughOwnFetch } from "./call.ts";
 import type { Head } from "./head.ts";
 
-/** The number stands for the shape of the handler below, in every version of undici. */
+/** Every version of undici keeps a dispatcher here that takes a handler of the shape below. */
 const DISPATCHER = Symbol.for("undici.globalDispatcher.1");
 /** The socket is not read while this much waits. */
 const BACKLOG_BYTES = 256 * 1024;
@@ -34,6 +34,10 @@ export const usualTransport: Transport = (head, body) => {
   return dispatcher ? new Exchange(dispatcher, head, body) : throughGlobalFetch(head, body);
 };
 
+/**
+ * Node offers no way to ask whether `fetch` has been replaced, so this looks at its source text. If a later
+ * Node words that differently, calls go through `fetch`, which is slower and otherwise the same.
+ */
 function isNodesOwn(candidate: typeof fetch): boolean {
   // Naming `Headers` loads undici, which sets up the dispatcher.
   if (candidate !== nodesFetch && /lazyUndici|internal\/deps\/undici/.test(`${candidate}`) && Headers)
@@ -41,6 +45,7 @@ function isNodesOwn(candidate: typeof fetch): boolean {
   return candidate === nodesFetch;
 }
 
+/** One call, as undici's handler and as the reader of its body. */
 class Exchange implements Reader {
   readonly answer: Promise<Answer>;
   #answered!: (answer: Answer) => void;

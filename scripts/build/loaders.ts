@@ -28,35 +28,12 @@ function replaceOnce(text: string, pattern: string | RegExp, replacement: string
   return text.replace(pattern, replacement);
 }
 
-/** wasm-bindgen copies ASCII a character at a time, and sets aside three bytes for each of the others. */
-const PASS_STRING = `function passStringToWasm0(text, malloc, realloc) {
-  if (text.length < 128 || !realloc) return passShortString(text, malloc, realloc);
-  let size = text.length;
-  let start = malloc(size, 1) >>> 0;
-  const encode = (part, at) => cachedTextEncoder.encodeInto(part, getUint8ArrayMemory0().subarray(start + at, start + size));
-  let { read, written } = encode(text, 0);
-  if (read < text.length) {
-    start = realloc(start, size, (size = written + (text.length - read) * 3), 1) >>> 0;
-    written += encode(text.slice(read), written).written;
-    start = realloc(start, size, written, 1) >>> 0;
-  }
-  WASM_VECTOR_LEN = written;
-  return start;
-}`;
-
 /**
  * wasm-bindgen's glue serves one instance for ever. As the body of a function it serves a new one after
  * a trap, and `js/engine/instance.ts` sees every way into the instance and every timer that it sets.
  */
 function supervised(glue: string): string {
-  let body = replaceOnce(glue, "wasm = instance.exports;", "wasm = guard(instance.exports);");
-  // Rust drops every closure itself, and a finalizer for each timer would only bring on full collections.
-  body = replaceOnce(
-    body,
-    /const CLOSURE_DTORS = [^;]*;/,
-    "const CLOSURE_DTORS = { register() {}, unregister() {} };",
-  );
-  return replaceOnce(body, "function passStringToWasm0(", `${PASS_STRING}\nfunction passShortString(`);
+  return replaceOnce(glue, "wasm = instance.exports;", "wasm = guard(instance.exports);");
 }
 
 function asFactory(glue: string): string {

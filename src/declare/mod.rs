@@ -58,21 +58,6 @@ macro_rules! words {
     };
 }
 
-/// Declares a struct that users write, with its keys in camelCase.
-macro_rules! spec {
-    ($(#[$meta:meta])* pub struct $name:ident {
-        $($(#[$field_meta:meta])* pub $field:ident: $kind:ty $(as Required)?,)*
-    }) => {
-        #[derive(Default, serde::Deserialize)]
-        #[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
-        #[serde(rename_all = "camelCase")]
-        $(#[$meta])*
-        pub struct $name {
-            $($(#[$field_meta])* pub $field: $kind,)*
-        }
-    };
-}
-
 /// Declares a struct of optional settings that can be given at several levels.
 macro_rules! layered {
     ($(#[$meta:meta])* pub struct $name:ident {

@@ -2,8 +2,6 @@
 
 use unicode_properties::{GeneralCategory as Category, UnicodeGeneralCategory};
 
-use crate::order;
-
 /// Code points, both ends included.
 pub type Range = (u32, u32);
 
@@ -108,7 +106,7 @@ impl Set {
 
     /// Makes the set ready for [`Self::matches`].
     pub fn finish(mut self, is_negated: bool, ignores_case: bool) -> Self {
-        order::sort_by_key(&mut self.ranges, |range| range.0);
+        self.ranges.sort_by_key(|range| range.0);
         self.ranges.dedup_by(|next, kept| {
             let overlaps = next.0 <= kept.1;
             if overlaps {

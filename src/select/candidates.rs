@@ -9,7 +9,6 @@ use crate::catalog::{
     Binding, Catalog, FailoverStrategy, Model, Offering, PowerPreference, ResolvedSettings, SelectionStrategy,
 };
 use crate::chat::{Error, ModelKind};
-use crate::order;
 
 const PREFERRED_VENDOR_SCORE: i64 = 1000;
 
@@ -57,7 +56,7 @@ impl Query<'_> {
             (None, _) if is_bound => self.rank_scored(&mut ranking)?,
             (None, _) => self.rank_unbound(strategy, &mut ranking),
         }
-        order::sort_by_key(&mut ranking, |(key, _)| *key);
+        ranking.sort_by_key(|(key, _)| *key);
         let selected = ranking.len();
         let by_power = self.settings.failover_strategy == FailoverStrategy::PowerRank;
         if by_power && self.model.is_none() && !(is_bound && is_closed) {

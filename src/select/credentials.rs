@@ -8,7 +8,6 @@ use crate::catalog::{Catalog, CredentialScope, StoredCredential, Vendor};
 use crate::chat::{Error, ErrorClass};
 use crate::host::{Credential, Environment, Secret, Task};
 use crate::json::suggestion;
-use crate::order;
 
 /// What a host's resolver is asked.
 #[derive(Clone, Debug, Serialize)]
@@ -133,7 +132,7 @@ impl Keyring<'_> {
         }
         let defaults = all.values().enumerate().filter(|(_, stored)| stored.is_default);
         places.extend(defaults.map(|(index, _)| (levels.len(), index)));
-        order::sort_by_key(&mut places, |&(level, index)| {
+        places.sort_by_key(|&(level, index)| {
             (level, all.get_index(index).map(|(_, stored)| stored.priority), index)
         });
         let mut attached = Vec::new();

@@ -10,7 +10,6 @@ use crate::catalog::{
 };
 use crate::chat::{Error, ErrorClass};
 use crate::host::Credential;
-use crate::order;
 
 /// A candidate with the key to call it with.
 #[derive(Clone)]
@@ -127,7 +126,7 @@ impl CandidatePool {
             };
             ranked.extend(rank.map(|rank| (rank, index)));
         }
-        order::sort_by(&mut ranked, Ord::cmp);
+        ranked.sort();
         ranked.into_iter().map(|(_, index)| index).collect()
     }
 

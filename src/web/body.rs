@@ -8,7 +8,7 @@ use std::task::{Context, Poll, ready};
 use wasm_bindgen::prelude::*;
 
 use super::describe;
-use super::port::{News, Port};
+use super::port::{Message, Port};
 
 #[wasm_bindgen]
 extern "C" {
@@ -28,7 +28,7 @@ thread_local! {
     static NAMES: RefCell<Vec<(String, Rc<JsValue>)>> = const { RefCell::new(Vec::new()) };
 }
 
-/// The engine asks for few names, and decoding one costs more than looking its header up.
+/// Keeps each name as a JavaScript string. There are few, and converting one costs more than its lookup.
 fn header_name(name: &str) -> Rc<JsValue> {
     NAMES.with_borrow_mut(|names| match names.iter().find(|(known, _)| known == name) {
         Some((_, decoded)) => decoded.clone(),
@@ -66,7 +66,7 @@ impl BodyReader {
             self.is_reading = true;
             let outcome = ready!(self.port.poll(context));
             self.is_reading = false;
-            let News { count, value } = outcome?;
+            let Message { count, value } = outcome?;
             if count > 0 {
                 return Poll::Ready(append(into, &value, count as usize).map(|()| true));
             }
@@ -76,7 +76,7 @@ impl BodyReader {
 
 fn append(into: &mut Vec<u8>, chunk: &JsValue, length: usize) -> Result<(), JsValue> {
     into.try_reserve(length).map_err(|_| "the body does not fit in memory")?;
-    fill(into.spare_capacity_mut().get_mut(..length).unwrap_or_default(), chunk)?;
+    fill(into.spare_capacity_mut().split_at_mut(length).0, chunk)?;
     // SAFETY: `chunk` has `length` elements, and each has just been written.
     unsafe { into.set_len(into.len() + length) };
     Ok(())

@@ -93,12 +93,16 @@ fn response_head(head: &Head) -> Result<String, JsValue> {
 impl Responder for WebResponder {
     fn whole(&mut self, head: Head, body: &[u8]) {
         let sent = response_head(&head).and_then(|head| self.reply.whole(&head, body));
-        sent.unwrap_or_else(|error| self.give_up(error));
+        if let Err(error) = sent {
+            self.give_up(error);
+        }
     }
 
     fn open(&mut self, head: Head) {
         let sent = response_head(&head).and_then(|head| self.reply.open(&head));
-        sent.unwrap_or_else(|error| self.give_up(error));
+        if let Err(error) = sent {
+            self.give_up(error);
+        }
     }
 
     fn write(&mut self, chunk: &[u8]) {
@@ -110,8 +114,11 @@ impl Responder for WebResponder {
     }
 
     fn poll_ready(&mut self, context: &mut Context) -> Poll<()> {
-        self.is_behind &= self.port.as_ref().is_some_and(|port| port.poll(context).is_pending());
-        if self.is_behind { Poll::Pending } else { Poll::Ready(()) }
+        if self.is_behind && self.port.as_ref().is_some_and(|port| port.poll(context).is_pending()) {
+            return Poll::Pending;
+        }
+        self.is_behind = false;
+        Poll::Ready(())
     }
 
     fn close(&mut self) {

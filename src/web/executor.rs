@@ -1,5 +1,8 @@
-//! Runs tasks. One that a promise has woken runs in that promise's callback: a stream would otherwise pay
-//! for a second microtask and a second entry into wasm for every network chunk.
+//! Runs tasks. One that a promise has woken runs inside that promise's callback.
+//!
+//! wasm-bindgen-futures would instead run all woken tasks in one later microtask, which belongs to whichever
+//! request woke a task first. A callback would then see another caller's `AsyncLocalStorage` context in Node.
+//! It would also cost a stream a second entry into wasm for each network chunk.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -35,14 +38,14 @@ impl Wake for TaskId {
             executor.woken.borrow_mut().push_back(self.0);
             if !executor.is_running.get() && !executor.is_scheduled.replace(true) {
                 wasm_bindgen_futures::spawn_local(async {
-                    promptly(|| EXECUTOR.with(|executor| executor.is_scheduled.set(false)));
+                    wake_and_run(|| EXECUTOR.with(|executor| executor.is_scheduled.set(false)));
                 });
             }
         });
     }
 }
 
-/// Starts `task` in a microtask or, within [`promptly`], before that returns.
+/// Starts `task` in a microtask or, within [`wake_and_run`], before that returns.
 pub(super) fn spawn(task: Task<'static, ()>) {
     EXECUTOR.with(|executor| {
         let slot = Rc::<Slot>::default();
@@ -52,9 +55,8 @@ pub(super) fn spawn(task: Task<'static, ()>) {
     });
 }
 
-/// Calls `wake`, then runs the tasks that are ready. Called from within a task, it leaves them until that
-/// task has yielded.
-pub(super) fn promptly(wake: impl FnOnce()) {
+/// Calls `wake`, then runs the tasks that are ready. If a task is running now, they run when it yields.
+pub(super) fn wake_and_run(wake: impl FnOnce()) {
     let was_running = EXECUTOR.with(|executor| executor.is_running.replace(true));
     wake();
     if !was_running {

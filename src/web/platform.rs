@@ -65,8 +65,10 @@ thread_local! {
 
 fn seed() -> u64 {
     let mut bytes = [0; 8];
-    fill_randomly(&mut bytes)
-        .map_or_else(|_| js_sys::Math::random().to_bits(), |()| u64::from_le_bytes(bytes))
+    match fill_randomly(&mut bytes) {
+        Ok(()) => u64::from_le_bytes(bytes),
+        Err(_) => js_sys::Math::random().to_bits(),
+    }
 }
 
 impl Zone {
@@ -129,7 +131,8 @@ impl Random for Platform {
 
 impl Signer for Platform {
     fn sign_rs256(&self, key: &[u8], message: &[u8]) -> Answer<Vec<u8>> {
-        let (key, message) = (Uint8Array::from(key), Uint8Array::from(message));
+        let key = Uint8Array::from(key);
+        let message = Uint8Array::from(message);
         let signing = async move {
             let algorithm = JSON::parse(r#"{"name":"RSASSA-PKCS1-v1_5","hash":"SHA-256"}"#)?;
             let usages = Array::of1(&"sign".into());

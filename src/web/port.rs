@@ -1,7 +1,7 @@
-//! How JavaScript wakes a task: it names a port by its number (`js/host/inbox.ts`).
+//! How JavaScript wakes a task: it sends a message to a port, by the port's number (`js/host/inbox.ts`).
 //!
-//! A `Closure` would cost a finalizer, throw if it were called after being dropped, and live as long as
-//! the promise that it waits on. What is told to a port that has closed is simply lost.
+//! A `Closure` would throw if it were called after being dropped, and would live as long as the promise that
+//! it waits on. A message to a port that has been dropped is ignored.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -9,7 +9,7 @@ use std::task::{Context, Poll, Waker};
 
 use wasm_bindgen::prelude::*;
 
-use super::executor::{promptly, spawn};
+use super::executor::{spawn, wake_and_run};
 use super::numbered::Numbered;
 use crate::host::{Cancellation, Task};
 
@@ -20,13 +20,13 @@ extern "C" {
     fn watch(value: &JsValue, port: u32) -> Result<(), JsValue>;
 }
 
-pub(super) struct News {
+pub(super) struct Message {
     /// A status, or a number of bytes.
     pub count: u32,
     pub value: JsValue,
 }
 
-type Outcome = Result<News, JsValue>;
+type Outcome = Result<Message, JsValue>;
 
 #[derive(Default)]
 struct Slot {
@@ -41,7 +41,7 @@ thread_local! {
 
 #[wasm_bindgen]
 pub fn tell(port: u32, count: u32, value: JsValue) {
-    deliver(port, Ok(News { count, value }));
+    deliver(port, Ok(Message { count, value }));
 }
 
 #[wasm_bindgen]
@@ -52,13 +52,17 @@ pub fn fail(port: u32, error: JsValue) {
 fn deliver(port: u32, outcome: Outcome) {
     let Some(slot) = SLOTS.with(|slots| slots.get(port)) else { return };
     slot.outcome.set(Some(outcome));
-    promptly(|| {
-        slot.cancellation.iter().for_each(Cancellation::cancel);
-        slot.waker.take().into_iter().for_each(Waker::wake);
+    wake_and_run(|| {
+        if let Some(cancellation) = &slot.cancellation {
+            cancellation.cancel();
+        }
+        if let Some(waker) = slot.waker.take() {
+            waker.wake();
+        }
     });
 }
 
-/// Holds the latest thing that it was told. One serves a call's status and every read of its body in turn.
+/// Holds the latest message that was sent to it. An HTTP call uses one for its status and then for each chunk.
 pub(super) struct Port {
     pub number: u32,
     slot: Rc<Slot>,
@@ -74,7 +78,7 @@ impl Port {
         Self { number: SLOTS.with(|slots| slots.add(slot.clone())), slot }
     }
 
-    /// Waits for what a call came to: a value or a promise, or the error that it threw.
+    /// Has the outcome of a JavaScript call sent here: what it returned, what its promise gives, or what it threw.
     pub fn watch(&self, returned: Result<JsValue, JsValue>) {
         if let Err(error) = returned.and_then(|value| watch(&value, self.number)) {
             self.slot.outcome.set(Some(Err(error)));
@@ -102,10 +106,10 @@ impl Drop for Port {
 pub fn settled(returned: Result<JsValue, JsValue>) -> impl Future<Output = Result<JsValue, JsValue>> {
     let port = Port::new();
     port.watch(returned);
-    std::future::poll_fn(move |context| port.poll(context).map_ok(|news| news.value))
+    std::future::poll_fn(move |context| port.poll(context).map_ok(|message| message.value))
 }
 
-/// Starts `work` at once. Returns the number of a port that cancels it, when told anything.
+/// Starts `work` at once. Returns the number of a port, any message to which cancels it.
 pub fn start(cancellation: Cancellation, work: Task<'static, ()>) -> u32 {
     let port = Port::on(Slot { cancellation: Some(cancellation), ..Slot::default() });
     let number = port.number;
@@ -113,7 +117,7 @@ pub fn start(cancellation: Cancellation, work: Task<'static, ()>) -> u32 {
         work.await;
         drop(port);
     });
-    promptly(|| spawn(task));
+    wake_and_run(|| spawn(task));
     number
 }
 
@@ -123,6 +127,6 @@ pub fn cancel(port: u32, cancel: impl FnOnce(&Cancellation)) {
     if let Some(slot) = SLOTS.with(|slots| slots.get(port))
         && let Some(cancellation) = &slot.cancellation
     {
-        promptly(|| cancel(cancellation));
+        wake_and_run(|| cancel(cancellation));
     }
 }

@@ -13,18 +13,22 @@ extern "C" {
 /// Causes may form a cycle.
 const MOST_CAUSES: usize = 4;
 
+/// Undefined if `object` has no properties, or its getter throws.
 pub(super) fn property(object: &JsValue, name: &str) -> JsValue {
-    object.unchecked_ref::<Anything>().get(name).unwrap_or_default()
+    object.unchecked_ref::<Anything>().get(name).unwrap_or(JsValue::UNDEFINED)
 }
 
 /// An error's message and those of its causes: Node's `fetch` says only "fetch failed" itself.
 pub fn describe(error: &JsValue) -> String {
-    let chain = std::iter::successors(Some(error.clone()), |error| {
-        Some(property(error, "cause")).filter(JsValue::is_truthy)
-    });
-    let words = chain.take(MOST_CAUSES).filter_map(|error| {
+    let mut messages = Vec::new();
+    let mut error = error.clone();
+    for _ in 0..MOST_CAUSES {
         let text = |name| property(&error, name).as_string().filter(|text| !text.is_empty());
-        error.as_string().or_else(|| text("message")).or_else(|| text("code"))
-    });
-    words.reduce(|so_far, cause| format!("{so_far}: {cause}")).unwrap_or_else(|| "no reason was given".into())
+        messages.extend(error.as_string().or_else(|| text("message")).or_else(|| text("code")));
+        error = property(&error, "cause");
+        if error.is_falsy() {
+            break;
+        }
+    }
+    if messages.is_empty() { "no reason was given".into() } else { messages.join(": ") }
 }

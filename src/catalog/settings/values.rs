@@ -5,17 +5,17 @@ use serde::Deserialize;
 
 use crate::chat::Effort;
 
-spec! {
-    #[derive(Clone, Debug)]
-    pub struct EffortPolicy {
-        /// Default: `high`.
-        pub default: Option<Effort>,
-        pub ceiling: Option<Effort>,
-        /// By agent id, or by a prefix that ends in `*`.
-        pub agent_ceilings: Option<IndexMap<String, Effort>>,
-        /// From this level up, a request needs an `effortJustification`.
-        pub require_justification_at: Option<Effort>,
-    }
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct EffortPolicy {
+    /// Default: `high`.
+    pub default: Option<Effort>,
+    pub ceiling: Option<Effort>,
+    /// By agent id, or by a prefix that ends in `*`.
+    pub agent_ceilings: Option<IndexMap<String, Effort>>,
+    /// From this level up, a request needs an `effortJustification`.
+    pub require_justification_at: Option<Effort>,
 }
 
 /// A length of time in milliseconds. As a limit, 0 means none.

@@ -8,7 +8,6 @@ use crate::chat::{Error, ErrorClass, Media, MediaKind, ModelKind, Source, Usage}
 use crate::engine::answer::Content;
 use crate::engine::result::Output;
 use crate::json::{Json, Node, Text, Writer, encode};
-use crate::order;
 use crate::wire::errors::malformed;
 use crate::wire::forward::Edits;
 use crate::wire::kinds::decision::{Question, QuestionKind, label};
@@ -184,9 +183,8 @@ fn ranking(form: &Form, reply: Node, edits: &mut Edits) -> Result<Json, Error> {
         };
         ranked.push((RankedDocument { index, score, document }, item));
     }
-    order::sort_by(&mut ranked, |(one, _), (other, _)| {
-        other.score.total_cmp(&one.score).then(one.index.cmp(&other.index))
-    });
+    ranked
+        .sort_by(|(one, _), (other, _)| other.score.total_cmp(&one.score).then(one.index.cmp(&other.index)));
     let most = form.number("top_n").or(form.number("top_k")).and_then(|most| most.try_into().ok());
     let mut documents = Writer::default();
     let mut items = Writer::default();

@@ -6,7 +6,6 @@ use crate::engine::children::{ChildPrompt, Children};
 use crate::engine::result::RunResult;
 use crate::engine::run::Run;
 use crate::json::{Json, Writer};
-use crate::order;
 use crate::output::canonical;
 use crate::record::RunType;
 use crate::select::Candidate;
@@ -110,7 +109,7 @@ async fn judge(
             ranking.get("rank").as_i64().zip(index).ok_or("a ranking lacks a rank or names no candidate")?,
         );
     }
-    order::sort_by(&mut ranks, Ord::cmp);
+    ranks.sort();
     if ranks.first().is_none_or(|(rank, _)| *rank != 1) {
         return Err("no candidate has rank 1".into());
     }

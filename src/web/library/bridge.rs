@@ -1,9 +1,8 @@
-//! The two objects that `js/engine` hands to each call.
+//! The objects through which wasm calls `js/engine`.
 
 use js_sys::{Float64Array, Function, Uint8Array};
 use wasm_bindgen::prelude::*;
 
-use super::driver::DriverSession;
 use crate::web::Sender;
 
 #[wasm_bindgen]
@@ -22,6 +21,17 @@ extern "C" {
 
     #[wasm_bindgen(method, catch)]
     pub(super) fn drive(this: &Bridge, driver: &str, call: &str) -> Result<DriverSession, JsValue>;
+
+    /// One call to a driver.
+    pub(super) type DriverSession;
+
+    /// A promise of the next event as JSON text, or of nothing at the end. It rejects with a
+    /// `DriverFailure` as JSON text.
+    #[wasm_bindgen(method, catch)]
+    pub(super) fn next(this: &DriverSession) -> Result<JsValue, JsValue>;
+
+    #[wasm_bindgen(method, catch)]
+    pub(super) fn close(this: &DriverSession) -> Result<(), JsValue>;
 
     /// One call's callbacks.
     pub type Caller;

@@ -3,27 +3,14 @@
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
-use wasm_bindgen::prelude::*;
+use wasm_bindgen::JsValue;
 
-use super::bridge::Bridge;
+use super::bridge::{Bridge, DriverSession};
 use crate::chat::ErrorClass;
 use crate::engine::{Driver, DriverCall, DriverEvent, DriverFailure, DriverReply};
 use crate::json::{decode_str, encode};
 use crate::web::describe;
 use crate::web::port::Port;
-
-#[wasm_bindgen]
-extern "C" {
-    pub(super) type DriverSession;
-
-    /// A promise of the next event as JSON text, or of nothing at the end. It rejects with a
-    /// [`DriverFailure`] as JSON text.
-    #[wasm_bindgen(method, catch)]
-    fn next(this: &DriverSession) -> Result<JsValue, JsValue>;
-
-    #[wasm_bindgen(method, catch)]
-    fn close(this: &DriverSession) -> Result<(), JsValue>;
-}
 
 pub(super) fn named(name: &str, bridge: &Bridge) -> Rc<dyn Driver> {
     Rc::new(JsDriver { name: name.into(), bridge: bridge.clone() })
@@ -49,23 +36,30 @@ struct JsReply {
 
 impl DriverReply for JsReply {
     fn poll_event(&mut self, context: &mut Context) -> Poll<Option<Result<DriverEvent, DriverFailure>>> {
-        if !std::mem::replace(&mut self.waiting, true) {
+        if !self.waiting {
+            self.waiting = true;
             self.port.watch(self.session.as_ref().map_err(Clone::clone).and_then(DriverSession::next));
         }
         let outcome = ready!(self.port.poll(context));
         self.waiting = false;
-        let failure = |class, message| DriverFailure { message, class, ..DriverFailure::default() };
         Poll::Ready(match outcome {
-            Ok(news) => news.value.as_string().map(|event| {
-                let misshapen = |problem| format!("the driver's answer is not valid: {problem}");
-                decode_str(&event).map_err(|problem| failure(Some(ErrorClass::Model), misshapen(problem)))
-            }),
-            Err(error) => {
-                let text = describe(&error);
-                Some(Err(decode_str(&text).unwrap_or_else(|_| failure(None, text))))
-            }
+            Ok(message) => message.value.as_string().map(|event| read_event(&event)),
+            Err(error) => Some(Err(read_failure(describe(&error)))),
         })
     }
+}
+
+fn read_event(json: &str) -> Result<DriverEvent, DriverFailure> {
+    decode_str(json).map_err(|problem| DriverFailure {
+        message: format!("the driver's answer is not valid: {problem}"),
+        class: Some(ErrorClass::Model),
+        ..DriverFailure::default()
+    })
+}
+
+/// What the driver itself throws arrives as JSON. Any other error is only a message.
+fn read_failure(thrown: String) -> DriverFailure {
+    decode_str(&thrown).unwrap_or_else(|_| DriverFailure { message: thrown, ..DriverFailure::default() })
 }
 
 impl Drop for JsReply {

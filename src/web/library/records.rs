@@ -41,9 +41,10 @@ fn without(record: &RunRecord, given: &[Message]) -> Option<RunRecord> {
 
 /// A request's messages, in the form that records have them.
 #[wasm_bindgen(js_name = messagesOf)]
-pub fn messages_of(request: String) -> String {
-    let read = |document: Document| Message::read_list(document.root().get("messages")).ok();
-    encode(&Document::parse(request).ok().and_then(read).unwrap_or_default())
+pub fn messages_of(request: String) -> Result<String, JsError> {
+    let read = || Message::read_list(Document::parse(request)?.root().get("messages"));
+    let messages = read().map_err(|problem| JsError::new(&problem.to_string()))?;
+    Ok(encode(&messages))
 }
 
 /// A result and its records with nothing filled in, for a call that a trap has ended.

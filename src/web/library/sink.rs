@@ -2,8 +2,6 @@
 
 use std::task::{Context, Poll};
 
-use wasm_bindgen::JsValue;
-
 use super::bridge::Caller;
 use crate::engine::{Framing, Sink};
 use crate::web::port::Port;
@@ -26,7 +24,9 @@ impl Sink for CallerSink<'_> {
     }
 
     fn write(&mut self, chunk: &str) {
-        if let Some(promise) = self.caller.write(chunk).ok().filter(|answer| !JsValue::is_undefined(answer)) {
+        if let Ok(promise) = self.caller.write(chunk)
+            && !promise.is_undefined()
+        {
             self.caught_up.insert(Port::new()).watch(Ok(promise));
         }
     }
