@@ -43,5 +43,5 @@ export default async function gateway(bench) {
     paced ? { paced } : {},
     ({ cpu, delay }, { name, all }) => (cpu && name !== "Floor" ? delay - all.Floor.delay : ""),
   );
-  printResults("Peak resident memory, MB", results, ({ peak }) => peak || "");
+  printResults("Gateway: peak resident memory, MB", results, ({ peak }) => peak || "");
 }

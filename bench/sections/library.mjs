@@ -20,5 +20,5 @@ export default async function library(bench) {
     ["Median event, ms after it was due", "paced"],
     delays.map(([name, { delay }]) => [name, delay]),
   );
-  printResults("Peak resident memory, MB", results, ({ peak }) => peak);
+  printResults("Node: peak resident memory, MB", results, ({ peak }) => peak);
 }
