@@ -90,7 +90,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     types.visit::<fairlead::eval::Options>();
     types.visit::<fairlead::eval::Plan>();
     types.visit::<fairlead::eval::Results>();
+    types.visit::<fairlead::eval::EndpointRequest>();
+    types.visit::<fairlead::eval::EndpointResponse>();
+    types.visit::<fairlead::eval::ProgramJob>();
     types.visit::<fairlead::eval::SandboxJob>();
+    types.visit::<fairlead::eval::Worksheet>();
     types.visit::<fairlead::eval::SuiteProblem>();
     types.visit::<fairlead::eval::report::Format>();
     types.visit::<fairlead::govern::AdminEvent>();

@@ -5,10 +5,11 @@ import { Session } from "../engine/session.ts";
 import type { EvalPlan, EvalResult, SandboxJob } from "../generated/types.ts";
 import { loadTools } from "../tools.ts";
 import type { EngineOptions, Ledger } from "../types/options.ts";
+import { endpointCaller } from "./endpoint.ts";
 import { SuiteError } from "./error.ts";
 import { bytesOf, suiteFiles } from "./files.ts";
 import { compareRuns, readResult } from "./index.ts";
-import { nodeSandbox } from "./sandbox.ts";
+import { nodeSandbox } from "./sandbox/index.ts";
 import type { EvaluateOptions, Sandbox } from "./types.ts";
 
 type Tools = ReturnType<Awaited<ReturnType<typeof loadTools>>>["exports"];
@@ -38,7 +39,18 @@ async function start<T>(
   options: EvaluateOptions,
   onlyPlans: boolean,
 ): Promise<T> {
-  const { suite, files, sandbox, baseline: _, signal, onStart, onCells, ...settings } = options;
+  const {
+    suite,
+    files,
+    sandbox,
+    cache,
+    programs,
+    baseline: _,
+    signal,
+    onStart,
+    onCells,
+    ...settings
+  } = options;
   if (suite === undefined || suite === null)
     throw new TypeError("suite: expected YAML or JSON text, or an object");
   const text = bytesOf(typeof suite === "string" || suite instanceof Uint8Array ? suite : toJson(suite));
@@ -54,6 +66,8 @@ async function start<T>(
   const runner = sandbox ?? usual?.run;
   const stopped = new AbortController();
   const stop = () => stopped.abort();
+  const inSandbox = runner && inTurn(runner, stopped.signal);
+  const callEndpoint = endpointCaller(own.fetch ?? ((url, init) => fetch(url, init)), stopped.signal);
   signal?.addEventListener("abort", stop);
   try {
     return await tools.supervised<T>((core, resolve, reject) => {
@@ -75,14 +89,24 @@ async function start<T>(
         {
           read: (path: string) => folder.read(path),
           list: (path: string, depth: number) => folder.list(path, depth),
-          sandbox: runner && inTurn(runner, stopped.signal),
+          hasSandbox: inSandbox !== undefined,
+          runInSandbox: inSandbox,
+          hasPrograms: programs !== undefined,
+          runProgram: (job: string, timeoutMs: number) => programs?.run(JSON.parse(job), timeoutMs),
+          runProgramNow: (job: string) => programs?.runNow(JSON.parse(job)),
+          hasCache: cache !== undefined,
+          getCached: (key: string) => cache?.get(key),
+          setCached: (key: string, value: string) => cache?.set(key, value),
+          callEndpoint: async (request: string) => JSON.stringify(await callEndpoint(JSON.parse(request))),
+          // The bytes are wasm's own, so they are copied before anything is awaited.
+          readWorkbook: (bytes: Uint8Array) => readWorkbook(bytes.slice().buffer),
           onlyPlans,
           started: (plan: string) => guarded(() => onStart?.(JSON.parse(plan))),
           report: (cells: string, progress: string) =>
             guarded(() => onCells?.(JSON.parse(cells), JSON.parse(progress))),
           finish: (answer: string) => resolve(JSON.parse(answer)),
-          refuse: (code: SuiteError["code"], problems: string) =>
-            reject(new SuiteError(code, JSON.parse(problems))),
+          refuse: (code: SuiteError["code"], problems: string, plan?: string) =>
+            reject(new SuiteError(code, JSON.parse(problems), plan && JSON.parse(plan))),
         },
       );
       stopped.signal.addEventListener("abort", () => inbox.tell(port, 0, undefined));
@@ -92,6 +116,10 @@ async function start<T>(
     signal?.removeEventListener("abort", stop);
     usual?.close();
   }
+}
+
+async function readWorkbook(bytes: ArrayBuffer): Promise<string> {
+  return JSON.stringify(await (await import("#workbook")).readWorkbook(bytes));
 }
 
 /** One job at a time, so that none is timed while it waits for another. */

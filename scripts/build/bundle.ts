@@ -2,6 +2,7 @@
 
 import { existsSync, globSync, rmSync } from "node:fs";
 import { type BuildOptions, build } from "esbuild";
+import { bundleLibraries } from "./libraries.ts";
 import { write } from "./steps.ts";
 
 // An empty tsconfig, since its `paths` are for the type checker alone.
@@ -12,7 +13,7 @@ const shared: BuildOptions = {
   target: "es2022",
   logLevel: "warning",
 };
-const external = ["#core", "#tools", "cloudflare:*"];
+const external = ["#core", "#tools", "#sandbox", "#workbook", "cloudflare:*"];
 const entries = {
   index: "js/index.ts",
   node: "js/node.ts",
@@ -38,6 +39,7 @@ export async function bundle(): Promise<void> {
     format: "esm",
     platform: "neutral",
     splitting: true,
+    loader: { ".py": "text" },
     outdir: "dist",
   });
   await build({ ...commonJs, entryPoints: entries, outdir: "dist" });
@@ -48,6 +50,7 @@ export async function bundle(): Promise<void> {
     define: { "import.meta.url": "ownUrl" },
     banner: { js: '"use strict";\nconst ownUrl = require("node:url").pathToFileURL(__filename);' },
   });
+  await bundleLibraries();
   if (existsSync("js/generated/worker")) await bundleWorker();
 }
 

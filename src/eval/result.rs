@@ -15,7 +15,6 @@ macro_rules! outcome {
         pub struct $name $fields
     };
 }
-pub(super) use outcome;
 
 pub(super) const VERSION: u32 = 1;
 
@@ -69,6 +68,17 @@ outcome! {
 }
 
 outcome! {
+    pub struct SuiteProblem as "SuiteProblem" {
+        pub file: Option<String>,
+        /// From 1.
+        pub line: Option<u32>,
+        /// Such as `tests[2].assert[0].type`.
+        pub path: String,
+        pub message: String,
+    }
+}
+
+outcome! {
     pub struct MissingKey as "MissingKey" {
         pub provider: String,
         pub vendor: String,
@@ -85,6 +95,8 @@ outcome! {
         pub cells: usize,
         /// Those not yet in `approvedHosts`.
         pub approvals: Vec<Approval>,
+        /// The suite's own programs, while they are not allowed to run. Cases that they make are not counted.
+        pub programs: Vec<String>,
         pub missing_keys: Vec<MissingKey>,
         pub warnings: Vec<String>,
     }
@@ -99,7 +111,11 @@ outcome! {
         pub weight: f64,
         pub reason: String,
         pub metric: Option<String>,
-        /// An `assert-set`'s own.
+        /// The source of a script that did not pass.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(feature = "declarations", ts(optional))]
+        pub code: Option<String>,
+        /// An `assert-set`'s own, or the scores that a script named.
         pub children: Vec<AssertionResult>,
     }
 }
@@ -117,6 +133,10 @@ outcome! {
         pub prompt: String,
         pub output: String,
         pub assertions: Vec<AssertionResult>,
+        /// The answer came from the cache. Its latency, tokens and cost are those of the call that gave it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(feature = "declarations", ts(optional))]
+        pub cached: Option<bool>,
         pub model: Option<String>,
         /// Of the attempt that answered, without retries before it.
         pub latency_ms: Option<u64>,
@@ -139,7 +159,11 @@ outcome! {
         pub failed: usize,
         pub errors: usize,
         pub skipped: usize,
-        /// Grading included.
+        /// Cells whose answer came from the cache.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(feature = "declarations", ts(optional))]
+        pub cached: Option<usize>,
+        /// What this run spent, grading included.
         pub cost_usd: Money,
         pub elapsed_ms: u64,
     }
@@ -173,7 +197,7 @@ outcome! {
         pub output_tokens: u64,
         pub accuracy: Option<f64>,
         pub brier: Option<f64>,
-        /// The mean score of the assertions that name each `metric`.
+        /// The mean score of the assertions that name each `metric`, and then the suite's `derivedMetrics`.
         #[cfg_attr(feature = "declarations", ts(type = "Record<string, number>"))]
         pub metrics: IndexMap<String, f64>,
     }
@@ -239,7 +263,12 @@ outcome! {
 impl Progress {
     pub(super) fn count(&mut self, cell: &Cell) {
         self.done += 1;
-        self.cost_usd += [cell.cost_usd, cell.grading_cost_usd].into_iter().flatten().sum();
+        self.cost_usd += cell.grading_cost_usd.unwrap_or(Money::ZERO);
+        if cell.cached == Some(true) {
+            *self.cached.get_or_insert(0) += 1;
+        } else {
+            self.cost_usd += cell.cost_usd.unwrap_or(Money::ZERO);
+        }
         *match cell.status {
             CellStatus::Pass => &mut self.passed,
             CellStatus::Fail => &mut self.failed,

@@ -70,6 +70,13 @@ pub(super) fn known_cost(costs: impl IntoIterator<Item = Option<Money>>) -> Opti
     costs.into_iter().flatten().reduce(|sum, more| sum + more)
 }
 
+/// The mean score of one cell's assertions that name each metric.
+pub(super) fn metric_means(assertions: &[AssertionResult]) -> impl Iterator<Item = (String, f64)> {
+    let mut metrics = IndexMap::new();
+    add_metrics(assertions, &mut metrics);
+    metrics.into_iter().filter_map(|(name, mean)| Some((name, mean.value()?)))
+}
+
 fn add_metrics(assertions: &[AssertionResult], metrics: &mut IndexMap<String, Mean>) {
     for assertion in assertions {
         if let Some(name) = &assertion.metric {
@@ -108,7 +115,9 @@ pub(super) struct Mean {
 impl Mean {
     pub fn of(values: impl Iterator<Item = f64>) -> Option<f64> {
         let mut mean = Self::default();
-        values.for_each(|value| mean.add(value, 1.0));
+        for value in values {
+            mean.add(value, 1.0);
+        }
         mean.value()
     }
 

@@ -1,8 +1,9 @@
 //! JSON values as JavaScript prints them, since suites were written against that.
 
 use indexmap::IndexMap;
+use serde::Serialize;
 
-use crate::json::{Document, Json, Kind, Node, encode};
+use crate::json::{Document, Json, Kind, Node, ToJson, Writer, encode};
 
 pub type Members = IndexMap<String, Json>;
 
@@ -75,4 +76,24 @@ pub fn clip(text: &str, most: usize) -> String {
         Some(_) => text.chars().take(most.saturating_sub(1)).chain(['…']).collect(),
         None => text.into(),
     }
+}
+
+/// A JSON object of these members.
+pub fn object<const COUNT: usize>(members: [(&str, &dyn ToJson); COUNT]) -> Json {
+    let mut out = Writer::default();
+    out.object();
+    for (name, value) in members {
+        out.field(name, value);
+    }
+    out.end_object().take_json()
+}
+
+pub fn json_of(value: &impl Serialize) -> Json {
+    Json::from_serialize(value)
+}
+
+/// A value's own document. Every value here was scanned when it was read, so this fails only for one that
+/// was put together past the scanner's limits.
+pub fn document(value: &Json) -> Result<Document, String> {
+    value.document().map_err(|why| why.to_string())
 }

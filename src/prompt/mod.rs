@@ -15,5 +15,5 @@ pub use compose::{Rendered, compose};
 pub use fit::{FitInput, Fitted, fit};
 pub use placeholders::{RenderInput, User};
 pub use prefill::PrefillJoin;
-pub use standalone::Standalone;
+pub use standalone::{CustomFilters, Standalone};
 pub use templates::Templates;

@@ -82,10 +82,10 @@ test("a callback that throws stops the run and rejects", async () => {
 
 test("a bad suite or option rejects with its problems", async () => {
   const engine = await createEngine();
-  const text = "prompts: [a]\nproviders: [echo]\ntests:\n  - assert:\n      - type: python\n";
+  const text = "prompts: [a]\nproviders: [echo]\ntests:\n  - assert:\n      - type: ruby\n";
   await assert.rejects(engine.evaluate({ suite: text, name: "s.yaml" }), (error) => {
     assert.ok(error instanceof SuiteError);
-    assert.equal(error.message, "s.yaml:5: tests[0].assert[0].type: the assertion `python` is not supported");
+    assert.equal(error.message, "s.yaml:5: tests[0].assert[0].type: the assertion `ruby` is not supported");
     return true;
   });
   await assert.rejects(engine.evaluate({ suite: text, concurency: 2 }), /did you mean `concurrency`/);

@@ -18,7 +18,7 @@ const files = Object.fromEntries(entries.map((path) => [path, readFileSync(join(
 
 for (const name of readdirSync(folder).filter((file) => file.endsWith(".yaml"))) {
   test(`${name} gets promptfoo's verdicts from the command line`, async () => {
-    const args = [join(root, "dist/cli.js"), "eval", "-c", name, "--json"];
+    const args = [join(root, "dist/cli.js"), "eval", "-c", name, "--json", "--no-cache"];
     const { code, stdout, stderr } = await execute(process.execPath, args, { cwd: folder, env: lab.env });
     assert.equal(code, 1, stderr);
     assert.deepEqual(verdictsOf(JSON.parse(stdout)), verdicts[name]);

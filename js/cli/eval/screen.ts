@@ -1,19 +1,22 @@
 // What `fairlead eval` shows and asks while it runs. It all goes to standard error.
 
 import { createInterface } from "node:readline/promises";
-import type { Approval, EvalProgress } from "../../generated/types.ts";
+import type { EvalProgress } from "../../generated/types.ts";
 
 const BAR_WIDTH = 24;
 /** How often a log that is not a terminal gets a line. */
 const LOG_EVERY_MS = 10_000;
 
 /** A message can quote a suite, whose control characters must not act on the terminal. */
-export function say(message: string): void {
-  const safe = message.replace(
+function printable(message: string): string {
+  return message.replace(
     /(?!\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
     (letter) => `\\u{${letter.charCodeAt(0).toString(16)}}`,
   );
-  for (const line of safe.split("\n")) console.error(`fairlead: ${line}`);
+}
+
+export function say(message: string): void {
+  for (const line of printable(message).split("\n")) console.error(`fairlead: ${line}`);
 }
 
 export function progressBar(): { show(progress: EvalProgress): void; clear(): void } {
@@ -39,12 +42,13 @@ export function progressBar(): { show(progress: EvalProgress): void; clear(): vo
 }
 
 /** False wherever nobody can answer. */
-export async function askToApprove({ host, secrets }: Approval): Promise<boolean> {
-  say(`the suite would send ${secrets.join(", ")} to ${host}`);
+export async function confirm(question: string): Promise<boolean> {
   if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   try {
-    return /^y(es)?$/i.test((await terminal.question("Allow it? [y/N] ").catch(() => "")).trim());
+    return /^y(es)?$/i.test(
+      (await terminal.question(`${printable(question)} [y/N] `).catch(() => "")).trim(),
+    );
   } finally {
     terminal.close();
   }

@@ -6,7 +6,7 @@ use super::escape::visible;
 use crate::eval::result::Results;
 
 const BEFORE_VARIABLES: [&str; 6] = ["case", "id", "description", "provider", "prompt", "repeat"];
-const AFTER_VARIABLES: [&str; 11] = [
+const AFTER_VARIABLES: [&str; 12] = [
     "status",
     "score",
     "reason",
@@ -18,6 +18,7 @@ const AFTER_VARIABLES: [&str; 11] = [
     "outputTokens",
     "accuracy",
     "brier",
+    "cached",
 ];
 
 pub fn write(results: &Results) -> String {
@@ -48,6 +49,7 @@ pub fn write(results: &Results) -> String {
         let [cost, grading] = [cell.cost_usd, cell.grading_cost_usd].map(|it| it.map(|cost| cost.as_usd()));
         let numbers = [latency, cost, grading, input, output, cell.accuracy, cell.brier];
         row.extend(numbers.map(|number| number.map(|number| number.to_string()).unwrap_or_default()));
+        row.push((cell.cached == Some(true)).to_string());
         out.extend([&row.join(","), "\r\n"]);
     }
     out

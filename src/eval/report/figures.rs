@@ -91,7 +91,8 @@ pub fn headline(results: &Results) -> String {
     let others = others.into_iter().chain([(totals.skipped, format!("{} skipped", totals.skipped))]);
     let others: String =
         others.filter(|(count, _)| *count > 0).map(|(_, text)| format!(", {text}")).collect();
-    format!("{stop}{} of {} passed{others}", totals.passed, totals.total)
+    let cached = totals.cached.map_or_else(String::new, |count| format!(" ({count} from the cache)"));
+    format!("{stop}{} of {} passed{others}{cached}", totals.passed, totals.total)
 }
 
 pub fn case_title(index: usize, case: &CaseInfo) -> String {

@@ -184,9 +184,10 @@ fn cell(cell: &Cell, got_worse: Option<bool>) -> String {
         .zip(cell.output_tokens)
         .map(|(read, written)| format!("{read} tokens in, {written} out"));
     let facts: Vec<_> = tokens.into_iter().chain(cell.cost_usd.map(dollars)).collect();
+    let cached = if cell.cached == Some(true) { " · cached" } else { "" };
     details += &format!("<small>{}</small>", facts.join(" · "));
     format!(
-        "<details><summary><span class=line><b class=\"badge {status}\">{status}{score}</b><small>{}</small></span>\
+        "<details><summary><span class=line><b class=\"badge {status}\">{status}{score}</b><small>{}{cached}</small></span>\
          <span class=output>{}</span>{}{change}</summary>{details}</details>",
         cell.latency_ms.map(duration).unwrap_or_default(),
         escaped(&clip(cell.output.trim(), PREVIEW_CHARACTERS)),
@@ -199,8 +200,9 @@ fn assertions(results: &[AssertionResult]) -> String {
         let weight =
             if it.weight == 1.0 { String::new() } else { format!(" <small>weight {}</small>", it.weight) };
         let (status, name, reason) = (it.status, escaped(&it.name), escaped(&it.reason));
+        let code = it.code.as_ref().map_or_else(String::new, |code| format!("<pre>{}</pre>", escaped(code)));
         format!(
-            "<li><code class={status} title={status}>{name}</code>{weight} {reason}{}",
+            "<li><code class={status} title={status}>{name}</code>{weight} {reason}{code}{}",
             assertions(&it.children)
         )
     };

@@ -78,6 +78,7 @@ fn entry(repeats: &[&Cell]) -> Entry {
     let passed = repeats.iter().filter(|cell| cell.status == CellStatus::Pass).count();
     let start =
         if repeats.len() > 1 { format!("{sign} {passed}/{} ", repeats.len()) } else { format!("{sign} ") };
+    let start = if cell.cached == Some(true) { start + "(cached) " } else { start };
     Entry(style, start, clip(if cell.output.is_empty() { &cell.reason } else { cell.output.trim() }, 1000))
 }
 

@@ -2,10 +2,15 @@
 
 use std::rc::Rc;
 
-use super::source::{Fault, Loaded, Source, extension_of};
-use super::{Assertion, Loader, Provider, Script, Template, one_or_many, refuse_keys, table};
-use crate::eval::values::{Members, members, text_of};
-use crate::json::{Fields, Node, Problem};
+use super::files::{generate_tests, read_tests_file};
+use super::test::{Origin, TRANSFORM_VARS, Test, TestSettings, read_test};
+use super::vars::{Unrendered, combinations};
+use crate::eval::providers::{Config, Registry};
+use crate::eval::read::{Fault, Loaded, Loader, Source, one_or_many};
+use crate::eval::script::{Runner, Script, is_script_file};
+use crate::eval::values::{Members, json_of, members, object, text_of};
+use crate::host::{Random, Task};
+use crate::json::{Fields, Json, Kind, Node, Problem};
 use crate::limits;
 
 const DEEPEST_INCLUSION: usize = 8;
@@ -13,253 +18,237 @@ const DEEPEST_INCLUSION: usize = 8;
 /// One set of variables, with what is expected of it.
 pub struct Case {
     pub vars: Members,
+    /// Variables that a program gives, and those that wait for them or for a stored output.
+    pub programs: Vec<(String, Script)>,
+    pub unrendered: Unrendered,
+    /// The one that `transformVars` was given.
+    pub uuid: Option<String>,
     /// Shared by the cases that one test's list variables expand to.
-    pub settings: Rc<CaseSettings>,
+    pub settings: Rc<TestSettings>,
 }
 
-#[derive(Clone, Default)]
-pub struct CaseSettings {
-    pub description: Option<String>,
-    pub assertions: Vec<Rc<Assertion>>,
-    pub threshold: Option<f64>,
-    /// What a decision should answer, by question.
-    pub answers: Members,
-    pub metadata: Members,
-    /// Graded in place of a model's answer.
-    pub output: Option<String>,
-    pub providers: Option<Vec<String>>,
-    pub prompts: Option<Vec<String>>,
-    pub repeat: Option<usize>,
-    pub prefix: Option<Template>,
-    pub suffix: Option<Template>,
-    pub transform: Option<Script>,
-    pub grader: Option<Rc<Provider>>,
-    pub embedder: Option<Rc<Provider>>,
-    pub rubric_prompt: Option<Template>,
-    keeps_lists: Option<bool>,
-    skips_default_assertions: Option<bool>,
+/// A suite's tests, before they take their defaults.
+pub struct Tests {
+    pub default: Test,
+    pub listed: Vec<Test>,
 }
 
-/// A test as it was written, before any defaults.
-#[derive(Clone, Default)]
-struct Test {
-    vars: Members,
-    settings: CaseSettings,
+pub struct TestReader<'r, 'a> {
+    pub loader: &'r mut Loader<'a>,
+    pub registry: &'r mut Registry,
 }
 
-impl Test {
-    /// Takes from `lower` whatever is not set here. Its assertions come first.
-    fn over(self, lower: &Self) -> Self {
-        let joined = |lower: &Members, own: Members| lower.clone().into_iter().chain(own).collect();
-        let (own, under) = (self.settings, lower.settings.clone());
-        let inherited = under.assertions.into_iter().filter(|_| own.skips_default_assertions != Some(true));
-        let settings = CaseSettings {
-            description: own.description.or(under.description),
-            assertions: inherited.chain(own.assertions).collect(),
-            threshold: own.threshold.or(under.threshold),
-            answers: joined(&under.answers, own.answers),
-            metadata: joined(&under.metadata, own.metadata),
-            output: own.output.or(under.output),
-            providers: own.providers.or(under.providers),
-            prompts: own.prompts.or(under.prompts),
-            repeat: own.repeat.or(under.repeat),
-            prefix: own.prefix.or(under.prefix),
-            suffix: own.suffix.or(under.suffix),
-            transform: own.transform.or(under.transform),
-            grader: own.grader.or(under.grader),
-            embedder: own.embedder.or(under.embedder),
-            rubric_prompt: own.rubric_prompt.or(under.rubric_prompt),
-            keeps_lists: own.keeps_lists.or(under.keeps_lists),
-            skips_default_assertions: own.skips_default_assertions.or(under.skips_default_assertions),
-        };
-        Self { vars: joined(&lower.vars, self.vars), settings }
-    }
-}
-
-impl Loader<'_> {
+impl TestReader<'_, '_> {
     /// `listed` is the suite again, unless the caller replaced its tests.
-    pub(super) fn cases(
-        &mut self,
-        suite: &Source,
-        listed: &Source,
-        grader: Option<&str>,
-    ) -> Loaded<Vec<Case>> {
+    pub async fn read(&mut self, suite: &Source, listed: &Source) -> Loaded<Tests> {
         let (root, list) = (suite.root(), listed.root().get("tests"));
-        let mut default = self.tests(suite, root.get("defaultTest"), 0).pop().unwrap_or_default();
+        let origin = Origin { source: suite, folder: "", has_literal_vars: false };
+        let mut default = self.tests(origin, root.get("defaultTest"), 0).await.pop().unwrap_or_default();
         default.settings.description = None;
-        if let Some(grader) = grader {
-            default.settings.grader = Some(self.provider_named(grader)?);
-        }
-        let mut tests = self.tests(listed, list, 0);
-        if self.options.tests.is_none() {
-            tests.extend(self.scenarios(suite, root.get("scenarios"), 0)?);
+        default.settings.written.shift_remove("description");
+        let origin = Origin { has_literal_vars: default.settings.has_literal_vars == Some(true), ..origin };
+        let mut tests = self.tests(Origin { source: listed, ..origin }, list, 0).await;
+        if std::ptr::eq(suite, listed) {
+            tests.extend(self.scenarios(origin, root.get("scenarios")).await?);
         }
         if !list.is_set() && !root.get("scenarios").is_set() {
             tests.push(Test::default());
         }
+        Ok(Tests { default, listed: tests })
+    }
+
+    /// `place` is where the tests are listed.
+    pub async fn expand(
+        &mut self,
+        tests: &Tests,
+        grader: Option<&str>,
+        place: Node<'_>,
+    ) -> Loaded<Vec<Case>> {
+        let mut default = tests.default.clone();
+        if let Some(grader) = grader {
+            default.settings.graders.text = Some(self.registry.named(self.loader, grader)?);
+        }
         let mut cases = Vec::new();
-        for test in tests {
-            let Test { vars, mut settings } = test.over(&default);
-            let needs = |embeds| settings.assertions.iter().any(|assertion| assertion.needs_grader(embeds));
-            if settings.grader.is_none() && needs(false) {
-                settings.grader = Some(self.default_grader(false)?);
-            }
-            if settings.embedder.is_none() && needs(true) {
-                settings.embedder = Some(self.default_grader(true)?);
-            }
-            let room = limits::EVAL_CELLS.saturating_sub(cases.len());
-            let combinations = self.combinations(vars, settings.keeps_lists == Some(true), room);
+        for (test, number) in tests.listed.iter().zip(1..) {
+            let Test { mut vars, mut settings } = test.clone().over(&default);
+            self.add_default_graders(&mut settings)?;
+            let transformed = self.transform_vars(&settings, &mut vars.values).await;
+            let uuid = transformed.map_err(|why| Fault::at(place, format!("in test {number}, {why}")))?;
+            let is_literal = settings.has_literal_vars == Some(true);
+            let all = match is_literal || settings.keeps_lists == Some(true) {
+                true => vec![vars.values],
+                false => combinations(vars.values, limits::EVAL_CELLS.saturating_sub(cases.len()))
+                    .map_err(|why| Fault::at(place, why))?,
+            };
             let settings = Rc::new(settings);
-            let combinations = combinations.map_err(|why| Fault::at(root.get("tests"), why))?;
-            cases.extend(combinations.into_iter().map(|vars| Case { vars, settings: settings.clone() }));
+            for mut values in all {
+                let mut unrendered =
+                    if is_literal { Unrendered::default() } else { Unrendered::of(self.loader, &mut values) };
+                if !unrendered.is_empty() {
+                    let later: Vec<_> = vars.programs.iter().map(|(name, _)| name).collect();
+                    unrendered.render(&mut values, &self.loader.env_json(), &later);
+                }
+                let (programs, uuid, settings) = (vars.programs.clone(), uuid.clone(), settings.clone());
+                cases.push(Case { vars: values, programs, unrendered, uuid, settings });
+            }
         }
         Ok(cases)
     }
 
-    /// Each of a scenario's tests, under each entry of its `config`.
-    fn scenarios(&mut self, source: &Source, list: Node, depth: usize) -> Loaded<Vec<Test>> {
+    fn add_default_graders(&mut self, settings: &mut TestSettings) -> Loaded<()> {
+        let TestSettings { assertions, graders, .. } = settings;
+        for (grader, embeds) in [(&mut graders.text, false), (&mut graders.embedding, true)] {
+            if grader.is_none()
+                && let Some(name) = assertions.iter().find_map(|assertion| assertion.lacking_grader(embeds))
+            {
+                *grader = Some(self.registry.default_grader(self.loader, name, embeds)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the `context.uuid` that the script saw.
+    async fn transform_vars(
+        &self,
+        settings: &TestSettings,
+        vars: &mut Members,
+    ) -> Result<Option<String>, String> {
+        let Some(script) = &settings.transform_vars else { return Ok(None) };
+        let Loader { around, options, found, .. } = &*self.loader;
+        // Such a suite is only being planned, or is about to be refused.
+        if around.sandbox.is_none() || !found.programs.is_empty() || !found.problems.is_empty() {
+            return Ok(None);
+        }
+        let uuid = new_uuid(&*around.host.random);
+        let arguments = vec![json_of(vars), object([("uuid", &uuid), ("prompt", &object([]))])];
+        let returned = Runner::new(around, options, None)
+            .call(script, TRANSFORM_VARS, &Json::default(), arguments)
+            .await?;
+        let changed = returned.required("`transformVars`")?;
+        if changed.kind() != Kind::Object {
+            return Err("`transformVars` must return an object".into());
+        }
+        vars.extend(members(changed));
+        Ok(Some(uuid))
+    }
+
+    async fn scenarios(&mut self, origin: Origin<'_>, list: Node<'_>) -> Loaded<Vec<Test>> {
         let mut tests = Vec::new();
-        for scenario in one_or_many(list) {
-            if let Some(reference) = scenario.as_str().filter(|_| depth == 0) {
-                for path in self.paths(&reference, scenario)? {
-                    let file = self.source(&path, scenario)?;
-                    tests.extend(file.read(|list| self.scenarios(&file, list, 1))?);
-                }
+        for entry in one_or_many(list) {
+            let Some(reference) = entry.as_str() else {
+                self.add_scenario(origin, entry, &mut tests).await?;
                 continue;
+            };
+            for path in self.loader.paths(&reference, entry)? {
+                let file = self.loader.source(&path, entry)?;
+                for scenario in one_or_many(file.root()) {
+                    let added =
+                        self.add_scenario(Origin { source: &file, ..origin }, scenario, &mut tests).await;
+                    file.read(|_| added)?;
+                }
             }
-            let mut fields = Fields::new(scenario)?;
-            let [config, own, _] = fields.nodes(&["config", "tests", "description"]);
-            fields.finish()?;
-            let own = if own.is_set() { self.tests(source, own, 0) } else { vec![Test::default()] };
-            let shared =
-                self.tests(source, config.if_set().ok_or_else(|| Problem::missing(scenario, "config"))?, 0);
-            if shared.len().saturating_mul(own.len()).saturating_add(tests.len()) > limits::EVAL_CELLS {
-                return Err(Fault::at(
-                    scenario,
-                    format!("the scenarios make more than {} cases", limits::EVAL_CELLS),
-                ));
-            }
-            tests.extend(shared.iter().flat_map(|shared| own.iter().map(|test| test.clone().over(shared))));
         }
         Ok(tests)
     }
 
-    fn tests(&mut self, source: &Source, list: Node, depth: usize) -> Vec<Test> {
-        let mut tests = Vec::new();
-        for entry in one_or_many(list) {
-            if self.has_given_up() {
-                break;
-            }
-            let read = match entry.as_str() {
-                _ if tests.len() > limits::EVAL_CELLS => {
-                    Err(Fault::at(list, "there are too many tests; split them"))
-                }
-                Some(_) if depth > DEEPEST_INCLUSION => Err(Fault::at(entry, "this file includes itself")),
-                Some(reference) => self.tests_in_files(&reference, entry, depth + 1),
-                None => source.resolve(entry).and_then(|entry| Ok(vec![self.test(source, entry)?])),
-            };
-            tests.extend(self.keep(source, read).into_iter().flatten());
+    /// Each of a scenario's tests, under each entry of its `config`.
+    async fn add_scenario(
+        &mut self,
+        origin: Origin<'_>,
+        scenario: Node<'_>,
+        tests: &mut Vec<Test>,
+    ) -> Loaded<()> {
+        let mut fields = Fields::new(scenario)?;
+        let [config, own, _] = fields.nodes(&["config", "tests", "description"]);
+        fields.finish()?;
+        let own = if own.is_set() { self.tests(origin, own, 0).await } else { vec![Test::default()] };
+        let shared =
+            self.tests(origin, config.if_set().ok_or_else(|| Problem::missing(scenario, "config"))?, 0).await;
+        if shared.len().saturating_mul(own.len()).saturating_add(tests.len()) > limits::EVAL_CELLS {
+            return Err(Fault::at(
+                scenario,
+                format!("the scenarios make more than {} cases", limits::EVAL_CELLS),
+            ));
         }
-        tests
+        tests.extend(shared.iter().flat_map(|shared| own.iter().map(|test| test.clone().over(shared))));
+        Ok(())
     }
 
-    fn tests_in_files(&mut self, reference: &str, place: Node, depth: usize) -> Loaded<Vec<Test>> {
-        let mut tests = Vec::new();
-        for path in self.paths(reference, place)? {
-            let (before, problems) = (tests.len(), self.problems.len());
-            for source in self.sources_of_tests(&path, place)? {
-                tests.extend(self.tests(&source, source.root(), depth));
+    fn tests<'t>(&'t mut self, origin: Origin<'t>, list: Node<'t>, depth: usize) -> Task<'t, Vec<Test>> {
+        Box::pin(async move {
+            let mut tests = Vec::new();
+            for entry in one_or_many(list) {
+                if self.loader.has_given_up() {
+                    break;
+                }
+                let read = match entry.get("path").or(entry).kind() {
+                    _ if tests.len() > limits::EVAL_CELLS => {
+                        Err(Fault::at(list, "there are too many tests; split them"))
+                    }
+                    Kind::String if depth > DEEPEST_INCLUSION => {
+                        Err(Fault::at(entry, "this file includes itself"))
+                    }
+                    Kind::String => self.included(origin, entry, depth + 1).await,
+                    _ => origin
+                        .source
+                        .resolve(entry)
+                        .and_then(|entry| Ok(vec![read_test(self.loader, self.registry, origin, entry)?])),
+                };
+                tests.extend(self.loader.keep(origin.source, read).into_iter().flatten());
             }
-            if tests.len() == before && self.problems.len() == problems && !self.has_given_up() {
+            tests
+        })
+    }
+
+    /// The tests of a path, a glob or `{ path, config }`.
+    async fn included(&mut self, origin: Origin<'_>, entry: Node<'_>, depth: usize) -> Loaded<Vec<Test>> {
+        let reference = text_of(entry.get("path").or(entry));
+        if is_script_file(&reference) {
+            let config = entry
+                .get("config")
+                .if_set()
+                .map(|it| Config::read_for_program(self.loader, it))
+                .transpose()?;
+            let generated =
+                generate_tests(self.loader, &reference, config.map(|it| json_of(&it.fields)), entry).await?;
+            // One case stands in for those of a program that may not run yet.
+            let Some(source) = generated else { return Ok(vec![Test::default()]) };
+            return Ok(self
+                .tests(Origin { source: &source, folder: "", ..origin }, source.root(), depth)
+                .await);
+        }
+        let (reference, sheet) = match reference.split_once('#') {
+            Some((path, sheet)) if path.to_ascii_lowercase().contains(".xls") => (path, Some(sheet)),
+            _ => (reference.as_str(), None),
+        };
+        let mut tests = Vec::new();
+        for path in self.loader.paths(reference, entry)? {
+            let (before, problems) = (tests.len(), self.loader.found.problems.len());
+            let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+            for source in read_tests_file(self.loader, &path, sheet, entry).await? {
+                tests.extend(
+                    self.tests(Origin { source: &source, folder, ..origin }, source.root(), depth).await,
+                );
+            }
+            if tests.len() == before
+                && self.loader.found.problems.len() == problems
+                && !self.loader.has_given_up()
+            {
                 return Err(Fault::in_file(&path, None, "the file has no cases"));
             }
         }
         Ok(tests)
     }
+}
 
-    fn sources_of_tests(&mut self, path: &str, place: Node) -> Loaded<Vec<Source>> {
-        match extension_of(path).as_str() {
-            "csv" | "tsv" | "txt" => {
-                table::read(path, &self.text(path, place)?, &self.used_variables, &mut self.warnings)
-            }
-            "jsonl" | "ndjson" => {
-                let text = self.text(path, place)?;
-                let rows = text.lines().zip(1..).filter(|(row, _)| !row.trim().is_empty());
-                rows.map(|(row, line)| Source::row(path, line, row)).collect()
-            }
-            "yaml" | "yml" | "json" => Ok(vec![self.source(path, place)?]),
-            "xlsx" | "xls" | "ods" | "numbers" => {
-                Err(Fault::at(place, "workbooks are not supported; save the sheet as CSV UTF-8"))
-            }
-            other => Err(Fault::at(
-                place,
-                format!("`.{other}` files of tests are not supported; use CSV, YAML, JSON or JSONL"),
-            )),
-        }
-    }
-
-    fn test(&mut self, source: &Source, entry: Node) -> Loaded<Test> {
-        refuse_keys(entry, &["provider", "assertScoringFunction", "path"])?;
-        let mut fields = Fields::new(entry)?;
-        let [description, vars, assert, threshold, answers, metadata] =
-            fields.nodes(&["description", "vars", "assert", "threshold", "answers", "metadata"]);
-        let [output, providers, prompts, options] =
-            fields.nodes(&["providerOutput", "providers", "prompts", "options"]);
-        fields.finish().map_err(|mut problem| {
-            problem.message.push_str(if vars.is_set() { "" } else { "; a test's variables go under `vars`" });
-            problem
-        })?;
-        let settings = CaseSettings {
-            description: description.if_set().map(text_of),
-            assertions: self.assertions(source, assert, 0)?,
-            threshold: threshold.optional()?,
-            answers: members(answers),
-            metadata: members(metadata),
-            output: output.if_set().map(text_of),
-            providers: providers.optional()?,
-            prompts: prompts.optional()?,
-            ..self.test_options(options)?
-        };
-        Ok(Test { vars: self.vars(source.resolve(vars)?)?, settings })
-    }
-
-    fn test_options(&mut self, options: Node) -> Loaded<CaseSettings> {
-        if !options.is_set() {
-            return Ok(CaseSettings::default());
-        }
-        refuse_keys(options, &["transformVars", "storeOutputAs", "runSerially", "factuality"])?;
-        let mut fields = Fields::new(options)?;
-        let [prefix, suffix, transform, postprocess, provider, rubric_prompt] =
-            fields.nodes(&["prefix", "suffix", "transform", "postprocess", "provider", "rubricPrompt"]);
-        let [repeat, keeps_lists, skips_default, _] = fields.nodes(&[
-            "repeat",
-            "disableVarExpansion",
-            "disableDefaultAsserts",
-            "disableConversationVar",
-        ]);
-        fields.finish()?;
-        let mut affix = |text: Node| {
-            text.if_set()
-                .filter(|text| !text.is(""))
-                .map(|text| self.template_at(&text_of(text), text))
-                .transpose()
-        };
-        let (prefix, suffix) = (affix(prefix)?, affix(suffix)?);
-        // A lone provider serves `similar` only if it embeds.
-        let embeds = |it: &Rc<Provider>| provider.get("embedding").is_set() || it.id.contains("embed");
-        Ok(CaseSettings {
-            prefix,
-            suffix,
-            transform: self.script(transform.or(postprocess), false)?,
-            grader: self
-                .grader_for(provider, false)?
-                .filter(|it| provider.get("text").is_set() || !embeds(it)),
-            embedder: self.grader_for(provider, true)?.filter(embeds),
-            rubric_prompt: self.rubric_prompt(rubric_prompt)?,
-            repeat: repeat.optional::<usize>()?.map(|repeat| repeat.max(1)),
-            keeps_lists: keeps_lists.optional()?,
-            skips_default_assertions: skips_default.optional()?,
-            ..CaseSettings::default()
-        })
-    }
+fn new_uuid(random: &dyn Random) -> String {
+    let (high, low) = (random.next_u64(), random.next_u64());
+    let variant = (low >> 48) & 0x3fff | 0x8000;
+    format!(
+        "{:08x}-{:04x}-4{:03x}-{variant:04x}-{:012x}",
+        high >> 32,
+        (high >> 16) & 0xffff,
+        high & 0xfff,
+        low & 0xffff_ffff_ffff
+    )
 }

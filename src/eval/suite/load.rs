@@ -1,325 +1,265 @@
-//! A suite's top level, and the plan that comes of it.
+//! Reading a whole suite, from its text to the plan.
 
 use std::rc::Rc;
 
-use indexmap::{IndexMap, IndexSet};
-use sha2::{Digest, Sha256};
+use indexmap::IndexMap;
 
-use super::source::{Fault, Loaded, Source, decode_text};
-use super::{
-    Case, Loader, Options, Prompt, Provider, Secrets, Suite, SuiteProblem, Surroundings, refuse_keys,
-};
-use crate::catalog::Catalog;
-use crate::digest::hex;
-use crate::eval::result::{CaseInfo, Column, Plan};
-use crate::eval::values::{SHOWN_CHARACTERS, clip, text_of, text_of_json};
-use crate::json::{Fields, Node, encode};
+use super::cases::{Case, TestReader, Tests};
+use super::hooks::{Hook, Hooks};
+use super::metrics::DerivedMetrics;
+use super::plan::{chosen, columns, describe, pairs_to_run, warn_of_gaps};
+use super::prompts::{CONVERSATION, Prompt, PromptBody, read_prompts};
+use super::settings::{RunSettings, read_top_level};
+use crate::catalog::{Catalog, Model};
+use crate::eval::cache::digest;
+use crate::eval::host::Surroundings;
+use crate::eval::options::Options;
+use crate::eval::providers::{Provider, Registry};
+use crate::eval::read::{Fault, Loaded, Loader, Source, decode_text, extension_of};
+use crate::eval::result::{Plan, SuiteProblem};
+use crate::eval::script::{Runner, find_syntax_errors, is_script_file};
+use crate::eval::session::Common;
+use crate::eval::values::{json_of, members, object, text_of};
+use crate::json::encode;
 use crate::limits;
+use crate::output::canonical;
 
-const UNSUPPORTED: [&str; 6] =
-    ["redteam", "extensions", "derivedMetrics", "nunjucksFilters", "tracing", "basePath"];
-/// They change no verdict.
-const IGNORED: [&str; 9] = [
-    "$schema",
-    "tags",
-    "metadata",
-    "sharing",
-    "outputPath",
-    "writeLatestResults",
-    "assertionTemplates",
-    "definitions",
-    "author",
-];
-const IGNORED_OPTIONS: [&str; 8] =
-    ["cache", "showProgressBar", "progressBar", "table", "share", "write", "verbose", "tableCellMaxLength"];
 const DEFAULT_CONCURRENCY: usize = 4;
+/// How far below the suite's folder a provider's code is looked for.
+const CODE_DEPTH: usize = 6;
 
-#[derive(Default)]
-struct Pace {
-    concurrency: Option<usize>,
-    repeat: Option<usize>,
-    delay_ms: Option<u64>,
-    timeout_ms: Option<u64>,
-    grader: Option<String>,
+pub struct Suite {
+    pub plan: Plan,
+    pub columns: Vec<(Rc<Provider>, Rc<Prompt>)>,
+    pub cases: Vec<Case>,
+    /// Each case and column that is to run.
+    pub pairs: Vec<(usize, usize)>,
+    pub concurrency: usize,
+    pub delay_ms: u64,
+    pub uses_cache: bool,
+    pub uses_conversation: bool,
+    pub hooks: Hooks,
+    pub derived_metrics: DerivedMetrics,
+    pub common: Common,
+    /// The models that its providers add to the catalog.
+    pub models: IndexMap<String, Rc<Model>>,
 }
 
-pub fn load(
-    catalog: &mut Catalog,
+/// A suite whose parts have each been read.
+struct Parts {
+    settings: RunSettings,
+    registry: Registry,
+    prompts: Vec<Rc<Prompt>>,
+    providers: Vec<Rc<Provider>>,
+    tests: Tests,
+    hooks: Hooks,
+    derived_metrics: DerivedMetrics,
+}
+
+pub async fn load(
+    catalog: &Catalog,
     bytes: &[u8],
     options: &Options,
-    around: Surroundings,
+    around: &Surroundings,
 ) -> Result<Suite, Vec<SuiteProblem>> {
-    let mut secrets = Secrets::of(catalog, around.environment);
-    let given = options.api_keys.iter().flat_map(IndexMap::values);
-    given
-        .chain(options.gateway.iter().map(|gateway| &gateway.key))
-        .for_each(|key| secrets.note(key.expose()));
-    let mut loader = Loader {
-        catalog,
-        added_models: IndexMap::new(),
-        around,
-        options,
-        secrets,
-        env: IndexMap::new(),
-        written_env: IndexMap::new(),
-        in_content: IndexSet::new(),
-        named_by_content: IndexSet::new(),
-        used_variables: IndexSet::new(),
-        templates: IndexMap::new(),
-        texts: IndexMap::new(),
-        providers: IndexMap::new(),
-        destinations: Vec::new(),
-        missing_keys: Vec::new(),
-        warnings: IndexSet::new(),
-        problems: Vec::new(),
-    };
+    let mut loader = Loader::new(catalog, options, around);
     let name = options.name.as_deref().unwrap_or("suite");
-    let source = decode_text(name, bytes).and_then(|text| Source::yaml(name, &text));
-    match source.and_then(|source| source.read(|_| loader.suite(&source))) {
+    let read = match decode_text(name, bytes).and_then(|text| Source::yaml(name, &text)) {
+        Ok(source) => {
+            let read = read_suite(&mut loader, &source).await;
+            source.read(|_| read)
+        }
+        Err(fault) => Err(fault),
+    };
+    let mut problems = std::mem::take(&mut loader.found.problems);
+    match read {
         Ok(Some(suite)) => return Ok(suite),
-        Err(Fault::Placed(problem)) => loader.problems.push(problem),
+        Err(Fault::Placed(problem)) => problems.push(problem),
         _ => {}
     }
-    loader.problems.iter_mut().for_each(|problem| loader.secrets.strike(&mut problem.message));
-    Err(loader.problems)
+    for problem in &mut problems {
+        loader.secrets.strike(&mut problem.message);
+    }
+    Err(problems)
 }
 
-impl Loader<'_> {
-    /// None when problems were noted.
-    fn suite(&mut self, source: &Source) -> Loaded<Option<Suite>> {
-        let root = source.root();
-        let given = Source::row("options", 1, &self.overrides())?;
-        let (pace, description) = self.top_level(root)?;
-        let section = |key: &str| if given.root().get(key).is_set() { &given } else { source };
-
-        let prompts = self.prompts(section("prompts"), section("prompts").root().get("prompts"));
-        let listed = section("providers").root();
-        let providers =
-            self.provider_list(section("providers"), listed.get("providers").or(listed.get("targets")));
-        let grader = self.options.grader.clone().or(pace.grader);
-        let cases = self.cases(source, section("tests"), grader.as_deref())?;
-        if !self.problems.is_empty() {
-            return Ok(None);
-        }
-        let columns = self.columns(root, providers, &prompts)?;
-        let (infos, cases): (Vec<_>, Vec<_>) = self.chosen(cases).into_iter().unzip();
-        self.warn_of_gaps(&prompts, &cases);
-
-        let repeat = self.options.repeat.or(pace.repeat).unwrap_or(1).max(1);
-        let (pairs, cells) = pairs_to_run(root, &cases, &columns, repeat)?;
-        let plan = Plan {
-            description,
-            columns: self.describe(&columns),
-            cases: infos,
-            repeat,
-            cells,
-            approvals: self.approvals(),
-            missing_keys: std::mem::take(&mut self.missing_keys),
-            warnings: self.warnings.drain(..).collect(),
-        };
-        let concurrency = self.options.concurrency.or(pace.concurrency).unwrap_or(DEFAULT_CONCURRENCY);
-        self.catalog.models.append(&mut self.added_models);
-        Ok(Some(Suite {
-            plan,
-            columns,
-            cases,
-            pairs,
-            concurrency: concurrency.clamp(1, limits::EVAL_CONCURRENCY),
-            delay_ms: pace.delay_ms.unwrap_or(0),
-            timeout_ms: pace.timeout_ms.filter(|ms| *ms > 0),
-            max_cost: self.options.max_cost_usd,
-            env: self.env_json(),
-            api_keys: self.options.api_keys.clone(),
-            secrets: std::mem::take(&mut self.secrets),
-            in_content: std::mem::take(&mut self.in_content),
-        }))
+/// None when problems were noted.
+async fn read_suite(loader: &mut Loader<'_>, source: &Source) -> Loaded<Option<Suite>> {
+    let mut parts = read_parts(loader, source).await?;
+    let errors = find_syntax_errors(loader).await;
+    if !errors.is_empty() {
+        *loader = Loader::new(loader.catalog, loader.options, loader.around);
+        loader.found.snippets = errors;
+        parts = read_parts(loader, source).await?;
     }
-
-    /// The caller's replacements, in a suite's shape.
-    fn overrides(&self) -> String {
-        let Options { prompts, providers, tests, .. } = self.options;
-        encode(&IndexMap::from([("prompts", prompts), ("providers", providers), ("tests", tests)]))
+    if !loader.found.problems.is_empty() {
+        return Ok(None);
     }
-
-    fn top_level(&mut self, root: Node) -> Loaded<(Pace, Option<String>)> {
-        let mut pace = Pace::default();
-        if !root.is_set() {
-            return Ok((pace, None));
-        }
-        refuse_keys(root, &UNSUPPORTED)?;
-        let mut fields = Fields::new(root)?;
-        fields.nodes(&IGNORED);
-        fields.nodes(&["prompts", "providers", "targets", "tests", "defaultTest", "scenarios"]);
-        let [description, env, evaluate, command_line] =
-            fields.nodes(&["description", "env", "evaluateOptions", "commandLineOptions"]);
-        // As in Compose files, `x-` keys are a home for anchors.
-        fields.ignore_prefixed("x-");
-        fields.finish()?;
-        if root.get("outputPath").is_set() {
-            self.warnings.insert("`outputPath` is not written: a suite cannot choose files to write".into());
-        }
-        for (name, value) in env.members() {
-            let name = text_of(name);
-            let (value, origins) = self.setting(&text_of(value)).map_err(|why| Fault::at(value, why))?;
-            if self.secrets.is_key(&name) && origins.is_empty() {
-                self.secrets.note(&value);
-            }
-            self.env.insert(name.clone(), value);
-            self.written_env.insert(name, origins);
-        }
-        for options in [evaluate, command_line].into_iter().filter_map(Node::if_set) {
-            let mut fields = Fields::new(options)?;
-            fields.nodes(&IGNORED_OPTIONS);
-            let [concurrency, repeat, delay, timeout, grader] =
-                fields.nodes(&["maxConcurrency", "repeat", "delay", "timeoutMs", "grader"]);
-            fields.finish()?;
-            pace = Pace {
-                concurrency: concurrency.optional()?.or(pace.concurrency),
-                repeat: repeat.optional()?.or(pace.repeat),
-                delay_ms: delay.optional()?.or(pace.delay_ms),
-                timeout_ms: timeout.optional()?.or(pace.timeout_ms),
-                grader: grader.optional()?.or(pace.grader),
-            };
-        }
-        Ok((pace, description.if_set().map(text_of)))
+    let mut cases = expand(loader, source, &mut parts).await?;
+    // A hook may start something that only `afterAll` stops, so it waits until the suite is sure to run.
+    let will_run = !loader.around.only_plans
+        && loader.found.programs.is_empty()
+        && loader.found.missing_keys.is_empty()
+        && !loader.approvals().iter().any(|approval| approval.required);
+    if will_run && parts.hooks.has(Hook::BeforeAll) && before_all(loader, source, &mut parts).await? {
+        cases = expand(loader, source, &mut parts).await?;
     }
-
-    fn columns(
-        &mut self,
-        root: Node,
-        providers: Vec<Rc<Provider>>,
-        prompts: &[Rc<Prompt>],
-    ) -> Loaded<Vec<(Rc<Provider>, Rc<Prompt>)>> {
-        if prompts.is_empty() {
-            return Err(Fault::at(root, "the suite has no `prompts`"));
-        }
-        let mut columns = Vec::new();
-        if providers.is_empty() {
-            for prompt in prompts {
-                columns
-                    .extend(self.own_models(prompt, root)?.into_iter().map(|model| (model, prompt.clone())));
-            }
-        }
-        for provider in providers {
-            let taken = prompts.iter().filter(|prompt| prompt.is_among(provider.prompts.as_deref()));
-            let before = columns.len();
-            columns.extend(taken.map(|prompt| (provider.clone(), prompt.clone())));
-            if columns.len() == before {
-                let message =
-                    format!("the `prompts` of provider `{}` match no prompt's label", provider.label);
-                return Err(Fault::at(root.get("providers"), message));
-            }
-        }
-        Ok(columns)
+    if !loader.found.problems.is_empty() {
+        return Ok(None);
     }
-
-    fn describe(&self, columns: &[(Rc<Provider>, Rc<Prompt>)]) -> Vec<Column> {
-        let differ = |of: fn(&(Rc<Provider>, Rc<Prompt>)) -> &str| {
-            columns.iter().map(of).collect::<IndexSet<_>>().len() > 1
-        };
-        let (prompts_differ, providers_differ) = (differ(|it| &it.1.name), differ(|it| &it.0.label));
-        let mut seen = IndexMap::<_, usize>::new();
-        let mut described = Vec::new();
-        for (provider, prompt) in columns {
-            let count =
-                *seen.entry((&provider.label, &prompt.name)).and_modify(|count| *count += 1).or_insert(1);
-            let provider =
-                if count == 1 { provider.label.clone() } else { format!("{} ({count})", provider.label) };
-            let label = match (prompts_differ, providers_differ || count > 1) {
-                (true, true) => format!("{provider} · {}", prompt.name),
-                (true, false) => prompt.name.clone(),
-                (false, _) => provider.clone(),
-            };
-            let mut template = prompt.source.clone();
-            self.secrets.strike(&mut template);
-            described.push(Column { label, provider, prompt: prompt.name.clone(), template });
-        }
-        described
-    }
-
-    /// The cases that the caller's filter and limit leave, each as results show it.
-    fn chosen(&self, cases: Vec<Case>) -> Vec<(CaseInfo, Case)> {
-        let mut seen = IndexMap::<String, usize>::new();
-        let describe = |case: Case| {
-            let shown = |value| {
-                let mut text = text_of_json(value);
-                self.secrets.strike(&mut text);
-                clip(&text, SHOWN_CHARACTERS)
-            };
-            let vars: IndexMap<_, _> =
-                case.vars.iter().map(|(name, value)| (name.clone(), shown(value))).collect();
-            let mut sorted: Vec<_> = vars.iter().collect();
-            sorted.sort();
-            let digest = Sha256::digest(encode(&(&case.settings.description, sorted)));
-            let mut id = hex(digest.iter().take(6));
-            let twins = seen.entry(id.clone()).or_default();
-            *twins += 1;
-            if *twins > 1 {
-                id = format!("{id}-{twins}");
-            }
-            (CaseInfo { id, description: case.settings.description.clone(), vars }, case)
-        };
-        let wanted = self.options.filter.as_deref().unwrap_or_default().to_lowercase();
-        let is_wanted = |(info, _): &(CaseInfo, Case)| {
-            let mut texts = info.description.iter().chain(info.vars.values());
-            wanted.is_empty() || texts.any(|text| text.to_lowercase().contains(&wanted))
-        };
-        cases
-            .into_iter()
-            .map(describe)
-            .filter(is_wanted)
-            .take(self.options.limit.unwrap_or(usize::MAX))
-            .collect()
-    }
-
-    fn warn_of_gaps(&mut self, prompts: &[Rc<Prompt>], cases: &[Case]) {
-        if cases.iter().all(|case| case.settings.assertions.is_empty() && case.settings.answers.is_empty()) {
-            self.warnings.insert("no case has an assertion, so every answer passes".into());
-        }
-        let names: IndexSet<_> = prompts.iter().flat_map(|prompt| prompt.variables()).collect();
-        for name in names.iter().filter(|name| *name != "env") {
-            let unset = cases.iter().filter(|case| !case.vars.contains_key(name)).count();
-            if unset > 0 {
-                let total = cases.len();
-                self.warnings.insert(format!(
-                    "`{name}` is not set in {unset} of {total} cases, and prints nothing there"
-                ));
-            }
-        }
-    }
+    assemble(loader, source, parts, cases).map(Some)
 }
 
-fn pairs_to_run(
-    root: Node,
-    cases: &[Case],
-    columns: &[(Rc<Provider>, Rc<Prompt>)],
-    repeat: usize,
-) -> Loaded<(Vec<(usize, usize)>, usize)> {
-    let (mut pairs, mut cells) = (Vec::new(), 0usize);
-    for (index, Case { settings, .. }) in cases.iter().enumerate() {
-        let before = pairs.len();
-        for (column, (provider, prompt)) in columns.iter().enumerate() {
-            if provider.is_among(settings.providers.as_deref())
-                && prompt.is_among(settings.prompts.as_deref())
-            {
-                pairs.push((index, column));
-                cells = cells.saturating_add(settings.repeat.unwrap_or(repeat));
-            }
-        }
-        if pairs.len() == before {
-            let message =
-                format!("case {} would never run: its `providers` or `prompts` match no column", index + 1);
-            return Err(Fault::at(root.get("tests"), message));
-        }
-        if cells > limits::EVAL_CELLS {
-            return Err(Fault::at(
-                root,
-                format!("the suite has more than {} cells; split it", limits::EVAL_CELLS),
-            ));
-        }
+async fn read_parts(loader: &mut Loader<'_>, source: &Source) -> Loaded<Parts> {
+    let root = source.root();
+    let settings = read_top_level(loader, root)?;
+    // The caller's replacements, in a suite's shape.
+    let Options { prompts, providers, tests, .. } = loader.options;
+    let given = IndexMap::from([("prompts", prompts), ("providers", providers), ("tests", tests)]);
+    let given = Source::row("options", 1, &encode(&given))?;
+    let section = |key: &str| if given.root().get(key).is_set() { &given } else { source };
+
+    let mut registry = Registry::default();
+    let prompts = read_prompts(loader, section("prompts"), section("prompts").root().get("prompts"));
+    let listed = section("providers").root();
+    let providers =
+        registry.list(loader, section("providers"), listed.get("providers").or(listed.get("targets")));
+    let tests = TestReader { loader, registry: &mut registry }.read(source, section("tests")).await?;
+    let hooks = Hooks::read(loader, root.get("extensions"))?;
+    let derived_metrics = DerivedMetrics::read(loader, root.get("derivedMetrics"))?;
+    Ok(Parts { settings, registry, prompts, providers, tests, hooks, derived_metrics })
+}
+
+async fn expand(loader: &mut Loader<'_>, source: &Source, parts: &mut Parts) -> Loaded<Vec<Case>> {
+    let grader = loader.options.grader.as_deref().or(parts.settings.grader.as_deref());
+    TestReader { loader, registry: &mut parts.registry }
+        .expand(&parts.tests, grader, source.root().get("tests"))
+        .await
+}
+
+/// Calls the hook, and reads again whatever it changed. True if that was the tests.
+async fn before_all(loader: &mut Loader<'_>, source: &Source, parts: &mut Parts) -> Loaded<bool> {
+    let describe_prompt = |prompt: &Rc<Prompt>| {
+        let raw = match &prompt.body {
+            PromptBody::Stored(name) => format!("catalog://{name}"),
+            _ => prompt.source.clone(),
+        };
+        let config = json_of(&prompt.config.fields);
+        object([
+            ("raw", &raw),
+            ("label", &prompt.name),
+            ("config", &config),
+            ("questions", &prompt.questions),
+        ])
+    };
+    let Tests { default, listed } = &parts.tests;
+    let tests: Vec<_> = listed.iter().map(|test| test.settings.json(&test.vars.values)).collect();
+    let mut suite = members(source.root());
+    // Their tests are among the others already.
+    suite.shift_remove("scenarios");
+    suite.insert("prompts".into(), json_of(&parts.prompts.iter().map(describe_prompt).collect::<Vec<_>>()));
+    suite
+        .insert("providers".into(), json_of(&parts.providers.iter().map(|it| it.json()).collect::<Vec<_>>()));
+    suite.insert("tests".into(), json_of(&tests));
+    suite.insert("defaultTest".into(), default.settings.json(&default.vars.values));
+    let before = json_of(&suite);
+
+    let runner = Runner::new(loader.around, loader.options, None);
+    let fault = |why| Fault::at(source.root().get("extensions"), why);
+    let context =
+        parts.hooks.call(&runner, Hook::BeforeAll, object([("suite", &before)])).await.map_err(fault)?;
+    let context = Source::generated("beforeAll", context.raw())?;
+    let Some(after) = context.root().get("suite").if_set() else { return Ok(false) };
+    let (before, after) =
+        (Source::generated("beforeAll", before.raw())?, Source::generated("beforeAll", after.raw())?);
+    let has_changed = |key: &str| canonical(before.root().get(key)) != canonical(after.root().get(key));
+    if has_changed("prompts") {
+        parts.prompts = read_prompts(loader, &after, after.root().get("prompts"));
     }
-    if cells == 0 {
-        return Err(Fault::at(root.get("tests"), "there is no case to run"));
+    if has_changed("derivedMetrics") {
+        parts.derived_metrics =
+            after.read(|root| DerivedMetrics::read(loader, root.get("derivedMetrics")))?;
     }
-    Ok((pairs, cells))
+    if !["tests", "defaultTest", "scenarios"].into_iter().any(has_changed) {
+        return Ok(false);
+    }
+    let tests = TestReader { loader, registry: &mut parts.registry }.read(&after, &after).await;
+    parts.tests = after.read(|_| tests)?;
+    Ok(true)
+}
+
+fn assemble(loader: &mut Loader, source: &Source, parts: Parts, cases: Vec<Case>) -> Loaded<Suite> {
+    let Parts { settings, mut registry, prompts, providers, hooks, derived_metrics, .. } = parts;
+    let (root, options) = (source.root(), loader.options);
+    let columns = columns(loader, &mut registry, root, providers, &prompts)?;
+    let (infos, cases): (Vec<_>, Vec<_>) = chosen(loader, cases).into_iter().unzip();
+    // A program that may not run yet could be what gives the variables and assertions.
+    if loader.found.programs.is_empty() {
+        warn_of_gaps(loader, &prompts, &cases);
+    }
+    let repeat = options.repeat.or(settings.repeat).unwrap_or(1).max(1);
+    let (pairs, cells) = pairs_to_run(root, &cases, &columns, repeat)?;
+    let mut warnings: Vec<_> = loader.found.warnings.drain(..).collect();
+    for warning in &mut warnings {
+        loader.secrets.strike(warning);
+    }
+    let plan = Plan {
+        description: root.get("description").if_set().map(text_of),
+        columns: describe(loader, &columns),
+        cases: infos,
+        repeat,
+        cells,
+        approvals: loader.approvals(),
+        programs: loader.found.programs.iter().cloned().collect(),
+        missing_keys: std::mem::take(&mut loader.found.missing_keys),
+        warnings,
+    };
+    let uses_conversation = loader.used_variables.contains(CONVERSATION);
+    // A cell may then read what any earlier one gave.
+    let is_in_order = uses_conversation || cases.iter().any(|case| case.settings.store_output_as.is_some());
+    let concurrency = options.concurrency.or(settings.concurrency).unwrap_or(DEFAULT_CONCURRENCY);
+    let uses_cache = settings.uses_cache != Some(false) && loader.around.cache.is_some();
+    Ok(Suite {
+        plan,
+        columns,
+        cases,
+        pairs,
+        concurrency: if is_in_order { 1 } else { concurrency.clamp(1, limits::EVAL_CONCURRENCY) },
+        delay_ms: settings.delay_ms.unwrap_or(0),
+        uses_cache,
+        uses_conversation,
+        hooks,
+        derived_metrics,
+        common: Common {
+            env: loader.env_json(),
+            code_digest: if uses_cache { code_digest(loader) } else { String::new() },
+            api_keys: options.api_keys.clone(),
+            timeout_ms: settings.timeout_ms.filter(|ms| *ms > 0),
+            filters: loader.filters.clone(),
+            secrets: std::mem::take(&mut loader.secrets),
+            in_content: std::mem::take(&mut loader.in_content),
+        },
+        models: std::mem::take(&mut loader.found.models),
+    })
+}
+
+/// Of the providers' own files, and of the code in the suite's folder that they may import. Scripts that the
+/// suite names for other uses are left out, so that editing an assertion keeps the answers.
+fn code_digest(loader: &Loader) -> String {
+    let (files, found) = (&loader.around.files, &loader.found);
+    if found.provider_files.is_empty() {
+        return String::new();
+    }
+    let may_be_imported = |path: &String| {
+        (is_script_file(path) || extension_of(path) == "sh")
+            && !path.contains("site-packages/")
+            && !found.script_files.contains(path)
+    };
+    let mut paths: Vec<_> =
+        files.list("", CODE_DEPTH).into_iter().flatten().filter(may_be_imported).collect();
+    paths.extend(found.provider_files.iter().cloned());
+    paths.sort();
+    let digests: Vec<_> =
+        paths.iter().filter_map(|path| Some(digest([path.as_bytes(), &files.read(path).ok()??]))).collect();
+    digest(digests.iter().map(String::as_bytes))
 }

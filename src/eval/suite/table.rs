@@ -1,25 +1,21 @@
-//! Cases in a CSV file. A column is a variable, unless its name starts with `__`. Every value is text.
+//! Cases in a CSV file or a worksheet. A column is a variable, unless its name starts with `__`. Every value is text.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
-use super::assertions::SUPPORTED;
+use super::header::{SPECIAL, Variables, filled_width, find_header, folded};
 use super::sheet::{OpenQuote, Row, rows};
-use super::source::{Fault, Loaded, Source};
+use crate::eval::assertions::is_assertion;
+use crate::eval::host::Worksheet;
+use crate::eval::read::{Fault, Loaded, Source, extension_of};
+use crate::eval::script::is_script_file;
+use crate::eval::values::clip;
 use crate::json::{Writer, suggestion};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How far down the header is looked for.
 const TITLE_ROWS: usize = 20;
-const SPECIAL: [&str; 7] =
-    ["__expected", "__description", "__threshold", "__metric", "__prefix", "__suffix", "__providerOutput"];
+const SHOWN_TITLE_CHARACTERS: usize = 60;
 const TOTALS: [&str; 5] = ["total", "totals", "subtotal", "grandtotal", "sum"];
-/// Known by name, so that a cell that starts with one is refused instead of being compared as text.
-const UNSUPPORTED: &str = "agent-rubric answer-relevance bleu classifier contains-html contains-sql contains-xml \
-    context-faithfulness context-recall context-relevance conversation-relevance factuality g-eval gleu guardrails \
-    is-html is-sql is-valid-function-call is-valid-openai-function-call is-valid-openai-tools-call is-xml meteor \
-    model-graded-closedqa model-graded-factuality moderation perplexity perplexity-score pi python rouge-l rouge-n \
-    rouge-s ruby search-rubric skill-used tool-call-f1 trace-error-spans trace-span-count trace-span-duration \
-    trajectory webhook";
 
 enum Heading {
     Blank,
@@ -34,64 +30,110 @@ enum Heading {
     Threshold(usize),
 }
 
-/// Each row, as the test that it stands for. `used` are the variables that the suite's templates read.
-pub fn read(
-    path: &str,
-    text: &str,
-    used: &IndexSet<String>,
-    warnings: &mut IndexSet<String>,
-) -> Loaded<Vec<Source>> {
-    let used: IndexMap<_, _> = used.iter().map(|name| (folded(name), name.as_str())).collect();
-    let (separator, start) = find_header(text, &used);
-    let fault = |line, message: String| Fault::in_file(path, Some(line), message);
-    let unclosed = |OpenQuote(line)| {
-        fault(line, "a quote opens here and is not closed; inside quotes, write `\"` as `\"\"`".into())
-    };
-    let mut rows = rows(text, separator).skip(start).map(|row| row.map_err(unclosed));
-    let Some(header) = rows.next().transpose()? else { return Ok(Vec::new()) };
-    let headings = headings(&header, &used).map_err(|why| fault(header.line, why))?;
-    for name in
-        header.cells.iter().filter(|name| !name.starts_with("__") && !used.contains_key(&folded(name)))
-    {
-        let meant =
-            SPECIAL.iter().find(|special| folded(special) == folded(name).trim_end_matches(char::is_numeric));
-        warnings.extend(meant.map(|meant| {
-            format!(
-                "{path}: the column `{name}` is a variable that no template reads; did you mean `{meant}`?"
-            )
-        }));
-    }
-    let test = |row: Loaded<Row>| {
-        let Row { line, cells } = row?;
-        Source::row(path, line, &test(&headings, &cells, separator).map_err(|why| fault(line, why))?)
-    };
-    rows.filter(|row| !row.as_ref().is_ok_and(|row| row.cells == header.cells)).map(test).collect()
+/// A table that is being read.
+pub struct Table<'a> {
+    pub path: &'a str,
+    /// The variables that the suite's templates read.
+    pub used: &'a IndexSet<String>,
+    pub warnings: &'a mut IndexSet<String>,
 }
 
-/// The separator and row at which most names are known: above it is a title, or Excel's `sep=` line.
-fn find_header(text: &str, used: &IndexMap<String, &str>) -> (u8, usize) {
-    let is_known = |cell: &&String| cell.starts_with("__") || used.contains_key(&folded(cell));
-    let mut best = ((0, 0), (b',', 0));
-    for separator in SEPARATORS {
-        for (index, row) in rows(text, separator).map_while(Result::ok).take(TITLE_ROWS).enumerate() {
-            let known = row.cells.iter().filter(is_known).count();
-            let is_title = known == 0 && index > 0;
-            let fit = (known, if is_title { 0 } else { row.cells.len() });
-            // A row further down wins only by knowing more names, not by being wider.
-            if fit.0 > best.0.0 || (fit > best.0 && index <= best.1.1) {
-                best = (fit, (separator, index));
+impl Table<'_> {
+    /// Each row of delimited text, as the test that it stands for.
+    pub fn read_text(self, text: &str) -> Loaded<Vec<Source>> {
+        let used = self.variables();
+        // The separator is the one under which the header knows the most names, or else is widest.
+        let fit = |separator: &u8| {
+            let first: Vec<_> = rows(text, *separator).map_while(Result::ok).take(TITLE_ROWS).collect();
+            let header = find_header(&first, &used);
+            (header.known, first.get(header.index).map_or(0, |row| row.cells.len()))
+        };
+        let separator = SEPARATORS.into_iter().rev().max_by_key(fit).unwrap_or(b',');
+        let unclosed = |OpenQuote(line)| {
+            Fault::in_file(
+                self.path,
+                Some(line),
+                "a quote opens here and is not closed; inside quotes, write `\"` as `\"\"`",
+            )
+        };
+        let rows = rows(text, separator).collect::<Result<_, _>>().map_err(unclosed)?;
+        self.read_rows(rows, separator)
+    }
+
+    pub fn read_worksheet(self, sheet: Worksheet) -> Loaded<Vec<Source>> {
+        let width = sheet.rows.iter().map(Vec::len).max().unwrap_or(0);
+        let mut rows = Vec::new();
+        for (mut cells, line) in sheet.rows.into_iter().zip(1..) {
+            cells.resize(width, String::new());
+            if filled_width(&cells) > 0 {
+                rows.push(Row { line, cells });
             }
         }
+        self.read_rows(rows, 0)
     }
-    best.1
+
+    fn variables(&self) -> Variables {
+        self.used.iter().map(|name| (folded(name), name.clone())).collect()
+    }
+
+    /// `separator` is 0 for a worksheet. No row is left out without a warning that names its line.
+    fn read_rows(self, rows: Vec<Row>, separator: u8) -> Loaded<Vec<Source>> {
+        let (path, used) = (self.path, self.variables());
+        let fault = |line, message: String| Fault::in_file(path, Some(line), message);
+        let found = find_header(rows.get(..TITLE_ROWS).unwrap_or(&rows), &used);
+        let Some((titles, [header, body @ ..])) = rows.split_at_checked(found.index) else {
+            return Ok(Vec::new());
+        };
+        match found.rival.and_then(|index| rows.get(index)) {
+            Some(Row { line, cells }) if found.is_undecided => {
+                let (names, first) = (cells.join(", "), header.line);
+                let advice = "remove the lines above the header, or name its columns as the suite's variables";
+                return Err(fault(*line, format!("the header may be this line (`{names}`) or line {first}; {advice}")));
+            }
+            Some(Row { line, .. }) => _ = self.warnings.insert(format!(
+                "{path}: line {} is taken as the header, though it names none of the suite's variables and line {line} does",
+                header.line
+            )),
+            None => {}
+        }
+        let is_hint = |row: &&Row| row.cells.first().is_some_and(|cell| cell.starts_with("sep="));
+        if let Some(title) = titles.iter().find(|row| !is_hint(row)) {
+            self.warnings.insert(format!(
+                "{path}: line {} is taken as the header, and what is above it (`{}`) is not a case",
+                header.line,
+                clip(title.cells.join(" ").trim(), SHOWN_TITLE_CHARACTERS)
+            ));
+        }
+        for name in
+            header.cells.iter().filter(|name| !name.starts_with("__") && !used.contains_key(&folded(name)))
+        {
+            let is_meant =
+                |special: &&str| folded(special) == folded(name).trim_end_matches(char::is_numeric);
+            if let Some(meant) = SPECIAL.into_iter().find(is_meant) {
+                self.warnings.insert(format!(
+                    "{path}: the column `{name}` is a variable that no template reads; did you mean `{meant}`?"
+                ));
+            }
+        }
+        let headings = headings(header, &used).map_err(|why| fault(header.line, why))?;
+        let mut tests = Vec::new();
+        for Row { line, cells } in body {
+            // In a lone column, the header's word is a value like any other.
+            if *cells == header.cells && filled_width(cells) > 1 {
+                self.warnings.insert(format!("{path}: line {line} repeats the header, and is not a case"));
+                continue;
+            }
+            tests.push(Source::row(
+                path,
+                *line,
+                &test(&headings, cells, separator).map_err(|why| fault(*line, why))?,
+            )?);
+        }
+        Ok(tests)
+    }
 }
 
-/// Without the letter case, spaces and dashes in which people's spellings differ.
-fn folded(name: &str) -> String {
-    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-fn headings(header: &Row, used: &IndexMap<String, &str>) -> Result<Vec<Heading>, String> {
+fn headings(header: &Row, used: &Variables) -> Result<Vec<Heading>, String> {
     let mut seen = IndexSet::new();
     let mut expectations = 0..;
     let mut heading = |name: &str| {
@@ -117,8 +159,8 @@ fn headings(header: &Row, used: &IndexMap<String, &str>) -> Result<Vec<Heading>,
             return Err(format!("the column `{name}` is not supported{}", suggestion(name, SPECIAL)));
         } else {
             let as_used =
-                used.get(&folded(name)).filter(|used| !header.cells.iter().any(|cell| cell == **used));
-            let name = as_used.copied().unwrap_or(name);
+                used.get(&folded(name)).filter(|used| !header.cells.iter().any(|cell| cell == *used));
+            let name = as_used.map_or(name, String::as_str);
             if !seen.insert(name.to_owned()) {
                 return Err(format!("two columns are named `{name}`; rename one"));
             }
@@ -143,6 +185,11 @@ fn test(headings: &[Heading], cells: &[String], separator: u8) -> Result<String,
     let width =
         headings.iter().rposition(|heading| !matches!(heading, Heading::Blank)).map_or(0, |last| last + 1);
     if cells.len() < width || cells.iter().skip(width).any(|cell| !cell.is_empty()) {
+        if separator == 0 {
+            return Err(
+                "this row has a value in a column without a name; name the column, or clear it".into()
+            );
+        }
         let (count, separator) = (cells.len(), separator.escape_ascii());
         let advice = if count < width {
             "fill it up, or remove it".into()
@@ -194,7 +241,11 @@ fn test(headings: &[Heading], cells: &[String], separator: u8) -> Result<String,
         let threshold = threshold.map(|it| it.1.as_str()).or(written_threshold).map(number).transpose()?;
         let default_threshold = match kind.trim_start_matches("not-") {
             "similar" => Some(0.8),
-            "levenshtein" => Some(0.75),
+            "levenshtein"
+            | "answer-relevance"
+            | "context-faithfulness"
+            | "context-recall"
+            | "context-relevance" => Some(0.75),
             _ => None,
         };
         out.object().field("type", kind).optional("value", value).optional("metric", setting("metric"));
@@ -217,10 +268,12 @@ fn number(cell: &str) -> Result<f64, String> {
 
 /// `TYPE(THRESHOLD): VALUE`, of which only the type is needed. Anything else is text to equal.
 fn expectation(cell: &str) -> (&str, Option<&str>, Option<&str>) {
-    if cell.starts_with("file://")
-        && let extension @ ("js" | "cjs" | "mjs" | "py") = super::source::extension_of(cell).as_str()
-    {
-        return (if extension == "py" { "python" } else { "javascript" }, None, Some(cell));
+    if cell.starts_with("file://") && is_script_file(cell) {
+        return (
+            if extension_of(cell) == "py" || cell.contains(".py:") { "python" } else { "javascript" },
+            None,
+            Some(cell),
+        );
     }
     let (head, value) = cell.split_once(':').map_or((cell, None), |(head, value)| (head, Some(value.trim())));
     let bracketed =
@@ -230,9 +283,7 @@ fn expectation(cell: &str) -> (&str, Option<&str>, Option<&str>) {
     match kind {
         "fn" | "eval" if value.is_some() => ("javascript", threshold, value),
         "grade" if value.is_some() => ("llm-rubric", threshold, value),
-        _ if SUPPORTED.contains(&base) || UNSUPPORTED.split(' ').any(|known| known == base) => {
-            (kind, threshold, value)
-        }
+        _ if is_assertion(base) => (kind, threshold, value),
         _ => ("equals", None, Some(cell)),
     }
 }

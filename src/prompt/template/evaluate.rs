@@ -61,6 +61,7 @@ impl Machine<'_> {
             (Operation::List, items) => self.operands(items).and_then(|items| Value::list(items, self.meter)),
             (Operation::Object, members) => self.object(members),
             (Operation::Apply(builtin), [subject, arguments @ ..]) => self.apply(builtin, subject, arguments),
+            (Operation::CustomFilter(name), operands) => self.custom_filter(name, operands),
             (Operation::Method(name), [subject, arguments @ ..]) => self.method(subject, name, arguments),
             (Operation::Push(name), [_, items @ ..]) => self.push(name, items),
             (Operation::Call, [callee, arguments @ ..]) => {
@@ -72,6 +73,11 @@ impl Machine<'_> {
             (Operation::Import, [name]) => self.import(name),
             _ => Err("only macros and filters take arguments by name".into()),
         }
+    }
+
+    fn custom_filter(&mut self, name: &str, operands: &[Expression]) -> Outcome<Value> {
+        let values = self.operands(operands)?;
+        self.context.filter(name, &values, self.meter)
     }
 
     fn variable(&mut self, name: &str) -> Outcome<Value> {

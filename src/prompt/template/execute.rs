@@ -19,6 +19,11 @@ pub trait Context {
 
     /// The template to include. The inner error is that there is none of that name.
     fn template(&self, name: &str) -> Outcome<Outcome<Rc<Compiled>>>;
+
+    /// Applies a filter that the template was compiled to expect. `values` starts with the subject.
+    fn filter(&self, name: &str, _values: &[Value], _meter: &Meter) -> Outcome<Value> {
+        Err(format!("there is no filter `{name}`").into())
+    }
 }
 
 pub fn render(

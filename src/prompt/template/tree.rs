@@ -87,6 +87,8 @@ pub enum Operation {
     Object,
     /// A filter or test: the subject, then its arguments in the order of its parameters.
     Apply(&'static Builtin),
+    /// A filter that the context supplies: the subject, then its arguments.
+    CustomFilter(Name),
     Method(Name),
     /// `list.push(item)`, on the variable of this name.
     Push(Name),

@@ -2,18 +2,17 @@
 
 use std::rc::Rc;
 
-use js_sys::Function;
 use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 
 use super::bridge::Bridge;
 use super::{Core, spawn};
-use crate::catalog::{Catalog, Presets};
 use crate::engine::Context;
 use crate::eval::report::{self, Format};
 use crate::eval::{
-    self, Cell, Evaluation, Files, Progress, Results, Runtime, Sandbox, SandboxJob, SuiteProblem,
-    Surroundings,
+    self, AnswerStore, Cell, EndpointRequest, EndpointResponse, Endpoints, Evaluation, Files, ProgramJob,
+    Programs, Progress, Results, Runtime, Sandbox, SandboxJob, SuiteProblem, Surroundings, Workbooks,
+    Worksheet,
 };
 use crate::host::Answer;
 use crate::json::{decode_str, encode};
@@ -21,7 +20,7 @@ use crate::web::{describe, settled};
 
 #[wasm_bindgen]
 extern "C" {
-    /// One evaluation's files and callbacks.
+    /// One evaluation's files, services and callbacks. A service answers with a promise of text.
     #[derive(Clone)]
     pub type Evaluator;
 
@@ -31,8 +30,35 @@ extern "C" {
     #[wasm_bindgen(method, catch, js_name = list)]
     fn list_files(this: &Evaluator, folder: &str, depth: usize) -> Result<Vec<String>, JsValue>;
 
-    #[wasm_bindgen(method, getter)]
-    fn sandbox(this: &Evaluator) -> Option<Function>;
+    #[wasm_bindgen(method, getter, js_name = hasSandbox)]
+    fn has_sandbox(this: &Evaluator) -> bool;
+
+    #[wasm_bindgen(method, catch, js_name = runInSandbox)]
+    fn run_in_sandbox(this: &Evaluator, job: &str) -> Result<JsValue, JsValue>;
+
+    #[wasm_bindgen(method, getter, js_name = hasPrograms)]
+    fn has_programs(this: &Evaluator) -> bool;
+
+    #[wasm_bindgen(method, catch, js_name = runProgram)]
+    fn run_program(this: &Evaluator, job: &str, timeout_ms: f64) -> Result<JsValue, JsValue>;
+
+    #[wasm_bindgen(method, catch, js_name = runProgramNow)]
+    fn run_program_now(this: &Evaluator, job: &str) -> Result<String, JsValue>;
+
+    #[wasm_bindgen(method, getter, js_name = hasCache)]
+    fn has_cache(this: &Evaluator) -> bool;
+
+    #[wasm_bindgen(method, catch, js_name = getCached)]
+    fn get_cached(this: &Evaluator, key: &str) -> Result<JsValue, JsValue>;
+
+    #[wasm_bindgen(method, catch, js_name = setCached)]
+    fn set_cached(this: &Evaluator, key: &str, value: &str) -> Result<JsValue, JsValue>;
+
+    #[wasm_bindgen(method, catch, js_name = callEndpoint)]
+    fn call_endpoint(this: &Evaluator, request: &str) -> Result<JsValue, JsValue>;
+
+    #[wasm_bindgen(method, catch, js_name = readWorkbook)]
+    fn read_workbook(this: &Evaluator, bytes: &[u8]) -> Result<JsValue, JsValue>;
 
     /// The plan is then the answer, and nothing runs.
     #[wasm_bindgen(method, getter, js_name = onlyPlans)]
@@ -48,7 +74,7 @@ extern "C" {
     fn finish(this: &Evaluator, answer: &str) -> Result<(), JsValue>;
 
     #[wasm_bindgen(method, catch)]
-    fn refuse(this: &Evaluator, code: &str, problems: &str) -> Result<(), JsValue>;
+    fn refuse(this: &Evaluator, code: &str, problems: &str, plan: Option<String>) -> Result<(), JsValue>;
 }
 
 impl Files for Evaluator {
@@ -61,15 +87,58 @@ impl Files for Evaluator {
     }
 }
 
-struct HostSandbox(Function);
+/// What a service's promise gives, which is None if that is not text.
+fn optional_text(promise: Result<JsValue, JsValue>) -> Answer<Option<String>> {
+    let answer = settled(promise);
+    Box::pin(async { Ok(answer.await.map_err(|thrown| describe(&thrown))?.as_string()) })
+}
 
-impl Sandbox for HostSandbox {
+fn text(promise: Result<JsValue, JsValue>) -> Answer<String> {
+    let answer = optional_text(promise);
+    Box::pin(async { answer.await?.ok_or_else(|| "the host did not answer with a string".into()) })
+}
+
+fn json<T: DeserializeOwned + 'static>(promise: Result<JsValue, JsValue>) -> Answer<T> {
+    let answer = text(promise);
+    Box::pin(async { serde_json::from_str(&answer.await?).map_err(|why| why.to_string()) })
+}
+
+impl Sandbox for Evaluator {
     fn run(&self, job: SandboxJob) -> Answer<String> {
-        let answer = settled(self.0.call1(&JsValue::UNDEFINED, &encode(&job).into()));
-        Box::pin(async {
-            let answer = answer.await.map_err(|thrown| describe(&thrown))?;
-            answer.as_string().ok_or_else(|| "the sandbox did not answer with a string".into())
-        })
+        text(self.run_in_sandbox(&encode(&job)))
+    }
+}
+
+impl Programs for Evaluator {
+    fn run(&self, job: &ProgramJob, timeout_ms: u64) -> Answer<String> {
+        text(self.run_program(&encode(job), timeout_ms as f64))
+    }
+
+    fn run_now(&self, job: &ProgramJob) -> Result<String, String> {
+        self.run_program_now(&encode(job)).map_err(|thrown| describe(&thrown))
+    }
+}
+
+impl AnswerStore for Evaluator {
+    fn get(&self, key: &str) -> Answer<Option<String>> {
+        optional_text(self.get_cached(key))
+    }
+
+    fn set(&self, key: &str, value: String) -> Answer<()> {
+        let answer = optional_text(self.set_cached(key, &value));
+        Box::pin(async { answer.await.map(drop) })
+    }
+}
+
+impl Endpoints for Evaluator {
+    fn fetch(&self, request: &EndpointRequest) -> Answer<EndpointResponse> {
+        json(self.call_endpoint(&encode(request)))
+    }
+}
+
+impl Workbooks for Evaluator {
+    fn read(&self, bytes: &[u8]) -> Answer<Vec<Worksheet>> {
+        json(self.read_workbook(bytes))
     }
 }
 
@@ -78,34 +147,38 @@ impl Core {
     /// Evaluates a suite against `catalog`, with this engine's hooks. Returns the port that cancels it.
     pub fn evaluate(
         &self,
-        catalog: &str,
-        suite: &[u8],
-        options: &str,
+        catalog: String,
+        suite: Vec<u8>,
+        options: String,
         bridge: Bridge,
         evaluator: Evaluator,
     ) -> u32 {
         let Context { host, services, cancellation, .. } = self.context(&bridge);
         let services = Rc::into_inner(services).unwrap_or_default();
-        let sandbox = evaluator.sandbox().map(|function| Rc::new(HostSandbox(function)) as Rc<dyn Sandbox>);
+        let evaluator = Rc::new(evaluator);
         let around = Surroundings {
-            files: &evaluator,
-            environment: &*host.environment,
-            allows_scripts: sandbox.is_some() || evaluator.only_plans(),
+            host,
+            files: evaluator.clone(),
+            sandbox: evaluator.has_sandbox().then(|| evaluator.clone() as Rc<dyn Sandbox>),
+            programs: evaluator.has_programs().then(|| evaluator.clone() as Rc<dyn Programs>),
+            cache: evaluator.has_cache().then(|| evaluator.clone() as Rc<dyn AnswerStore>),
+            workbooks: Some(evaluator.clone()),
+            endpoints: Some(evaluator.clone()),
+            only_plans: evaluator.only_plans(),
             has_resolver: services.credentials.is_some(),
         };
-        let prepared = prepare(catalog, suite, options, around);
-        let runtime = Runtime { host, services, cancellation: cancellation.clone(), sandbox };
+        let runtime = Runtime { services, cancellation: cancellation.clone() };
         spawn(cancellation, async move {
             // A callback that throws has already failed its promise.
-            match prepared {
+            match prepare(&catalog, &suite, &options, around).await {
                 Ok(evaluation) => run(&evaluation, runtime, &evaluator).await.ok(),
-                Err(problems) => evaluator.refuse("invalid_suite", &encode(&problems)).ok(),
+                Err(problems) => evaluator.refuse("invalid_suite", &encode(&problems), None).ok(),
             };
         })
     }
 }
 
-fn prepare(
+async fn prepare(
     catalog: &str,
     suite: &[u8],
     options: &str,
@@ -118,8 +191,7 @@ fn prepare(
             ..SuiteProblem::default()
         }]
     })?;
-    let catalog = Catalog::load(catalog, Presets::All).map_err(|error| vec![error.into()])?;
-    Evaluation::prepare(catalog, suite, &options, around)
+    Evaluation::prepare(catalog, suite, options, around).await
 }
 
 async fn run(evaluation: &Evaluation, runtime: Runtime, evaluator: &Evaluator) -> Result<(), JsValue> {
@@ -133,7 +205,9 @@ async fn run(evaluation: &Evaluation, runtime: Runtime, evaluator: &Evaluator) -
         |cells: &[Cell], progress: &Progress| drop(evaluator.report(&encode(&cells), &encode(progress)));
     match evaluation.run(runtime, &observer).await {
         Ok(results) => evaluator.finish(&encode(&results)),
-        Err(objections) => evaluator.refuse("approval_needed", &encode(&objections)),
+        Err(objections) => {
+            evaluator.refuse("approval_needed", &encode(&objections), Some(encode(evaluation.plan())))
+        }
     }
 }
 

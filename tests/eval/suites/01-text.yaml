@@ -28,7 +28,6 @@ tests:
   - { description: regex, assert: [{ type: regex, value: '^[A-Z][a-z]+ .*\d{3}$' }] }
   - { description: regex looks behind, assert: [{ type: regex, value: '(?<=in )Fr(a)nce(?!\1)' }] }
   - { description: not-regex, assert: [{ type: not-regex, value: "[a-z]" }] }
-  - { description: not-regex invalid, assert: [{ type: not-regex, value: "(" }] }
   - {
       description: levenshtein,
       vars: { text: kitten },

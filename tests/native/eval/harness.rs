@@ -1,10 +1,15 @@
 //! An evaluation on the fake host. The catalog has the vendors `a` and `b`, and their models `ma` and `mb`.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
+use std::future::ready;
+use std::rc::Rc;
 
-use fairlead::catalog::{Catalog, Presets};
-use fairlead::eval::{Evaluation, Files, Results, Runtime, Surroundings};
-use fairlead::host::Cancellation;
+use fairlead::eval::{
+    AnswerStore, EndpointRequest, EndpointResponse, Endpoints, Evaluation, Files, Results, Runtime,
+    Surroundings,
+};
+use fairlead::host::{Answer, Cancellation};
 use fairlead::json::decode_str;
 use serde_json::{Value, json};
 
@@ -18,10 +23,49 @@ pub struct Bench {
     pub cancellation: Cancellation,
     /// The size of each batch of cells, and when it came.
     pub batches: RefCell<Vec<(usize, u64)>>,
+    pub app: Rc<App>,
+    pub cache: Option<Rc<MemoryStore>>,
+    files: Folder,
+}
+
+/// An application behind the `http` provider. It gives its queued responses, and then repeats each request.
+#[derive(Default)]
+pub struct App {
+    pub requests: RefCell<Vec<Value>>,
+    pub responses: RefCell<Vec<(u16, &'static str)>>,
+}
+
+impl Endpoints for App {
+    fn fetch(&self, request: &EndpointRequest) -> Answer<EndpointResponse> {
+        self.requests.borrow_mut().push(json!(request));
+        let mut queued = self.responses.borrow_mut();
+        let echo = json!({ "got": request }).to_string();
+        let (status, body) = if queued.is_empty() { (200, echo.as_str()) } else { queued.remove(0) };
+        let body = body.to_owned();
+        Box::pin(ready(Ok(EndpointResponse { status, body, ..Default::default() })))
+    }
+}
+
+#[derive(Default)]
+pub struct MemoryStore(pub RefCell<HashMap<String, String>>);
+
+impl AnswerStore for MemoryStore {
+    fn get(&self, key: &str) -> Answer<Option<String>> {
+        Box::pin(ready(Ok(self.0.borrow().get(key).cloned())))
+    }
+
+    fn set(&self, key: &str, value: String) -> Answer<()> {
+        self.0.borrow_mut().insert(key.into(), value);
+        Box::pin(ready(Ok(())))
+    }
+}
+
+#[derive(Clone, Default)]
+struct Folder {
     files: Vec<(String, Vec<u8>)>,
 }
 
-impl Files for Bench {
+impl Files for Folder {
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>, String> {
         Ok(self.files.iter().find(|(name, _)| name == path).map(|(_, bytes)| bytes.clone()))
     }
@@ -47,7 +91,7 @@ impl Bench {
     }
 
     pub fn file(mut self, path: &str, content: impl AsRef<[u8]>) -> Self {
-        self.files.push((path.into(), content.as_ref().into()));
+        self.files.files.push((path.into(), content.as_ref().into()));
         self
     }
 
@@ -58,21 +102,26 @@ impl Bench {
     /// A suite that is an object gets the prompt `{{ text }}` and the provider `echo`, unless it has its own.
     pub fn prepare(&self, suite: &Value) -> Result<Evaluation, String> {
         let text = suite.as_str().map_or_else(|| completed(suite.clone()).to_string(), String::from);
-        let catalog = Catalog::load(&self.catalog.to_string(), Presets::All).unwrap();
-        let host = self.world.host();
         let around = Surroundings {
-            files: self,
-            environment: &*host.environment,
-            allows_scripts: false,
+            host: self.world.host(),
+            files: Rc::new(self.files.clone()),
+            sandbox: None,
+            programs: None,
+            workbooks: None,
+            endpoints: Some(self.app.clone()),
+            cache: self.cache.clone().map(|store| store as Rc<dyn AnswerStore>),
+            only_plans: false,
             has_resolver: false,
         };
-        Evaluation::prepare(catalog, text.as_bytes(), &decode_str(&self.options.to_string()).unwrap(), around)
-            .map_err(|problems| {
+        let (catalog, options) = (self.catalog.to_string(), decode_str(&self.options.to_string()).unwrap());
+        self.world.block_on(Evaluation::prepare(&catalog, text.as_bytes(), options, around)).map_err(
+            |problems| {
                 let lines = problems.iter().map(|it| {
                     format!("{}:{}: {}", it.file.as_deref().unwrap_or(""), it.line.unwrap_or(0), it.message)
                 });
                 lines.collect::<Vec<_>>().join("\n")
-            })
+            },
+        )
     }
 
     pub fn refusal(&self, suite: Value) -> String {
@@ -86,8 +135,7 @@ impl Bench {
     /// None when a host needs approval.
     pub fn try_run(&self, suite: Value) -> Option<Results> {
         let evaluation = self.prepare(&suite).unwrap();
-        let (host, cancellation) = (self.world.host(), self.cancellation.clone());
-        let runtime = Runtime { host, services: Default::default(), cancellation, sandbox: None };
+        let runtime = Runtime { services: Default::default(), cancellation: self.cancellation.clone() };
         let note =
             |cells: &[_], _: &_| self.batches.borrow_mut().push((cells.len(), self.world.elapsed_ms()));
         let results = self.world.block_on(evaluation.run(runtime, &note));

@@ -7,7 +7,7 @@ fn what_is_not_supported_is_refused_by_name() {
     let asserting = |assertion| json!({ "tests": [{ "assert": [assertion] }] });
     let bench = Bench::new().file("p.py", "").file("t.xlsx", "");
     for (suite, message) in [
-        (asserting(json!({ "type": "not-python" })), "`not-python` is not supported"),
+        (asserting(json!({ "type": "not-ruby" })), "`not-ruby` is not supported"),
         (asserting(json!({ "type": "contain", "value": "a" })), "did you mean `contains`"),
         (
             asserting(json!({ "type": "assert-set", "assert": [{ "type": "bleu" }] })),
@@ -18,10 +18,21 @@ fn what_is_not_supported_is_refused_by_name() {
         (asserting(json!({ "type": "equals", "value": "a", "wieght": 2 })), "did you mean `weight`"),
         (asserting(json!({ "type": "regex", "value": "a" })), "need a `sandbox`"),
         (asserting(json!({ "type": "is-json", "value": { "type": "thing" } })), "the schema cannot be used"),
-        (asserting(json!({ "type": "contains", "value": "file://p.py" })), "`.py` files are not supported"),
+        (asserting(json!({ "type": "contains", "value": "file://p.py" })), "only the command line runs p.py"),
         (asserting(json!({ "$ref": "#/nowhere" })), "`#/nowhere` names nothing"),
-        (json!({ "providers": ["https://example.test/chat"] }), "`https` providers are not supported"),
-        (json!({ "providers": ["python:p.py"] }), "`python` providers are not supported"),
+        (json!({ "providers": ["wss://example.test/chat"] }), "`wss` providers are not supported"),
+        (json!({ "providers": ["python:p.py"] }), "only the command line runs p.py"),
+        (
+            json!({ "providers": [{ "id": "browser", "config": { "steps": [] } }] }),
+            "`browser` providers are not supported",
+        ),
+        (
+            json!({ "providers": [{ "id": "fal:x", "config": { "temprature": 1 } }] }),
+            "`fal` providers are not supported",
+        ),
+        (json!({ "providers": ["file://main.go:CallApi"] }), "`.go` providers are not supported"),
+        (json!({ "prompts": ["About {{ ticket }"] }), "`{{ ticket }` lacks its last brace"),
+        (json!({ "defaulttest": {} }), "did you mean `defaultTest`"),
         (json!({ "providers": ["openai:image:x"] }), "`openai:image` providers are not supported"),
         (json!({ "providers": ["mx"] }), "unknown model `mx`"),
         (
@@ -32,7 +43,7 @@ fn what_is_not_supported_is_refused_by_name() {
             json!({ "providers": [{ "id": "a:m", "config": { "passthrough": { "model": "x" } } }] }),
             "`model` is not supported",
         ),
-        (json!({ "prompts": ["file://p.py:make"] }), "`.py` prompts are not supported"),
+        (json!({ "prompts": ["file://p.py:make"] }), "only the command line runs p.py"),
         (json!({ "prompts": ["{{ a b }}"] }), "suite:1"),
         (json!({ "tests": "t.xlsx" }), "save the sheet as CSV"),
         (json!({ "tests": "https://docs.example.test/sheet" }), "`https://` is not supported"),
@@ -40,7 +51,7 @@ fn what_is_not_supported_is_refused_by_name() {
         (json!({ "tests": [] }), "no case to run"),
         (json!({ "tests": [{ "text": "a" }] }), "variables go under `vars`"),
         (json!({ "tests": [{ "providers": ["other"] }] }), "would never run"),
-        (json!({ "tests": [{ "options": { "storeOutputAs": "x" } }] }), "`storeOutputAs` is not supported"),
+        (json!({ "tests": [{ "options": { "transfrom": "x" } }] }), "did you mean `transform`"),
         (json!({ "redteam": {} }), "`redteam` is not supported"),
     ] {
         assert_has(&bench.refusal(suite), message);

@@ -69,7 +69,7 @@ fn a_file_that_could_be_misread_gets_its_cause_and_line() {
         (b"text,text\na,b\n", "two columns are named `text`"),
         (b"text,__expectde\na,b\n", "did you mean `__expected`"),
         (b"text,_expected\na,b\n", "did you mean `__expected`"),
-        (b"text,__expected\na,python: True\n", "cases.csv:2: the assertion `python` is not supported"),
+        (b"text,__expected\na,ruby: true\n", "cases.csv:2: the assertion `ruby` is not supported"),
         (b"text,__threshold\na,\"1,000\"\n", "`1,000` is not a plain number"),
         (b"text,__expected\n", "the file has no cases"),
     ] {

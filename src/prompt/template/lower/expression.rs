@@ -171,7 +171,13 @@ impl Lowering<'_> {
             Some(subject) => self.filtered(subject, captured)?,
             None => captured,
         };
-        let found = builtins::find(FILTERS, "filter", &self.name(filter.name));
+        let name = self.name(filter.name);
+        if (self.is_custom_filter)(&name) {
+            let operands =
+                [subject].into_iter().chain(self.arguments(&filter.args, parsed.span())?).collect();
+            return Ok(led(Operation::CustomFilter(name), operands, parsed.span()));
+        }
+        let found = builtins::find(FILTERS, "filter", &name);
         self.apply(found, subject, &filter.args, parsed.span())
     }
 

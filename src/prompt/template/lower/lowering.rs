@@ -15,6 +15,7 @@ pub struct Lowering<'a> {
     pub compiled: Compiled,
     /// The variables that the template has set by this point.
     pub bound: IndexSet<Name>,
+    pub is_custom_filter: &'a dyn Fn(&str) -> bool,
 }
 
 pub fn range(span: Span) -> Range<usize> {

@@ -1,0 +1,3 @@
+/** `#sandbox`: the text of thread.ts, bundled. It is empty outside Node. */
+declare const source: string;
+export default source;
