@@ -19,6 +19,9 @@ pub(super) trait Access {
         Ok(())
     }
 
+    /// The request's body has been freed, although its reply goes on.
+    fn release_body(&self) {}
+
     fn check_name(&self, name: &str) -> Result<(), ErrorResponse> {
         if self.may_name(name) {
             return Ok(());

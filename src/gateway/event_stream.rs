@@ -2,6 +2,7 @@
 
 use std::task::Poll;
 
+use super::access::Access;
 use super::exchange::HttpExchange;
 use crate::engine::{Framing, Opening, Sink};
 
@@ -18,6 +19,7 @@ pub(super) fn set_run_headers(run: &Opening, exchange: &mut HttpExchange) {
 
 pub(super) struct EventStream<'a, 'e> {
     pub exchange: &'a mut HttpExchange<'e>,
+    pub access: &'a dyn Access,
     pub is_open: bool,
 }
 
@@ -37,6 +39,10 @@ impl Sink for EventStream<'_, '_> {
 
     fn write(&mut self, chunk: &str) {
         self.exchange.responder.write(chunk.as_bytes());
+    }
+
+    fn release_request(&mut self) {
+        self.access.release_body();
     }
 
     fn poll_ready(&mut self, context: &mut std::task::Context) -> Poll<()> {

@@ -88,7 +88,7 @@ impl ModelHandler<'_, '_> {
 
     async fn run(&mut self, request: Request, stream: bool) -> Result<Finished, ErrorResponse> {
         let request = self.admit(request)?;
-        let mut sink = EventStream { exchange: self.exchange, is_open: false };
+        let mut sink = EventStream { exchange: self.exchange, access: self.access, is_open: false };
         let result = self.engine.run(self.context.clone(), Ok(request), stream.then_some(&mut sink)).await;
         let was_streamed = sink.is_open;
         if was_streamed {

@@ -30,6 +30,10 @@ use wasm_bindgen::JsValue;
 use crate::host::{Background, Host};
 
 /// Smaller than the default one, and a third faster on a request's many small allocations.
+///
+/// The Worker keeps the default. This one puts a stream's small, lasting allocations into whichever large
+/// gap was freed last, so the next prompt no longer fits there: 500 streams of 1 MB took 133 MB.
+#[cfg(not(feature = "worker"))]
 #[global_allocator]
 static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
 

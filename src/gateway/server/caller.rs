@@ -125,6 +125,10 @@ impl Access for Caller {
         Ok(())
     }
 
+    fn release_body(&self) {
+        self.permit.release();
+    }
+
     fn make_room(&self, bytes: usize) -> Result<(), ErrorResponse> {
         if self.permit.grow_to(bytes) {
             return Ok(());

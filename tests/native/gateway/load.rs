@@ -1,9 +1,11 @@
 use std::task::{Context, Waker};
 
 use fairlead::limits::REQUEST_BYTES;
+use futures_util::future::join_all;
 use serde_json::json;
 
 use super::front::{Ask, CHAT, Front, Reply};
+use crate::support::Served;
 
 const MIB: usize = 1024 * 1024;
 
@@ -50,4 +52,24 @@ fn an_upload_that_stalls_is_given_up() {
     let front = Front::new(json!({}));
     assert_eq!(front.ask(Ask::upload(30 * MIB)).status, 499);
     assert_eq!(front.world.elapsed_ms(), 120_000);
+}
+
+#[test]
+fn a_stream_counts_until_its_first_content_and_no_longer() {
+    // Each is a second after the last, and any two are more than an isolate holds.
+    let statuses = |first_content_ms: u64| {
+        let front = Front::new(json!({}));
+        let mut served = Served::stream(&["one", "two"]).after(first_content_ms);
+        served.chunks[1].0 = 5000;
+        front.world.serve("a", [served]);
+        let ask =
+            Ask::chat(CHAT, json!({ "stream": true })).header("content-length", &(30 * MIB).to_string());
+        let send = async |delay_ms| {
+            front.world.host().clock.sleep(delay_ms).await;
+            front.answer(ask.clone()).await.status
+        };
+        front.world.block_on(join_all([0, 1000, 2000].map(send)))
+    };
+    assert_eq!(statuses(500), [200, 200, 200]);
+    assert_eq!(statuses(1500), [200, 503, 200]);
 }
