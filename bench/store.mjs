@@ -38,9 +38,11 @@ function fill(gateway, body, from, to) {
       UPDATE rollups SET runs = runs + ${(to - from) / SHARDS / groups / DAYS}`);
     const id = `printf('run_%012x%016x', ${start} + i * ${(DAYS * DAY_MS) / 1_000_000}, i)`;
     const facet = `1000 + i / ${SHARDS} % ${groups} + iif(i % 97, 0, ${groups})`;
-    const insert = `INSERT INTO runs SELECT ${id}, 0, ${facet}, NULL, NULL, 0, json_set(?, '$.id', ${id}) FROM n`;
+    const position = `(${start} + i * ${(DAYS * DAY_MS) / 1_000_000}) * 2048`;
+    const row = `${position}, ${id}, 0, ${facet}, NULL, NULL, 0, NULL, json_set(?, '$.id', ${id})`;
+    const insert = `INSERT INTO runs SELECT ${row} FROM n`;
     db.prepare(`${numbers(from + shard++, to, SHARDS)} ${insert}`).run(body);
-    db.exec("COMMIT");
+    db.exec("UPDATE metadata SET counted_through = (SELECT max(position) FROM runs); COMMIT");
   });
   assert.equal(shard, SHARDS);
 }

@@ -4,6 +4,7 @@
 
 mod admin;
 mod auth;
+mod backlog;
 mod caller;
 mod cors;
 mod dispatch;

@@ -4,12 +4,13 @@
 //! background, so the round trips that an isolate makes do not grow with its traffic.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
-use futures_util::future::{join, join_all};
+use futures_util::future::{join, join_all, join3};
 use indexmap::IndexMap;
 
+use super::backlog::Backlog;
 use super::memory::MemoryLimiter;
 use super::runtime::Runtime;
 use super::shards::Shards;
@@ -51,6 +52,7 @@ pub(super) struct Outbox {
     /// When the request that will send what is pending is due to do so.
     due_at: Cell<Option<u64>>,
     retry_memory: Rc<MemoryLimiter>,
+    backlog: Backlog,
     /// Random, to tell this isolate from the others.
     isolate_id: OnceCell<u32>,
     sequence: Cell<u64>,
@@ -65,6 +67,7 @@ impl Outbox {
             pending: RefCell::default(),
             due_at: Cell::default(),
             retry_memory: MemoryLimiter::new(RETRIED_BYTES),
+            backlog: Backlog::default(),
             isolate_id: OnceCell::new(),
             sequence: Cell::default(),
         }
@@ -83,7 +86,7 @@ impl Outbox {
         runtime.host.background.spawn(Box::pin(async move {
             sender.host.clock.sleep(GATHER_MS).await;
             outbox.due_at.set(None);
-            join(outbox.save(&sender), outbox.export(&sender)).await;
+            join3(outbox.save(&sender), outbox.backlog.retry(&sender), outbox.export(&sender)).await;
         }));
     }
 
@@ -97,15 +100,23 @@ impl Outbox {
     }
 
     async fn save_batch(&self, runtime: &Runtime, shard: u32, batch: Batch) {
-        let bytes = batch.bytes();
-        for save in batch.into_saves() {
-            let id = Save::id_at(runtime.now_ms()) + &self.id_suffix(runtime);
-            let save = Save { id, retention_days: self.retention_days, ..save };
+        let mut saves = batch.into_saves();
+        for save in &mut saves {
+            save.id = Save::id_at(runtime.now_ms()) + &self.id_suffix(runtime);
+            save.retention_days = self.retention_days;
+        }
+        let bytes = saves.iter().map(Save::bytes).sum();
+        let mut saves = VecDeque::from(saves);
+        while let Some(save) = saves.front() {
             let send = || runtime.call_within(TIMEOUT_MS, ObjectId::Records(shard), save.clone());
             if let Err(why) = self.with_retries(runtime, bytes, send).await {
-                let message = format!("some runs and audit events were not saved: {why}");
+                // Once one does not fit, the later ones are no use: a run must not be saved without its parts.
+                let is_kept = saves.into_iter().all(|save| self.backlog.keep(shard, save));
+                let fate = if is_kept { "they will be tried again" } else { "they are lost" };
+                let message = format!("some runs and audit events were not saved: {why}; {fate}");
                 return runtime.log(Severity::Error, "records", message);
             }
+            saves.pop_front();
         }
     }
 

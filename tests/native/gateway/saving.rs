@@ -68,3 +68,18 @@ fn a_long_run_is_saved_as_running_and_kept_alive() {
     assert_eq!(saves.iter().flat_map(|save| &save.alive).count(), 2);
     assert_eq!(front.admin("/stats")["total"]["runs"], 1);
 }
+
+#[test]
+fn runs_outlast_an_outage_of_the_store() {
+    let front = recording();
+    front.storage.outage.set(Some(Outage::Failing));
+    for _ in 0..10 {
+        front.ask(Ask::hello());
+        front.world.advance(60_000);
+    }
+    front.storage.outage.set(None);
+    front.ask(Ask::hello());
+    front.world.advance(60);
+    assert_eq!(front.admin("/stats")["total"]["runs"], 11);
+    assert_eq!(front.admin("/audit")["data"].as_array().unwrap().len(), 11);
+}

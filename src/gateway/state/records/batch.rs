@@ -41,6 +41,15 @@ impl Save {
     pub fn id_at(at_ms: u64) -> String {
         format!("{at_ms:012x}")
     }
+
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        const OVERHEAD: usize = 512;
+        let runs = self.runs.iter().map(|run| run.body.len());
+        let parts = self.parts.iter().map(|part| part.text.len());
+        let events = self.events.iter().map(|event| event.body.len());
+        OVERHEAD + runs.chain(parts).chain(events).sum::<usize>()
+    }
 }
 
 /// A piece of a record that holds message text or is too large to list.
@@ -58,16 +67,17 @@ pub struct Batch {
     full: Vec<Save>,
     current: Save,
     current_bytes: usize,
-    total_bytes: usize,
 }
 
 impl Batch {
     pub fn add_run(&mut self, record: &RunRecord, revision: u64) {
         let summary = &record.summary;
         let (listed, whole) = encode_record(record);
+        let is_running = summary.status == Status::Running;
+        // Parts have no revision, so a late save of a running run would write over those of its end.
         let parts = match whole {
-            Some(whole) => self.add_parts(&summary.id, &whole),
-            None => 0,
+            Some(whole) if !is_running => self.add_parts(&summary.id, &whole),
+            _ => 0,
         };
         let facet = Log::Runs.facet(&[
             record.agent_id.as_deref(),
@@ -80,7 +90,6 @@ impl Batch {
             record.budget.as_deref(),
             Some(record.kind.as_str()),
         ]);
-        let is_running = summary.status == Status::Running;
         self.with_room(listed.len()).runs.push(RunRow {
             id: summary.id.clone(),
             revision,
@@ -127,11 +136,6 @@ impl Batch {
         self.current.rejections.extend(rejections);
     }
 
-    /// About how much memory the batch takes.
-    pub fn bytes(&self) -> usize {
-        self.total_bytes
-    }
-
     /// The saves must be made in this order, so that a run's parts are there before the run is.
     pub fn into_saves(mut self) -> Vec<Save> {
         self.full.push(self.current);
@@ -161,7 +165,6 @@ impl Batch {
             self.current_bytes = 0;
         }
         self.current_bytes += bytes;
-        self.total_bytes += bytes;
         &mut self.current
     }
 }

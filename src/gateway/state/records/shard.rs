@@ -99,11 +99,8 @@ impl Shard {
         }
         let Some(days) = metadata.retention_days else { return Ok(None) };
         self.catch_up(sql, metadata, now_ms)?;
-        // No save is repeated after this long.
-        sql.execute(
-            "DELETE FROM batches WHERE id < ?",
-            &values![Save::id_at(now_ms.saturating_sub(HOUR_MS))],
-        )?;
+        // An id is needed only while its save may be repeated.
+        sql.execute("DELETE FROM batches WHERE id < ?", &values![Save::id_at(days_before(now_ms, 1))])?;
 
         let cutoff_ms = days_before(now_ms, days);
         runs::delete_older(sql, cutoff_ms, DELETED_AT_ONCE)?;
