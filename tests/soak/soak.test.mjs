@@ -1,9 +1,11 @@
-// Good requests among bad input, provider faults and disconnects, all on loopback. `make soak` runs it
-// for ten minutes. SOAK_SECONDS, SOAK_RATE (scenarios a second) and SOAK_SEED change a run.
+// Good requests among agent-sized prompts, long silences, bad input, provider faults and disconnects, with
+// a restart of the gateway in the middle, all on loopback. `make soak` runs it for ten minutes.
+// SOAK_SECONDS, SOAK_RATE (scenarios a second) and SOAK_SEED change a run.
 import assert from "node:assert/strict";
 import { request } from "node:http";
 import { Readable } from "node:stream";
 import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { createEngine } from "fairlead";
 import { eventually, startGateway } from "../support/gateway.mjs";
 import { startProvider } from "../support/provider.mjs";
@@ -11,6 +13,9 @@ import { catalogFor, drive, REPLY_MICRO_USD, traffic } from "./traffic.mjs";
 
 const { SOAK_SECONDS = 3, SOAK_RATE = 20, SOAK_SEED = 1 } = process.env;
 const pace = { seconds: Number(SOAK_SECONDS), perSecond: Number(SOAK_RATE) };
+
+/** In a long soak, long enough for the gateway to send its head and several keep-alives. */
+const silenceMs = Math.min(45_000, (pace.seconds * 1000) / 3);
 
 // Every rate is a whole number of millionths of a dollar, so these compare exactly.
 const micro = (usd) => Math.round(usd * 1e6);
@@ -24,23 +29,73 @@ function seededPick(state) {
 
 /** Like `gateway.post`, but the signal's reason says how the connection ends, which `fetch` cannot. */
 function postAndLeave(gateway, path, body, signal) {
+  signal.throwIfAborted();
   const headers = { authorization: `Bearer ${gateway.key}` };
   const call = request(gateway.url + path, { method: "POST", headers, agent: false }).end(body);
   signal.onabort = () => (signal.reason === "reset" ? call.socket.resetAndDestroy() : call.destroy());
   return new Promise((resolve, reject) => {
-    call.on("response", (reply) => resolve({ body: Readable.toWeb(reply) })).on("error", reject);
+    call
+      .on("response", (reply) => resolve({ status: reply.statusCode, body: Readable.toWeb(reply) }))
+      .on("error", reject);
   });
 }
 
-/** `start(catalog)` gives `send`, and `books`: the budget, and what the records say was spent. */
+/** A gateway that can be restarted under traffic. Its clients retry what it refuses meanwhile, as SDKs do. */
+function restartable(gateway) {
+  const inFlight = new Set();
+  let restarting;
+  let restarts = 0;
+
+  async function sendOnce(path, body, signal) {
+    if (signal) return postAndLeave(gateway, path, body, signal);
+    const reading = gateway.post(path, body).then(async (reply) => new Response(await reply.text(), reply));
+    inFlight.add(reading);
+    return reading.finally(() => inFlight.delete(reading));
+  }
+
+  async function send(path, body, signal) {
+    const restartsBefore = restarts;
+    const [outcome] = await Promise.allSettled([sendOnce(path, body, signal)]);
+    // A broken reply is `terminated`, and is never excused: the drain must let it finish.
+    const wasRefused =
+      outcome.value?.status === 503 || (outcome.reason && outcome.reason.message !== "terminated");
+    if (wasRefused && (restarting || restarts > restartsBefore)) {
+      await restarting;
+      return send(path, body, signal);
+    }
+    if (outcome.reason) throw outcome.reason;
+    return outcome.value;
+  }
+
+  /** Everything in flight finishes, apart from `endless`, which must be ended with an error. */
+  async function restart(endless) {
+    const outlasting = await gateway.post("/v1/chat/completions", endless);
+    restarting = (async () => {
+      const stopped = gateway.stop(600_000);
+      await eventually(async () => assert.equal((await fetch(`${gateway.url}/readyz`)).status, 503));
+      await Promise.allSettled(inFlight);
+      await Promise.all([stopped, gateway.stop(0)]);
+      await gateway.start();
+    })();
+    await restarting;
+    restarting = undefined;
+    restarts += 1;
+    assert.match(await outlasting.text(), /shutting_down/);
+  }
+  return { send, restart };
+}
+
+/** `start(catalog)` gives `send`, perhaps `restart`, and `books`: the budget, and what the records say was spent. */
 async function soak(t, start) {
   const provider = await startProvider();
   t.after(() => provider.close());
-  const { send, books } = await start(catalogFor(provider));
+  const { send, restart, books } = await start(catalogFor(provider));
   const pick = seededPick(Number(SOAK_SEED));
-  const { scenarios, played } = traffic(provider, send, pick);
+  const { scenarios, played, endless } = traffic(provider, send, pick, silenceMs);
 
-  const { counts, failures } = await drive(scenarios, pick, pace);
+  const restarting = restart && sleep((pace.seconds * 1000) / 2).then(() => restart(endless));
+  const [{ counts, failures }] = await Promise.all([drive(scenarios, pick, pace), restarting]);
+  const calls = Object.values(played).reduce((sum, count) => sum + count);
   t.diagnostic(`scenarios: ${JSON.stringify(counts)}`);
   t.diagnostic(`provider calls: ${JSON.stringify(played)}`);
   assert.deepEqual(failures, []);
@@ -50,7 +105,7 @@ async function soak(t, start) {
     assert.equal(budget.reservedUsd, 0);
     assert.equal(micro(budget.spentUsd) - micro(budget.estimatedUsd), played.whole * REPLY_MICRO_USD);
     assert.equal(micro(recordedUsd), micro(budget.spentUsd));
-    assert.ok(attempts >= provider.requests.length, "a call to the provider was not recorded");
+    assert.ok(attempts >= calls, "a call to the provider was not recorded");
     return { budget };
   });
   t.diagnostic(`spent $${budget.spentUsd}, of which $${budget.estimatedUsd} is estimated for cut calls`);
@@ -67,8 +122,7 @@ describe(`${pace.seconds} s of mixed traffic fails no good request, leaks nothin
       const gateway = await startGateway({ catalog });
       t.after(() => gateway.close());
       return {
-        send: (path, body, signal) =>
-          signal ? postAndLeave(gateway, path, body, signal) : gateway.post(path, body),
+        ...restartable(gateway),
         async books() {
           const { total } = await gateway.admin("/stats");
           assert.deepEqual((await gateway.admin("/runs?status=running")).data, []);

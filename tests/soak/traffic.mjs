@@ -40,6 +40,11 @@ const BAD_BODIES = [
   ['{"model": "nobody", "max_tokens": 1, "messages": [{"role": "user", "content": "x"}], "input": "x"}', 404],
 ];
 
+/** What a coding agent sends with every turn: files and tool output, with quotes and line breaks to escape. */
+const AGENT_CONTEXTS = [100_000, 400_000, 1_000_000].map((bytes) =>
+  'const é = read("src/main.ts");\n'.repeat(bytes / 35),
+);
+
 /** Each protocol has a steady route, one that fails over to it, and one that cannot fail over. */
 export function catalogFor(provider) {
   const catalog = { vendors: {}, models: {}, routes: {}, budgets: { soak: { ceilingUsd: 1000 } } };
@@ -53,8 +58,12 @@ export function catalogFor(provider) {
 }
 
 /** `send(path, body, signal)` resolves to a Response. `pick` chooses from a list. */
-export function traffic(provider, send, pick) {
+export function traffic(provider, send, pick, silenceMs) {
   const played = { whole: 0 };
+  const silences = {
+    thinking: { delayMs: silenceMs },
+    pausing: { paceMs: silenceMs / 3 },
+  };
   const arrivals = new Map();
   let serial = 0;
 
@@ -62,22 +71,24 @@ export function traffic(provider, send, pick) {
     const [, token, script] = /(token\d+x) (\w+)/.exec(request.text);
     const steady = (request.body.model ?? request.path).includes("steady");
     const name = steady ? "whole" : script;
+    // Ten minutes of large requests would fill the memory.
+    provider.requests.length = 0;
     played[name] = (played[name] ?? 0) + 1;
     arrivals.get(token)?.(request);
-    return { text: [token, " and", " more"], ...SCRIPTS[name] };
+    return { text: [token, " and", " more"], ...SCRIPTS[name], ...silences[script] };
   });
 
-  function ask(model, script, stream, signal) {
+  function ask(model, script, { stream, signal, context = "" }) {
     const token = `token${++serial}x`;
     const client = pick(CLIENTS);
-    const input = [{ role: "user", content: `${token} ${script}` }];
+    const input = [{ role: "user", content: `${token} ${script} ${context}` }];
     const body = JSON.stringify({ model, stream, [client.input]: input, [client.limit]: 64 });
     return { token, client, reply: send(client.path, body, signal) };
   }
 
-  async function expectAnswer(model, script) {
+  async function expectAnswer(model, script, context) {
     const stream = pick([false, true]);
-    const { token, client, reply } = ask(model, script, stream);
+    const { token, client, reply } = ask(model, script, { stream, context });
     const response = await reply;
     const text = await response.text();
     const about = `${client.path} to ${model}, ${script}: ${text}`;
@@ -88,6 +99,17 @@ export function traffic(provider, send, pick) {
 
   const scenarios = {
     good: () => expectAnswer(`steady-${pick(protocols)}`, "whole"),
+
+    agent: () => expectAnswer(`steady-${pick(protocols)}`, "whole", pick(AGENT_CONTEXTS)),
+
+    // Gemini's stream has the fewest events to pause between.
+    silence: () =>
+      expectAnswer(
+        ...pick([
+          [`steady-${pick(protocols)}`, "thinking"],
+          ["steady-gemini", "pausing"],
+        ]),
+      ),
 
     async failover() {
       const route = `failover-${pick(protocols)}`;
@@ -105,7 +127,9 @@ export function traffic(provider, send, pick) {
     },
 
     async cutStream() {
-      const { token, client, reply } = ask(`doomed-${pick(protocols)}`, pick(Object.keys(LATE_FAULTS)), true);
+      const { token, client, reply } = ask(`doomed-${pick(protocols)}`, pick(Object.keys(LATE_FAULTS)), {
+        stream: true,
+      });
       const response = await reply;
       const text = await response.text();
       // On a busy machine a reset can overtake the first content, and then there is no stream.
@@ -118,7 +142,7 @@ export function traffic(provider, send, pick) {
       const leaving = new AbortController();
       const script = pick(Object.keys(HOLDS));
       const stream = script !== "silent" || pick([false, true]);
-      const { token, reply } = ask(`doomed-${pick(protocols)}`, script, stream, leaving.signal);
+      const { token, reply } = ask(`doomed-${pick(protocols)}`, script, { stream, signal: leaving.signal });
       reply.catch(() => {});
       const request = await new Promise((resolve) => arrivals.set(token, resolve));
       arrivals.delete(token);
@@ -128,12 +152,19 @@ export function traffic(provider, send, pick) {
       await request.closed;
     },
   };
-  return { scenarios, played };
+  /** A request that only a shutdown ends. */
+  const endless = JSON.stringify({
+    model: "doomed-anthropic",
+    stream: true,
+    max_tokens: 64,
+    messages: [{ role: "user", content: "token0x stalled" }],
+  });
+  return { scenarios, played, endless };
 }
 
 /** Starts scenarios at a steady rate until the time is up. Resolves to their counts and failures. */
 export async function drive(scenarios, pick, { seconds, perSecond }) {
-  const [MAX_IN_FLIGHT, MAX_FAILURES, PATIENCE_MS] = [32, 20, 60_000];
+  const [MAX_IN_FLIGHT, MAX_FAILURES, PATIENCE_MS] = [200, 20, 180_000];
   const names = Object.keys(scenarios);
   const mix = [...names, "good", "good", "good"];
   const counts = Object.fromEntries(names.map((name) => [name, 0]));
