@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use super::{Capabilities, Price, Vendor, rules};
+use super::{Capabilities, Price, Vendor, pattern, rules};
 use crate::chat::ModelKind;
 use crate::json::decode_str;
 
@@ -93,6 +93,15 @@ pub(super) fn lists(vendor: &Vendor, api_name: &str) -> bool {
     let mut own =
         sections(PRICES).filter(|(presets, _)| presets.split(' ').next() == vendor.preset.as_deref());
     own.any(|(_, rows)| find(rows, api_name).is_some())
+}
+
+/// Whether this vendor's table has the name or, for a pattern, any name that matches.
+pub(super) fn sells(vendor: &Vendor, name: &str) -> bool {
+    if !pattern::is_pattern(name) {
+        return price_row(vendor, name).is_some();
+    }
+    let is_own = |model: &&BuiltInModel| Some(model.vendor) == vendor.preset.as_deref();
+    built_in_models().iter().filter(is_own).any(|model| pattern::capture(name, model.api_name).is_some())
 }
 
 fn price_row(vendor: &Vendor, api_name: &str) -> Option<&'static str> {

@@ -139,9 +139,14 @@ impl Catalog {
         if name.split_once('/').is_some_and(|(prefix, _)| is_vendor(prefix)) {
             return Vec::new();
         }
+        // A pattern in a route's list is a model only so that the route's candidates can be inspected.
+        let mut bound = self.prompts.values().flat_map(|prompt| &prompt.bindings);
+        if pattern::is_pattern(name) && !bound.any(|binding| binding.model == name) {
+            return Vec::new();
+        }
         let listed = self.vendors.values().take(self.listed_vendors);
         let (mut sellers, resellers): (Vec<_>, Vec<_>) = listed
-            .filter(|vendor| vendor.script.is_none() && builtin::facts(vendor, name).price.is_some())
+            .filter(|vendor| builtin::sells(vendor, name))
             .partition(|vendor| vendor.preset.as_deref().is_some_and(|preset| MAKERS.contains(&preset)));
         sellers.extend(resellers);
         sellers

@@ -36,6 +36,8 @@ pub struct Budget {
     pub period: Period,
     /// Per agent and period.
     pub agent_tokens: Option<u64>,
+    /// Each call reserves its worst case.
+    pub strict: bool,
 }
 
 words! {

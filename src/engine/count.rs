@@ -86,7 +86,7 @@ impl CountCall {
 }
 
 impl Call for CountCall {
-    fn demand(&self, _offering: &Offering) -> Option<Result<Demand, String>> {
+    fn demand(&self, _offering: &Offering) -> Option<Demand> {
         None
     }
 

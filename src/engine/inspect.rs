@@ -10,7 +10,7 @@ use super::request::{Input, Request};
 use super::run::{Lineage, Run};
 use super::selection::{Selector, candidates};
 use super::services::Context;
-use crate::catalog::Prompt;
+use crate::catalog::{Prompt, is_pattern};
 use crate::chat::{Error, Message, ModelKind};
 use crate::govern::reasoning_requests;
 use crate::json::Json;
@@ -126,7 +126,10 @@ impl Engine {
                 available: access != Access::Missing,
                 needs_key: access != Access::Keyless,
                 api_key_env: offering.vendor.api_key_env.clone(),
-                priced: offering.price.is_some() || run.plan.settings.default_pricing.is_some(),
+                // A pattern has the price of whichever model it comes to name.
+                priced: offering.price.is_some()
+                    || is_pattern(&offering.model)
+                    || run.plan.settings.default_pricing.is_some(),
             });
         }
         Ok(inspected)

@@ -10,7 +10,7 @@ use super::request::prompt_named;
 use super::services::Context;
 use crate::catalog::{Budget, Catalog, CatalogError, Prompt};
 use crate::chat::Error;
-use crate::govern::{BudgetStatus, Counters, Ledger, MemoryLedger};
+use crate::govern::{BudgetStatus, Counters, Ledger, MemoryLedger, PromptCaches};
 use crate::json::suggestion;
 use crate::prompt::Templates;
 use crate::select::{Circuits, Cooldowns};
@@ -29,6 +29,7 @@ pub struct Engine {
     pub(super) tokens: TokenCache,
     pub(super) scripts: ScriptState,
     pub(super) counters: RefCell<Counters>,
+    pub(super) prompt_caches: PromptCaches,
     ledger: Rc<dyn Ledger>,
     logged_warnings: RefCell<IndexSet<String>>,
 }
@@ -46,6 +47,7 @@ impl Engine {
             tokens: TokenCache::default(),
             scripts: ScriptState::default(),
             counters: RefCell::default(),
+            prompt_caches: PromptCaches::default(),
             ledger: Rc::new(MemoryLedger::default()),
             logged_warnings: RefCell::default(),
         }))

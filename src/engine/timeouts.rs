@@ -5,12 +5,10 @@ use std::task::{Context, Poll, ready};
 
 use crate::catalog::Prompt;
 use crate::chat::{Bound, Error, ErrorClass};
-use crate::govern::LEASE_MS;
 use crate::host::{Cancellation, Clock, Task};
 
 /// How long a host's hook or ledger may take to answer.
 pub const HOST_TIMEOUT_MS: u64 = 30_000;
-const RENEWAL_MS: u64 = LEASE_MS / 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Deadline {
@@ -33,8 +31,6 @@ pub struct Timeouts {
     prompt: Option<Rc<Prompt>>,
     /// Indexed by `Bound`.
     limits: [Option<(Bound, Deadline)>; 4],
-    /// When next to renew the call's reservations, and how.
-    renewal: Option<(u64, Box<dyn Fn()>)>,
     timer: Option<(u64, Task<'static, ()>)>,
     /// When the last timer was due. A Worker's clock can lag behind its timers.
     reached: u64,
@@ -47,8 +43,7 @@ impl Timeouts {
         prompt: Option<Rc<Prompt>>,
         deadline: Option<Deadline>,
     ) -> Self {
-        let mut timeouts =
-            Self { clock, cancellation, prompt, limits: [None; 4], renewal: None, timer: None, reached: 0 };
+        let mut timeouts = Self { clock, cancellation, prompt, limits: [None; 4], timer: None, reached: 0 };
         timeouts.put(Bound::Deadline, deadline);
         timeouts
     }
@@ -56,10 +51,6 @@ impl Timeouts {
     /// Starts, restarts or (with None) lifts a limit.
     pub fn limit(&mut self, bound: Bound, length_ms: Option<u64>) {
         self.put(bound, length_ms.map(|length_ms| Deadline::after(self.now(), length_ms)));
-    }
-
-    pub fn renew_with(&mut self, renew: Box<dyn Fn()>) {
-        self.renewal = Some((self.now() + RENEWAL_MS, renew));
     }
 
     /// Fails if the work is cancelled or a limit has passed.
@@ -108,8 +99,7 @@ impl Timeouts {
             return Poll::Ready(reason.clone());
         }
         loop {
-            let limits = self.limits.iter().flatten().map(|(_, limit)| limit.at);
-            let Some(next) = limits.chain(self.renewal.as_ref().map(|(at, _)| *at)).min() else {
+            let Some(next) = self.limits.iter().flatten().map(|(_, limit)| limit.at).min() else {
                 return Poll::Pending;
             };
             // A timer that is due too early is left to fire, since replacing one costs a call to the host.
@@ -123,13 +113,6 @@ impl Timeouts {
             self.timer = None;
             if let Err(error) = self.check() {
                 return Poll::Ready(error);
-            }
-            let now = self.now();
-            if let Some((at, renew)) = &mut self.renewal
-                && *at <= now
-            {
-                *at = now + RENEWAL_MS;
-                renew();
             }
         }
     }

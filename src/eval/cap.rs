@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use crate::catalog::{Budget, Period};
 use crate::chat::Money;
 use crate::engine::RunResult;
-use crate::govern::{BudgetStatus, Charge, Hold, Ledger, MemoryLedger, Verdict};
+use crate::govern::{Admission, BudgetStatus, Charge, Hold, Ledger, MemoryLedger};
 use crate::host::{Answer, Cancellation};
 
 const NAME: &str = "the evaluation's spending cap";
@@ -29,7 +29,13 @@ pub struct Cap {
 
 impl Cap {
     pub fn budget_of(ceiling: Money) -> Rc<Budget> {
-        Rc::new(Budget { name: NAME.into(), ceiling, period: Period::Total, agent_tokens: None })
+        Rc::new(Budget {
+            name: NAME.into(),
+            ceiling,
+            period: Period::Total,
+            agent_tokens: None,
+            strict: true,
+        })
     }
 
     pub fn new(budget: Rc<Budget>, others: Option<Rc<dyn Ledger>>) -> Self {
@@ -75,7 +81,7 @@ impl Cap {
 }
 
 impl Ledger for Cap {
-    fn reserve(&self, hold: &Hold, now_ms: u64) -> Answer<Verdict> {
+    fn reserve(&self, hold: &Hold, now_ms: u64) -> Answer<Admission> {
         if hold.budget != NAME {
             return self.others.reserve(hold, now_ms);
         }
@@ -87,7 +93,7 @@ impl Ledger for Cap {
             self.last_refused.set(amount);
             self.refused_holds.borrow_mut().push(hold.id.clone());
         }
-        Box::pin(ready(Ok(Verdict { granted, reason: (!granted).then(|| self.notice()) })))
+        Box::pin(ready(Ok(Admission { granted, reason: (!granted).then(|| self.notice()), busy: None })))
     }
 
     fn renew(&self, hold: &Hold, now_ms: u64) -> Answer<()> {

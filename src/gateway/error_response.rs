@@ -96,6 +96,7 @@ impl From<Error> for ErrorResponse {
             (InvalidRequest | ContextLength | Unknown, Some(413), _) => 413,
             (InvalidRequest | ContextLength | VendorValidation, ..) => 400,
             (BudgetExceeded, _, Some("ledger_unreachable")) => 503,
+            (BudgetExceeded, _, Some("budget_busy")) => 429,
             (BudgetExceeded, ..) => 402,
             (InvalidOutput | Refusal, ..) => 422,
             (RateLimit, ..) => 429,

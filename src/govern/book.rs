@@ -1,127 +1,73 @@
-//! One budget's arithmetic, shared by the ledger in memory and the durable one.
+//! The rules of one budget's ledger, without I/O. Every store keeps a [`Book`] and saves its changes.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
-use super::{BudgetStatus, Charge, Hold, LEASE_MS, Share, Verdict};
+use super::totals::{Balance, Totals};
+use super::{Account, Admission, BudgetStatus, Charge, Hold, Journal, LEASE_MS, Lease, Share, Spend, period};
 use crate::calendar::{self, DAY_MS};
 use crate::catalog::{Budget, Period};
-use crate::chat::Money;
-
-/// What a line of spend is about.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Scope {
-    Total,
-    Model(String),
-    Agent(String),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Spend {
-    pub amount: Money,
-    pub estimated: Money,
-    pub tokens: u64,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Lease {
-    pub hold: Hold,
-    /// The period in which it was reserved, and to which it is charged.
-    pub period: String,
-    pub expires_at: u64,
-    /// It ran out and was charged in full. It is kept for a day, for a late settlement.
-    pub lapsed: bool,
-}
-
-/// Is told of every change, so that a book can be restored. None is a deletion.
-pub trait Journal {
-    fn lease(&self, id: &str, lease: Option<&Lease>);
-
-    fn spend(&self, period: &str, scope: &Scope, spend: Option<&Spend>);
-}
-
-#[derive(Default)]
-struct Line {
-    spent: Spend,
-    reserved: Spend,
-}
 
 #[derive(Default)]
 pub struct Book {
-    lines: IndexMap<(String, Scope), Line>,
+    accounts: IndexMap<Account, Spend>,
     leases: IndexMap<String, Lease>,
+    /// Those of the period that was last asked about, kept up to date so that a reservation sums nothing.
+    totals: Option<Totals>,
     /// No lease expires before this.
     next_expiry: u64,
+    /// When past days are next merged into their months.
+    next_merge: u64,
     journal: Option<Box<dyn Journal>>,
 }
 
 impl Book {
-    pub fn restore(
-        spend: Vec<(String, Scope, Spend)>,
-        leases: Vec<Lease>,
-        journal: Box<dyn Journal>,
-    ) -> Self {
-        let mut book = Self { journal: Some(journal), ..Self::default() };
-        for (period, scope, spent) in spend {
-            book.lines.entry((period, scope)).or_default().spent = spent;
+    pub fn restore(accounts: Vec<(Account, Spend)>, leases: Vec<Lease>, journal: Box<dyn Journal>) -> Self {
+        Self {
+            accounts: accounts.into_iter().collect(),
+            leases: leases.into_iter().map(|lease| (lease.hold.id.clone(), lease)).collect(),
+            journal: Some(journal),
+            ..Self::default()
         }
-        for lease in leases {
-            if !lease.lapsed {
-                book.change_reserved(&lease, Spend::plus);
-            }
-            book.leases.insert(lease.hold.id.clone(), lease);
-        }
-        book
     }
 
-    pub fn reserve(&mut self, hold: &Hold, now_ms: u64) -> Verdict {
-        self.expire(now_ms);
-        if !self.leases.contains_key(&hold.id) {
-            let period = period_at(hold.period, now_ms).0;
-            if let Some(reason) = self.objection(hold, &period) {
-                return Verdict { granted: false, reason: Some(reason) };
-            }
-            let lease = Lease { hold: hold.clone(), period, expires_at: now_ms + LEASE_MS, lapsed: false };
-            self.change_reserved(&lease, Spend::plus);
-            self.keep(lease);
+    /// A second reservation of one hold is granted, and changes nothing.
+    pub fn reserve(&mut self, hold: &Hold, now_ms: u64) -> Admission {
+        self.catch_up(now_ms);
+        if self.leases.contains_key(&hold.id) {
+            return Admission::GRANTED;
         }
-        Verdict { granted: true, reason: None }
+        let admission = self.totals(hold.period, now_ms).admit(hold);
+        if admission.granted {
+            let period = calendar::day(now_ms);
+            self.add_lease(Lease {
+                hold: hold.clone(),
+                period,
+                expires_at: now_ms + LEASE_MS,
+                lapsed: false,
+            });
+        }
+        admission
     }
 
     pub fn renew(&mut self, id: &str, now_ms: u64) {
-        if let Some(lease) = self.leases.get(id).filter(|lease| !lease.lapsed) {
-            self.keep(Lease { expires_at: now_ms + LEASE_MS, ..lease.clone() });
+        let Some(lease) = self.leases.get_mut(id).filter(|lease| !lease.lapsed) else { return };
+        lease.expires_at = now_ms + LEASE_MS;
+        if let Some(journal) = &self.journal {
+            journal.lease(id, Some(lease));
         }
     }
 
     /// A second settlement of one hold does nothing.
     pub fn settle(&mut self, id: &str, charge: Charge) {
-        let Some(lease) = self.forget(id) else { return };
-        let estimated = if charge.estimated { charge.amount_usd } else { Money::ZERO };
-        let charge = Spend { amount: charge.amount_usd, estimated, tokens: charge.tokens };
-        if lease.lapsed {
-            self.change_spent(&lease, &|spent| spent.minus(lease.in_full()).plus(charge));
-            return;
-        }
-        self.change_reserved(&lease, Spend::minus);
-        if charge != Spend::default() {
-            self.change_spent(&lease, &|spent| spent.plus(charge));
-        }
+        let Some(lease) = self.remove_lease(id) else { return };
+        let already_charged = if lease.lapsed { lease.in_full() } else { Spend::default() };
+        self.change_spend(lease.account(), |spent| spent - already_charged + charge.into());
     }
 
     pub fn status(&mut self, budget: &Budget, now_ms: u64) -> BudgetStatus {
-        self.expire(now_ms);
-        let (period, resets_at) = period_at(budget.period, now_ms);
-        let (mut by_model, mut by_agent) = (IndexMap::new(), IndexMap::new());
-        for ((_, scope), line) in self.lines.iter().filter(|((at, _), _)| *at == period) {
-            let share = Share { spent_usd: line.spent.amount, tokens: line.spent.tokens };
-            match scope {
-                _ if line.spent == Spend::default() => None,
-                Scope::Total => None,
-                Scope::Model(model) => by_model.insert(model.clone(), share),
-                Scope::Agent(agent) => by_agent.insert(agent.clone(), share),
-            };
-        }
-        let (spent, reserved) = self.line(&period, Scope::Total);
+        self.catch_up(now_ms);
+        let Balance { spent, reserved } = self.totals(budget.period, now_ms).overall;
+        let period = period::name_at(budget.period, now_ms);
         BudgetStatus {
             name: budget.name.clone(),
             period: budget.period,
@@ -130,140 +76,136 @@ impl Book {
             reserved_usd: reserved.amount,
             remaining_usd: budget.ceiling.saturating_sub(spent.amount + reserved.amount),
             estimated_usd: spent.estimated,
-            resets_at,
-            by_model,
-            by_agent,
+            resets_at: period::end_at(budget.period, now_ms),
+            by_model: self.shares(&period, |account| account.model.as_ref()),
+            by_agent: self.shares(&period, |account| account.agent.as_ref()),
         }
     }
 
     pub fn reset(&mut self, period: Period, now_ms: u64) {
-        self.expire(now_ms);
-        let period = period_at(period, now_ms).0;
-        for ((_, scope), line) in self.lines.iter_mut().filter(|((at, _), _)| *at == period) {
-            line.spent = Spend::default();
-            self.journal.iter().for_each(|journal| journal.spend(&period, scope, None));
+        self.catch_up(now_ms);
+        let period = period::name_at(period, now_ms);
+        for account in self.accounts_where(|account| period::contains(&period, &account.period)) {
+            self.change_spend(account, |_| Spend::default());
         }
         // Their charge is gone, so a late settlement would have nothing to replace.
-        for id in self.lease_ids(&|lease| lease.lapsed && lease.period == period) {
-            self.forget(&id);
+        for id in self.leases_where(|lease| lease.lapsed && period::contains(&period, &lease.period)) {
+            self.remove_lease(&id);
+        }
+    }
+
+    /// Does what has fallen due. A book has no timer, so each call that is told the time begins with this.
+    fn catch_up(&mut self, now_ms: u64) {
+        if now_ms >= self.next_expiry {
+            self.expire_leases(now_ms);
+        }
+        if now_ms >= self.next_merge {
+            self.merge_past_days(now_ms);
         }
     }
 
     /// Charges in full each hold whose holder has stopped renewing it.
-    fn expire(&mut self, now_ms: u64) {
-        if now_ms < self.next_expiry {
-            return;
-        }
-        for id in self.lease_ids(&|lease| lease.expires_at <= now_ms) {
-            if let Some(lease) = self.forget(&id).filter(|lease| !lease.lapsed) {
-                self.change_reserved(&lease, Spend::minus);
-                self.change_spent(&lease, &|spent| spent.plus(lease.in_full()));
-                self.keep(Lease { lapsed: true, expires_at: now_ms + DAY_MS, ..lease });
+    fn expire_leases(&mut self, now_ms: u64) {
+        for id in self.leases_where(|lease| lease.expires_at <= now_ms) {
+            if let Some(lease) = self.remove_lease(&id).filter(|lease| !lease.lapsed) {
+                self.change_spend(lease.account(), |spent| spent + lease.in_full());
+                self.add_lease(Lease { lapsed: true, expires_at: now_ms + DAY_MS, ..lease });
             }
         }
         self.next_expiry = self.leases.values().map(|lease| lease.expires_at).min().unwrap_or(u64::MAX);
     }
 
-    fn objection(&self, hold: &Hold, period: &str) -> Option<String> {
-        let Hold { budget, ceiling_usd, amount_usd, tokens, .. } = hold;
-        let (spent, reserved) = self.line(period, Scope::Total);
-        if spent.amount + reserved.amount + *amount_usd > *ceiling_usd {
-            return Some(format!(
-                "budget `{budget}` cannot cover this call: it may cost {amount_usd}, and of {ceiling_usd}, {} is \
-                 spent and {} reserved",
-                spent.amount, reserved.amount
-            ));
+    /// Keeps the number of accounts small. Yesterday stays apart in case a clock steps back, and so does
+    /// any day that a lease may still be charged to.
+    fn merge_past_days(&mut self, now_ms: u64) {
+        let yesterday = calendar::day(now_ms.saturating_sub(DAY_MS));
+        let open: IndexSet<_> = self.leases.values().map(|lease| &lease.period).collect();
+        let is_past_day = |day: &String| day != period::month_of(day) && *day < yesterday;
+        for day in self.accounts_where(|it| is_past_day(&it.period) && !open.contains(&it.period)) {
+            let month = Account { period: period::month_of(&day.period).into(), ..day.clone() };
+            let moved = self.change_spend(day, |_| Spend::default());
+            self.change_spend(month, |spent| spent + moved);
         }
-        let (agent, allowed) = hold.agent_id.as_ref().zip(hold.agent_tokens)?;
-        let (spent, reserved) = self.line(period, Scope::Agent(agent.clone()));
-        let taken = spent.plus(reserved).tokens;
-        (taken.saturating_add(*tokens) > allowed).then(|| {
-            format!(
-                "budget `{budget}` cannot cover this call: it may use {tokens} tokens, and `{agent}` has used or \
-                 reserved {taken} of {allowed}"
-            )
+        self.next_merge = (now_ms / DAY_MS + 1) * DAY_MS;
+    }
+
+    fn totals(&mut self, period: Period, now_ms: u64) -> &Totals {
+        let period = period::name_at(period, now_ms);
+        self.totals.take_if(|totals| totals.period != period);
+        self.totals.get_or_insert_with(|| {
+            let mut totals = Totals::new(period);
+            for (account, spend) in &self.accounts {
+                totals.replace_spend(account, Spend::default(), *spend);
+            }
+            for lease in self.leases.values() {
+                totals.add_lease(lease);
+            }
+            totals
         })
     }
 
-    /// What is spent, and what is reserved.
-    fn line(&self, period: &str, scope: Scope) -> (Spend, Spend) {
-        self.lines
-            .get(&(period.to_owned(), scope))
-            .map(|line| (line.spent, line.reserved))
-            .unwrap_or_default()
+    fn shares(&self, period: &str, name_of: fn(&Account) -> Option<&String>) -> IndexMap<String, Share> {
+        let mut shares = IndexMap::<String, Share>::new();
+        for (account, spend) in &self.accounts {
+            if period::contains(period, &account.period)
+                && let Some(name) = name_of(account)
+            {
+                let share = shares.entry(name.clone()).or_default();
+                share.spent_usd += spend.amount;
+                share.tokens = share.tokens.saturating_add(spend.tokens);
+            }
+        }
+        shares
     }
 
-    fn lease_ids(&self, wanted: &dyn Fn(&Lease) -> bool) -> Vec<String> {
+    fn accounts_where(&self, wanted: impl Fn(&Account) -> bool) -> Vec<Account> {
+        self.accounts.keys().filter(|account| wanted(account)).cloned().collect()
+    }
+
+    fn leases_where(&self, wanted: impl Fn(&Lease) -> bool) -> Vec<String> {
         self.leases.values().filter(|lease| wanted(lease)).map(|lease| lease.hold.id.clone()).collect()
     }
 
-    fn keep(&mut self, lease: Lease) {
+    fn add_lease(&mut self, lease: Lease) {
         self.next_expiry = self.next_expiry.min(lease.expires_at);
-        self.journal.iter().for_each(|journal| journal.lease(&lease.hold.id, Some(&lease)));
+        if let Some(totals) = &mut self.totals {
+            totals.add_lease(&lease);
+        }
+        if let Some(journal) = &self.journal {
+            journal.lease(&lease.hold.id, Some(&lease));
+        }
         self.leases.insert(lease.hold.id.clone(), lease);
     }
 
-    fn forget(&mut self, id: &str) -> Option<Lease> {
+    fn remove_lease(&mut self, id: &str) -> Option<Lease> {
         let lease = self.leases.swap_remove(id)?;
-        self.journal.iter().for_each(|journal| journal.lease(id, None));
+        if let Some(totals) = &mut self.totals {
+            totals.remove_lease(&lease);
+        }
+        if let Some(journal) = &self.journal {
+            journal.lease(id, None);
+        }
         Some(lease)
     }
 
-    fn change_reserved(&mut self, lease: &Lease, change: fn(Spend, Spend) -> Spend) {
-        for scope in lease.scopes().filter(|scope| !matches!(scope, Scope::Model(_))) {
-            let line = self.lines.entry((lease.period.clone(), scope)).or_default();
-            line.reserved = change(line.reserved, lease.in_full());
+    /// Returns what the account held before. An account with nothing in it is not kept.
+    fn change_spend(&mut self, account: Account, change: impl FnOnce(Spend) -> Spend) -> Spend {
+        let before = self.accounts.get(&account).copied().unwrap_or_default();
+        let after = change(before);
+        let is_empty = after == Spend::default();
+        if let Some(totals) = &mut self.totals {
+            totals.replace_spend(&account, before, after);
         }
-    }
-
-    fn change_spent(&mut self, lease: &Lease, change: &dyn Fn(Spend) -> Spend) {
-        for scope in lease.scopes() {
-            let line = self.lines.entry((lease.period.clone(), scope.clone())).or_default();
-            line.spent = change(line.spent);
-            self.journal.iter().for_each(|journal| journal.spend(&lease.period, &scope, Some(&line.spent)));
+        if after != before
+            && let Some(journal) = &self.journal
+        {
+            journal.spend(&account, (!is_empty).then_some(&after));
         }
-    }
-}
-
-impl Lease {
-    fn in_full(&self) -> Spend {
-        Spend { amount: self.hold.amount_usd, estimated: self.hold.amount_usd, tokens: self.hold.tokens }
-    }
-
-    fn scopes(&self) -> impl Iterator<Item = Scope> {
-        let agent = self.hold.agent_id.clone().map(Scope::Agent);
-        [Scope::Total, Scope::Model(self.hold.model.clone())].into_iter().chain(agent)
-    }
-}
-
-impl Spend {
-    fn plus(self, other: Self) -> Self {
-        Self {
-            amount: self.amount + other.amount,
-            estimated: self.estimated + other.estimated,
-            tokens: self.tokens.saturating_add(other.tokens),
+        if is_empty {
+            self.accounts.swap_remove(&account);
+        } else {
+            self.accounts.insert(account, after);
         }
-    }
-
-    fn minus(self, other: Self) -> Self {
-        Self {
-            amount: self.amount.saturating_sub(other.amount),
-            estimated: self.estimated.saturating_sub(other.estimated),
-            tokens: self.tokens.saturating_sub(other.tokens),
-        }
-    }
-}
-
-/// The name of the period that holds `now_ms` (`total`, `2027-01`, `2027-01-02`), and when it ends.
-fn period_at(period: Period, now_ms: u64) -> (String, Option<u64>) {
-    let (mut name, today) = (calendar::day(now_ms), calendar::utc(now_ms));
-    let after = |days: u8| Some((now_ms / DAY_MS + u64::from(days)) * DAY_MS);
-    match period {
-        Period::Total => ("total".into(), None),
-        Period::Month => {
-            name.truncate("2027-01".len());
-            (name, after(today.month().length(today.year()) - today.day() + 1))
-        }
-        Period::Day => (name, after(1)),
+        before
     }
 }

@@ -1,11 +1,8 @@
 //! Where budgets are kept.
 
-use std::cell::RefCell;
-
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Book;
 use crate::catalog::{Budget, Period};
 use crate::chat::Money;
 use crate::host::Answer;
@@ -13,8 +10,8 @@ use crate::host::Answer;
 /// How long a reservation lasts unless it is renewed.
 pub const LEASE_MS: u64 = 5 * 60 * 1000;
 
-/// A claim on a budget for the most that one call can cost. It carries the budget's terms, so a ledger
-/// needs no catalog.
+/// A claim on a budget for one call, or for more of its output. It carries the budget's terms, so a
+/// ledger needs no catalog.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
@@ -29,6 +26,14 @@ pub struct Hold {
     pub model: String,
     pub amount_usd: Money,
     pub tokens: u64,
+    /// The id of the call's first hold, when this one adds to it. That hold takes the call's whole charge.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "declarations", ts(optional))]
+    pub extends: Option<String>,
+    /// What the call may soon ask for as well. New calls should leave it free, so that this one can finish.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "declarations", ts(optional))]
+    pub headroom_usd: Option<Money>,
 }
 
 /// What a call turned out to cost. Zero releases the hold.
@@ -41,16 +46,23 @@ pub struct Charge {
     pub estimated: bool,
 }
 
+/// A ledger's answer to a hold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(optional_fields))]
-pub struct Verdict {
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(optional_fields, rename = "Verdict"))]
+pub struct Admission {
     pub granted: bool,
     /// Why not, with the amounts.
     pub reason: Option<String>,
+    /// Only the reservations of other calls keep this one out, so it is worth asking again.
+    pub busy: Option<bool>,
+}
+
+impl Admission {
+    pub const GRANTED: Self = Self { granted: true, reason: None, busy: None };
 }
 
 /// One model's or agent's part of a budget.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(rename = "BudgetShare"))]
 #[serde(rename_all = "camelCase")]
 pub struct Share {
@@ -80,7 +92,7 @@ pub struct BudgetStatus {
 
 /// Each call is atomic and safe to repeat. A ledger with a clock of its own may ignore `now_ms`.
 pub trait Ledger {
-    fn reserve(&self, hold: &Hold, now_ms: u64) -> Answer<Verdict>;
+    fn reserve(&self, hold: &Hold, now_ms: u64) -> Answer<Admission>;
 
     fn renew(&self, hold: &Hold, now_ms: u64) -> Answer<()>;
 
@@ -90,36 +102,4 @@ pub trait Ledger {
 
     /// Forgets the current period's spend. Calls in flight stay reserved.
     fn reset(&self, budget: &Budget, now_ms: u64) -> Answer<()>;
-}
-
-#[derive(Default)]
-pub struct MemoryLedger(RefCell<IndexMap<String, Book>>);
-
-impl MemoryLedger {
-    fn with<T: 'static>(&self, budget: &str, change: impl FnOnce(&mut Book) -> T) -> Answer<T> {
-        let outcome = change(self.0.borrow_mut().entry(budget.into()).or_default());
-        Box::pin(std::future::ready(Ok(outcome)))
-    }
-}
-
-impl Ledger for MemoryLedger {
-    fn reserve(&self, hold: &Hold, now_ms: u64) -> Answer<Verdict> {
-        self.with(&hold.budget, |book| book.reserve(hold, now_ms))
-    }
-
-    fn renew(&self, hold: &Hold, now_ms: u64) -> Answer<()> {
-        self.with(&hold.budget, |book| book.renew(&hold.id, now_ms))
-    }
-
-    fn settle(&self, hold: &Hold, charge: Charge, _now_ms: u64) -> Answer<()> {
-        self.with(&hold.budget, |book| book.settle(&hold.id, charge))
-    }
-
-    fn status(&self, budget: &Budget, now_ms: u64) -> Answer<BudgetStatus> {
-        self.with(&budget.name, |book| book.status(budget, now_ms))
-    }
-
-    fn reset(&self, budget: &Budget, now_ms: u64) -> Answer<()> {
-        self.with(&budget.name, |book| book.reset(budget.period, now_ms))
-    }
 }

@@ -3,8 +3,8 @@ import { test } from "node:test";
 import { eventually } from "../support/gateway.mjs";
 import { CHAT, connect, everyPage, hello, inStorage, rig, times } from "./support.mjs";
 
-const paying = (ceilingUsd) => ({
-  budgets: { team: { ceilingUsd } },
+const paying = (ceilingUsd, more) => ({
+  budgets: { team: { ceilingUsd, ...more } },
   clients: { test: { keyEnv: "TEST_CLIENT_KEY", budget: "team" } },
 });
 const picos = (usd) => Math.round(usd * 1e12);
@@ -25,7 +25,7 @@ async function statusOf(sending) {
 test("of twenty racing requests, only the two that the budget covers reach the provider", async (t) => {
   const { provider, gateway } = await rig(t, {
     price: { input: 0, output: 10 },
-    catalog: paying(0.01),
+    catalog: paying(0.01, { strict: true }),
     instances: 2,
   });
   const held = Promise.withResolvers();
@@ -36,7 +36,7 @@ test("of twenty racing requests, only the two that the budget covers reach the p
     if (++denied === 18) held.resolve({ text: "ok", usage: { output: 400 } });
     return status;
   });
-  assert.deepEqual(statuses.sort(), [200, 200, ...Array(18).fill(402)]);
+  assert.deepEqual(statuses.sort(), [200, 200, ...Array(18).fill(429)]);
   assert.equal(provider.requests.length, 2);
   assert.equal((await settled(gateway)).spentUsd, 0.008);
   await eventually(async () =>
@@ -46,7 +46,11 @@ test("of twenty racing requests, only the two that the budget covers reach the p
 
 test("1,000 requests at once on three isolates stay under the ceiling, and spend is the provider's tally", async (t) => {
   const price = { input: 0.137, output: 9.871 };
-  const { provider, gateway } = await rig(t, { price, catalog: paying(0.25), instances: 3 });
+  const { provider, gateway } = await rig(t, {
+    price,
+    catalog: paying(0.25, { strict: true }),
+    instances: 3,
+  });
   let tally = 0;
   provider.play(() => {
     const usage = {
@@ -59,7 +63,7 @@ test("1,000 requests at once on three isolates stay under the ceiling, and spend
   const statuses = await times(1000, (index) =>
     statusOf(gateway.post(CHAT, hello({ max_tokens: 50, stream: index % 2 === 0 }), { instance: index % 3 })),
   );
-  assert.deepEqual(new Set(statuses), new Set([200, 402]));
+  assert.deepEqual(new Set(statuses.filter((status) => status !== 429)), new Set([200, 402]));
   assert.equal(statuses.filter((status) => status === 200).length, provider.requests.length);
   const budget = await settled(gateway);
   assert.equal(budget.spentUsd, tally / 1e12);
@@ -74,6 +78,70 @@ test("1,000 requests at once on three isolates stay under the ceiling, and spend
   });
   assert.equal(new Set((await everyPage(gateway, "/runs?limit=300")).map((run) => run.id)).size, 1000);
 });
+
+test("a hundred agent turns of 400 KB run at once under $50", async (t) => {
+  const price = { input: 2, output: 10, cacheRead: 0.2, cacheWrite: 2.5 };
+  const { provider, gateway } = await rig(t, {
+    protocol: "anthropic",
+    price,
+    catalog: paying(50),
+    instances: 2,
+  });
+  const allArrived = provider
+    .play(async () => {
+      await allArrived;
+      return { text: "done", usage: { input: 1000, cacheRead: 99_000, output: 730 } };
+    })
+    .received(100);
+  const content = [{ type: "text", text: "word".repeat(100_000), cache_control: { type: "ephemeral" } }];
+  const turn = { model: "chat", max_tokens: 32_000, stream: true, messages: [{ role: "user", content }] };
+  const statuses = await times(100, (index) =>
+    statusOf(gateway.post("/v1/messages", turn, { instance: index % 2 })),
+  );
+  assert.deepEqual(new Set(statuses), new Set([200]));
+  assert.equal((await settled(gateway)).spentUsd, 2.91);
+});
+
+test("$0.50 serves a short turn that asks for 128,000 tokens, and pays for its web searches", async (t) => {
+  const { provider, gateway } = await rig(t, {
+    protocol: "anthropic",
+    price: { input: 10, output: 50, search: 0.01 },
+    catalog: paying(0.5),
+  });
+  const usage = { input_tokens: 9000, output_tokens: 100, server_tool_use: { web_search_requests: 2 } };
+  provider.play({ raw: JSON.stringify({ type: "message", content: [], stop_reason: "end_turn", usage }) });
+  const tools = [{ type: "web_search_20250305", name: "web_search" }];
+  assert.equal(await statusOf(gateway.post("/v1/messages", hello({ max_tokens: 128_000, tools }))), 200);
+  assert.equal(provider.requests[0].body.max_tokens, 128_000);
+  assert.equal((await settled(gateway)).spentUsd, 0.115);
+});
+
+for (const strict of [false, true]) {
+  const end = strict ? "never above a strict ceiling" : "within 5% of the ceiling";
+  test(`1,000 racing streams that run to their token limit end ${end}`, async (t) => {
+    const [limit, tokensAnEvent, ceiling] = [12_000, 50, 5];
+    const catalog = { ...paying(ceiling, { strict }), records: { enabled: false } };
+    const { provider, gateway } = await rig(t, { catalog, instances: 3 });
+    let tokens = 0;
+    const text = Array(limit / tokensAnEvent).fill("word".repeat(tokensAnEvent));
+    const onPiece = () => (tokens += tokensAnEvent);
+    provider.play({ text, onPiece, paceMs: 50, truncated: true, usage: { output: limit } });
+    const replies = await times(1000, async (index) => {
+      const body = hello({ max_tokens: limit, stream: true });
+      const response = await gateway.post(CHAT, body, { instance: index % 3 });
+      return { status: response.status, tail: (await response.text()).slice(-400) };
+    });
+    await Promise.all(provider.requests.map((request) => request.closed));
+    const tally = (tokens * 10 + provider.requests.length * 10 * 2) / 1e6;
+    t.diagnostic(`${provider.requests.length} streams were admitted, and cost $${tally}`);
+    assert.ok(tally >= ceiling * 0.95 && tally <= ceiling * (strict ? 1 : 1.05), `$${tally}`);
+    assert.ok(replies.every(({ status }) => [200, 402, 429].includes(status)));
+    const stopped = replies.filter(({ status, tail }) => status === 200 && !tail.includes('"length"'));
+    assert.equal(stopped.length === 0, strict);
+    for (const { tail } of stopped) assert.match(tail, /cannot cover more of this call.*budget_exceeded/);
+    assert.ok(Math.abs((await settled(gateway)).spentUsd - tally) <= ceiling * 0.05);
+  });
+}
 
 test("errors, timeouts, disconnects and a SIGKILL leave books that cover every finished call", async (t) => {
   const route = { idleTimeoutMs: 4000, maxTokens: 50 };
@@ -165,8 +233,7 @@ test("a ledger that a later version wrote refuses calls, and is left as it was",
   assert.match((await response.json()).error.message, /format is version 99/);
   assert.equal(provider.requests.length, 1);
   await gateway.kill();
-  const stored = (db) =>
-    db.prepare("SELECT version, amount FROM versions, spend WHERE scope = 'total'").get();
+  const stored = (db) => db.prepare("SELECT version, amount FROM versions, spend").get();
   assert.deepEqual(
     inStorage(gateway, "ledger", (db) => ({ ...stored(db) })),
     [{ version: 99, amount: "70000000" }],

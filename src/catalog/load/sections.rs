@@ -33,6 +33,8 @@ pub struct BudgetSpec {
     pub period: Option<Period>,
     /// The most tokens that each agent may use in one period.
     pub agent_tokens: Option<u64>,
+    /// Reserves the most that each call can cost, so that the ceiling is never passed. Default: off.
+    pub strict: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -99,10 +101,16 @@ pub(super) fn read_configurations(section: Node) -> Result<IndexMap<String, Conf
 pub(super) fn read_budgets(section: Node) -> Result<IndexMap<String, Rc<Budget>>, Problem> {
     let mut budgets = IndexMap::new();
     for (name, node) in entries(section)? {
-        let BudgetSpec { ceiling_usd: ceiling, period, agent_tokens } = decode(node)?;
+        let BudgetSpec { ceiling_usd: ceiling, period, agent_tokens, strict } = decode(node)?;
         ensure(ceiling > Money::ZERO, node.get("ceilingUsd"), "a ceiling must be above zero")?;
         check_positive(node.get("agentTokens"))?;
-        let budget = Budget { name: name.clone(), ceiling, period: period.unwrap_or_default(), agent_tokens };
+        let budget = Budget {
+            name: name.clone(),
+            ceiling,
+            period: period.unwrap_or_default(),
+            agent_tokens,
+            strict: strict.unwrap_or(false),
+        };
         budgets.insert(name, Rc::new(budget));
     }
     Ok(budgets)

@@ -1,12 +1,14 @@
 //! One attempt: reserve, call, price and settle.
 
+use std::cell::Cell;
+
 use super::connection::{Activity, Closed, Connection, Destination};
 use super::operation::Call;
 use crate::chat::{Error, ErrorClass, Money};
 use crate::engine::billing::Bill;
 use crate::engine::budget::Reservation;
 use crate::engine::run::Run;
-use crate::govern::Attempt;
+use crate::govern::{Attempt, OutputMeter};
 
 /// A caller who leaves sooner than this has changed its mind, and not given up on the provider.
 const SHORTEST_WAIT_FOR_HEADERS_MS: u64 = 2000;
@@ -38,27 +40,42 @@ pub async fn attempt(
         ..Attempt::default()
     };
     let demand = if run.budget().is_some() { call.demand(offering) } else { None };
-    let reservation = match Reservation::make(run, number, offering, demand, &activity.cancellation).await {
-        Ok(reservation) => reservation,
-        Err(denied) => {
-            return Attempted { attempt: Attempt { error: Some(denied), ..started }, explanation: None };
+    let mut reservation = None;
+    if let Some(demand) = demand {
+        // Boxed, here and below, so that a call without a budget has a small future.
+        match Box::pin(Reservation::make(run, number, offering, demand, &activity.cancellation)).await {
+            Ok(made) => reservation = Some(made),
+            Err(denied) => {
+                return Attempted { attempt: Attempt { error: Some(denied), ..started }, explanation: None };
+            }
         }
-    };
+    }
 
+    let notes = call.notes();
+    let output = Cell::new(OutputMeter::new(run.now()));
     run.engine.circuits.begin(offering, run.agent_id(), started.started_at);
-    let mut connection = Connection::new(run, destination, activity, &reservation, number);
-    let error = call.send(&mut connection).await.err();
+    let mut connection = Connection::new(run, destination, activity, &output, number);
+    let mut sending = call.send(&mut connection);
+    if let Some(reservation) = &reservation {
+        sending = Box::pin(reservation.cover(sending, &output));
+    }
+    let error = sending.await.err();
     let closed = connection.close();
     let ended_at = run.now();
     note_health(run, destination, error.as_ref(), &closed, ended_at);
 
-    let observed = call.observed();
+    let mut observed = call.observed();
+    notes.review(run, offering, &mut observed.metering);
     let bill = if closed.may_be_billed {
-        Bill::of(run, offering, &observed, &|| call.estimate())
+        Bill::of(run, offering, &observed, &|| {
+            notes.estimate(run, call.estimate(), &output.get(), error.as_ref())
+        })
     } else {
         Bill::NOTHING
     };
-    reservation.settle(run, &bill, &activity.cancellation).await;
+    if let Some(reservation) = reservation {
+        Box::pin(reservation.settle(&bill, &activity.cancellation)).await;
+    }
 
     let secrets = &run.reporter.secrets;
     let refusal = observed.finish.as_ref().and_then(|finish| finish.refusal.as_ref());

@@ -5,10 +5,10 @@ use std::task::{Context, Poll};
 
 use crate::catalog::{Millis, ProviderSettings};
 use crate::chat::{Bound, Error, ErrorClass};
-use crate::engine::budget::Reservation;
 use crate::engine::driver::{DriverCall, DriverEvent, DriverReply};
 use crate::engine::run::Run;
 use crate::engine::timeouts::{Deadline, Timeouts};
+use crate::govern::{OutputMeter, SeenOutput};
 use crate::host::{Cancellation, Credential, HttpResponse};
 use crate::json::Document;
 use crate::limits;
@@ -75,6 +75,7 @@ pub struct Connection<'a> {
     pub target: &'a Target,
     provider: &'a ProviderSettings,
     activity: &'a Activity,
+    output: &'a Cell<OutputMeter>,
     /// How many calls the run has begun, this one included.
     pub number: u32,
     /// The provider may have begun work. A call clears this when it knows better.
@@ -104,7 +105,7 @@ impl<'a> Connection<'a> {
         run: &'a Run,
         destination: &'a Destination,
         activity: &'a Activity,
-        reservation: &Reservation,
+        output: &'a Cell<OutputMeter>,
         number: u32,
     ) -> Self {
         let Destination { target, provider, deadline } = destination;
@@ -112,14 +113,12 @@ impl<'a> Connection<'a> {
         let idle_ms = provider.idle_timeout_ms.map_or(Some(IDLE_TIMEOUT_MS), Millis::as_limit);
         let mut timeouts = run.timeouts(&activity.cancellation, *deadline);
         timeouts.limit(Bound::Timeout, timeout_ms);
-        if let Some(renew) = reservation.renewal(run) {
-            timeouts.renew_with(renew);
-        }
         Self {
             run,
             target,
             provider,
             activity,
+            output,
             number,
             may_be_billed: false,
             timeouts,
@@ -299,6 +298,13 @@ impl<'a> Connection<'a> {
                 self.timeouts.limit(Bound::Timeout, None);
             }
         }
+    }
+
+    /// Part of a stream has been read. `seen` counts all of it so far.
+    pub fn note_output(&self, seen: SeenOutput) {
+        let mut meter = self.output.get();
+        meter.observe(seen, self.run.now());
+        self.output.set(meter);
     }
 
     /// Shortens the idle limit, for the wait between a stream's last event and the end of its body.

@@ -8,6 +8,7 @@ mod connection;
 mod operation;
 mod race;
 mod router;
+mod unreported;
 
 use std::rc::Rc;
 
@@ -17,6 +18,7 @@ use operation::Scheduled;
 pub use operation::{Call, Operation};
 use race::{Ended, Event, Race};
 use router::Router;
+pub use unreported::RequestNotes;
 
 use super::job::Job;
 use super::run::Run;

@@ -1,6 +1,7 @@
 //! What the attempt loop needs of a kind of call. Chat, embeddings and the rest differ only in this.
 
 use super::connection::{Connection, Destination};
+use super::unreported::RequestNotes;
 use crate::catalog::Offering;
 use crate::chat::{Error, Usage};
 use crate::engine::billing::Observed;
@@ -21,8 +22,13 @@ pub trait Operation {
 
 /// A request that is ready for one candidate, and then its reply.
 pub trait Call {
-    /// The most that the call can use, or why that has no bound. None when it is free, or child runs pay.
-    fn demand(&self, offering: &Offering) -> Option<Result<Demand, String>>;
+    /// What a budget must cover. None when the call is free, or child runs pay.
+    fn demand(&self, offering: &Offering) -> Option<Demand>;
+
+    /// What billing will need of the request. It is asked before the call is sent.
+    fn notes(&self) -> RequestNotes {
+        RequestNotes::default()
+    }
 
     fn send<'a>(&'a mut self, connection: &'a mut Connection<'_>) -> Task<'a, Result<(), Error>>;
 

@@ -10,7 +10,7 @@ use crate::chat::{
     Error, ErrorClass, Finish, Parameters, Refusal, Reply, StopReason, Usage, estimate_tokens,
 };
 use crate::engine::answer::Sent;
-use crate::engine::attempts::{Call, Connection, check_reply_size};
+use crate::engine::attempts::{Call, Connection, RequestNotes, check_reply_size};
 use crate::engine::billing::Observed;
 use crate::engine::driver::{DriverCall, DriverDeltas};
 use crate::engine::job::ChatJob;
@@ -19,7 +19,7 @@ use crate::govern::{Demand, expose_vendor_options};
 use crate::host::{HttpResponse, Task};
 use crate::limits;
 use crate::wire::errors::cut_stream;
-use crate::wire::{self, ChatExchange, DEFAULT_MAX_TOKENS, DeltaSink, Encoded, StreamDecoder};
+use crate::wire::{self, ChatExchange, DeltaSink, Encoded, StreamDecoder};
 
 /// After a stream's last event, how long its body may take to end. Reading to the end lets the
 /// connection be used again.
@@ -207,6 +207,7 @@ impl<'a, 'chat> ChatCall<'a, 'chat> {
 
     /// Sends on what a chunk held, once there is content.
     fn deliver(&mut self, connection: &mut Connection<'_>) -> Result<(), Error> {
+        connection.note_output(self.collector.output);
         if self.collector.saw_content {
             connection.note_content();
         }
@@ -255,12 +256,12 @@ impl<'a, 'chat> ChatCall<'a, 'chat> {
 }
 
 impl Call for ChatCall<'_, '_> {
-    fn demand(&self, offering: &Offering) -> Option<Result<Demand, String>> {
+    fn demand(&self, offering: &Offering) -> Option<Demand> {
         let Input::Held(job) = &self.input else { return None };
         let Prepared { exchange, parameters, .. } = &self.prepared;
         let sent = exchange.as_ref().and_then(ChatExchange::max_tokens);
-        let max_tokens = sent.or(parameters.max_tokens).unwrap_or(DEFAULT_MAX_TOKENS);
-        let mut exposure = job.input.exposure();
+        let max_tokens = sent.or(parameters.max_tokens);
+        let mut exposure = exchange.as_ref().map_or_else(|| job.input.exposure(), ChatExchange::exposure);
         if let Some(schema) = self.chat.run.plan.contract.native_schema() {
             exposure.text_bytes += schema.raw().len() as u64;
         }
@@ -270,6 +271,13 @@ impl Call for ChatCall<'_, '_> {
             expose_vendor_options(&mut exposure, options);
         }
         Some(Demand::of_chat(exposure, offering, max_tokens))
+    }
+
+    fn notes(&self) -> RequestNotes {
+        match &self.prepared.exchange {
+            Some(exchange) => RequestNotes::of(exchange, &self.prepared.offering),
+            None => RequestNotes::default(),
+        }
     }
 
     fn send<'a>(&'a mut self, connection: &'a mut Connection<'_>) -> Task<'a, Result<(), Error>> {

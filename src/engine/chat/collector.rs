@@ -3,6 +3,7 @@
 use super::think::ThinkBlock;
 use crate::chat::{Content, Delta, Error, ErrorClass, Finish, Metering, Part, Reply, ReplyBuilder};
 use crate::engine::stream::EventBuffer;
+use crate::govern::SeenOutput;
 use crate::json::{Text, TextBuilder};
 use crate::prompt::PrefillJoin;
 use crate::wire::DeltaSink;
@@ -16,6 +17,7 @@ pub(super) struct Collector {
     pub finish: Option<Finish>,
     /// Of text, reasoning and tool arguments, for an estimate.
     pub characters: usize,
+    pub output: SeenOutput,
     pub saw_content: bool,
     pub saw_reasoning: bool,
     /// None for a stream that is only forwarded, whose memory must not grow with its length.
@@ -172,6 +174,7 @@ impl Relay<'_> {
 impl DeltaSink for Relay<'_> {
     fn delta(&mut self, delta: Delta) {
         let collector = &mut *self.collector;
+        collector.output.add(&delta);
         collector.saw_content |= delta.is_content();
         if let Delta::Text(text) | Delta::Reasoning(text) | Delta::ToolArguments { text, .. } = &delta {
             collector.characters += text.characters();

@@ -12,6 +12,7 @@ use crate::chat::{Conversation, EffortSetting, Error, Message, Parameters};
 use crate::engine::answer::{Content, Sent};
 use crate::engine::attempts::{Call, Destination, Operation};
 use crate::engine::billing::Observed;
+use crate::engine::budget;
 use crate::engine::job::{ChatJob, Recipient};
 use crate::engine::run::Run;
 use crate::engine::services::ThinkingQuery;
@@ -188,8 +189,8 @@ fn parameters_for(
     parameters.fill_from(&run.plan.parameters);
     let levels = written_for.capabilities.efforts.as_deref();
     parameters.effort = effort.and_then(|effort| supported_effort(effort.granted, levels)).map(EffortSetting);
-    // A reservation is only an upper bound if the provider is held to it.
-    if run.budget().is_some() {
+    // A worst case is only that if the provider is told the limit.
+    if budget::is_strict(run) {
         parameters.max_tokens.get_or_insert(default_max_tokens(target.offering()));
     }
     parameters

@@ -1,15 +1,12 @@
 //! How much a request of each kind holds, is likely to use, and can use at most.
 
 use crate::chat::{MediumTokens, ModelKind, Usage, estimate_tokens};
-use crate::govern::most_audio_seconds;
+use crate::govern::{AUDIO_TOKENS_A_SECOND, USUAL_AUDIO_BYTES_A_SECOND, most_audio_seconds};
 use crate::json::{Json, Node, Writer};
 use crate::wire::kinds::Form;
 
 /// For each image sent or asked for, at the largest sizes sold.
 const IMAGE_TOKENS: u64 = 20_000;
-/// 128 kbit/s.
-const USUAL_AUDIO_BYTES_A_SECOND: u64 = 16_000;
-const AUDIO_TOKENS_A_SECOND: u64 = 32;
 const USUAL_TRANSCRIPT_TOKENS_A_SECOND: u64 = 4;
 const SPOKEN_TOKENS_A_CHARACTER: u64 = 8;
 /// Cohere bills a query for every hundred chunks, and a document for a chunk in every 500 tokens.
@@ -67,6 +64,22 @@ pub fn at_most(form: &Form) -> Usage {
             Usage::tokens(bytes + framing + images * IMAGE_TOKENS, framing)
         }
         ModelKind::Embedding | ModelKind::Chat => Usage::tokens(bytes, 0),
+    }
+}
+
+/// What a budget reserves by default.
+pub fn likely(form: &Form) -> Usage {
+    match form.kind {
+        // The estimate leaves out their output and the images that they read, so they take a quarter of the most.
+        ModelKind::Image | ModelKind::Speech | ModelKind::Decision => {
+            let most = at_most(form);
+            Usage {
+                input_tokens: most.input_tokens.div_ceil(4),
+                output_tokens: most.output_tokens.div_ceil(4),
+                ..most
+            }
+        }
+        _ => estimate(form),
     }
 }
 

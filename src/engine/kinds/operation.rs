@@ -197,12 +197,14 @@ impl<'a> KindCall<'a> {
 }
 
 impl Call for KindCall<'_> {
-    fn demand(&self, offering: &Offering) -> Option<Result<Demand, String>> {
-        let mut usage = Usage::default();
+    fn demand(&self, offering: &Offering) -> Option<Demand> {
+        let mut likely = Usage::default();
+        let mut most = Usage::default();
         for (form, _) in &self.parts {
-            usage += demand::at_most(form);
+            likely += demand::likely(form);
+            most += demand::at_most(form);
         }
-        offering.backing_prompt.is_none().then(|| Ok(Demand { usage, ..Demand::default() }))
+        offering.backing_prompt.is_none().then(|| Demand::fixed(likely, most))
     }
 
     fn send<'a>(&'a mut self, connection: &'a mut Connection<'_>) -> Task<'a, Result<(), Error>> {

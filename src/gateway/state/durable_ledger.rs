@@ -4,7 +4,7 @@ use super::client::StateClient;
 use super::ledger::{GetStatus, Renew, Reserve, Reset, Settle};
 use super::protocol::{ObjectId, StateOperation};
 use crate::catalog::Budget;
-use crate::govern::{BudgetStatus, Charge, Hold, Ledger, Verdict};
+use crate::govern::{Admission, BudgetStatus, Charge, Hold, Ledger};
 use crate::host::Answer;
 
 pub struct DurableLedger(pub StateClient);
@@ -18,7 +18,7 @@ impl DurableLedger {
 
 /// The object's own clock decides, so gateways whose clocks differ agree.
 impl Ledger for DurableLedger {
-    fn reserve(&self, hold: &Hold, _now_ms: u64) -> Answer<Verdict> {
+    fn reserve(&self, hold: &Hold, _now_ms: u64) -> Answer<Admission> {
         self.call(&hold.budget, Reserve { hold: hold.clone() })
     }
 

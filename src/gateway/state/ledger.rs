@@ -6,12 +6,11 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::error::{Result, StorageError};
+use super::error::Result;
 use super::sql::{Sql, values};
-use crate::calendar::{self, DAY_MS};
 use crate::catalog::{Budget, Period};
 use crate::chat::Money;
-use crate::govern::{Book, BudgetStatus, Charge, Hold, Journal, Lease, Scope, Spend};
+use crate::govern::{Account, Book, BudgetStatus, Charge, Hold, Journal, Lease, Spend};
 use crate::json::encode;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,6 +45,7 @@ impl GetStatus {
             ceiling: self.ceiling,
             period: self.period,
             agent_tokens: None,
+            strict: false,
         };
         book.status(&budget, now_ms)
     }
@@ -62,21 +62,21 @@ pub(super) struct StoredBook {
 }
 
 impl StoredBook {
-    /// Earlier periods stay in the database and out of memory, unless a lease may still be charged to one.
-    pub fn restore(sql: &dyn Sql, now_ms: u64) -> Result<Self> {
-        let recent_spend = sql.query(
-            "SELECT period, scope, name, amount, estimated, tokens FROM spend
-            WHERE period >= substr(?, 1, 7) OR period IN (SELECT period FROM leases)",
-            &values![calendar::day(now_ms.saturating_sub(DAY_MS))],
-        )?;
+    pub fn restore(sql: &dyn Sql) -> Result<Self> {
+        let named = |name: &str| (!name.is_empty()).then(|| name.to_owned());
         let mut spend = Vec::new();
-        for row in recent_spend {
+        for row in sql.query("SELECT period, model, agent, amount, estimated, tokens FROM spend", &[])? {
+            let account = Account {
+                period: row.text(0)?.into(),
+                model: named(row.text(1)?),
+                agent: named(row.text(2)?),
+            };
             let spent = Spend {
                 amount: Money(row.digits(3)?),
                 estimated: Money(row.digits(4)?),
                 tokens: row.digits(5)?,
             };
-            spend.push((row.text(0)?.into(), scope_from(row.text(1)?, row.text(2)?)?, spent));
+            spend.push((account, spent));
         }
         let mut leases = Vec::new();
         for row in sql.query("SELECT period, expires_at, lapsed, hold FROM leases", &[])? {
@@ -113,49 +113,33 @@ fn write_leases(sql: &dyn Sql, changes: &IndexMap<String, Option<Lease>>) -> Res
     sql.execute_rows("DELETE FROM leases WHERE id IN (ROWS)", &deleted)
 }
 
-fn write_spend(sql: &dyn Sql, changes: &IndexMap<(String, Scope), Option<Spend>>) -> Result<()> {
+fn write_spend(sql: &dyn Sql, changes: &IndexMap<Account, Option<Spend>>) -> Result<()> {
     let mut changed = Vec::new();
     let mut deleted = Vec::new();
-    for ((period, scope), spend) in changes {
-        let (scope, name) = columns_of(scope);
+    for (Account { period, model, agent }, spend) in changes {
+        let model = model.as_deref().unwrap_or("");
+        let agent = agent.as_deref().unwrap_or("");
         match spend {
             Some(Spend { amount, estimated, tokens }) => changed.push(values![
                 period,
-                scope,
-                name,
+                model,
+                agent,
                 amount.0.to_string(),
                 estimated.0.to_string(),
                 tokens.to_string(),
             ]),
-            None => deleted.push(values![period, scope, name]),
+            None => deleted.push(values![period, model, agent]),
         }
     }
     sql.execute_rows("INSERT OR REPLACE INTO spend ROWS", &changed)?;
-    sql.execute_rows("DELETE FROM spend WHERE (period, scope, name) IN (ROWS)", &deleted)
-}
-
-fn columns_of(scope: &Scope) -> (&'static str, &str) {
-    match scope {
-        Scope::Total => ("total", ""),
-        Scope::Model(model) => ("model", model),
-        Scope::Agent(agent) => ("agent", agent),
-    }
-}
-
-fn scope_from(scope: &str, name: &str) -> Result<Scope> {
-    match scope {
-        "total" => Ok(Scope::Total),
-        "model" => Ok(Scope::Model(name.into())),
-        "agent" => Ok(Scope::Agent(name.into())),
-        _ => Err(StorageError::Malformed(format!("`{scope}` is not a scope of spend"))),
-    }
+    sql.execute_rows("DELETE FROM spend WHERE (period, model, agent) IN (ROWS)", &deleted)
 }
 
 /// What the book has changed since the last commit. None is a deletion.
 #[derive(Default)]
 struct Unwritten {
     leases: IndexMap<String, Option<Lease>>,
-    spend: IndexMap<(String, Scope), Option<Spend>>,
+    spend: IndexMap<Account, Option<Spend>>,
 }
 
 #[derive(Clone, Default)]
@@ -166,7 +150,7 @@ impl Journal for Changes {
         self.0.borrow_mut().leases.insert(id.into(), lease.cloned());
     }
 
-    fn spend(&self, period: &str, scope: &Scope, spend: Option<&Spend>) {
-        self.0.borrow_mut().spend.insert((period.into(), scope.clone()), spend.copied());
+    fn spend(&self, account: &Account, spend: Option<&Spend>) {
+        self.0.borrow_mut().spend.insert(account.clone(), spend.copied());
     }
 }

@@ -108,10 +108,10 @@ impl Memory {
         Ok(())
     }
 
-    fn book(&mut self, sql: &dyn Sql, now_ms: u64) -> Result<&mut Book> {
+    fn book(&mut self, sql: &dyn Sql) -> Result<&mut Book> {
         let stored = match &mut self.book {
             Some(stored) => stored,
-            empty => empty.insert(StoredBook::restore(sql, now_ms)?),
+            empty => empty.insert(StoredBook::restore(sql)?),
         };
         Ok(&mut stored.book)
     }
@@ -119,20 +119,18 @@ impl Memory {
     fn run(&mut self, sql: &dyn Sql, request: &StateRequest, now_ms: u64) -> Result<StateResponse> {
         use {StateRequest as Request, StateResponse as Response};
         Ok(match request {
-            Request::Reserve(reserve) => {
-                Response::Reserve(self.book(sql, now_ms)?.reserve(&reserve.hold, now_ms))
-            }
+            Request::Reserve(reserve) => Response::Reserve(self.book(sql)?.reserve(&reserve.hold, now_ms)),
             Request::Renew(renew) => {
-                self.book(sql, now_ms)?.renew(&renew.hold_id, now_ms);
+                self.book(sql)?.renew(&renew.hold_id, now_ms);
                 Response::Renew(())
             }
             Request::Settle(settle) => {
-                self.book(sql, now_ms)?.settle(&settle.hold_id, settle.charge);
+                self.book(sql)?.settle(&settle.hold_id, settle.charge);
                 Response::Settle(())
             }
-            Request::GetStatus(status) => Response::GetStatus(status.run(self.book(sql, now_ms)?, now_ms)),
+            Request::GetStatus(status) => Response::GetStatus(status.run(self.book(sql)?, now_ms)),
             Request::Reset(reset) => {
-                self.book(sql, now_ms)?.reset(reset.period, now_ms);
+                self.book(sql)?.reset(reset.period, now_ms);
                 Response::Reset(())
             }
 
@@ -157,7 +155,7 @@ impl Memory {
             Request::IsInUse(_) => Response::IsInUse(schema::is_in_use(sql)?),
             Request::Open(open) => {
                 if open.role == Role::Ledger {
-                    self.book(sql, now_ms)?;
+                    self.book(sql)?;
                 }
                 Response::Open(())
             }

@@ -13,7 +13,7 @@ use super::records::{
     Entry, GetPart, GetRun, GetStats, Hit, Load, NoteShardCount, Save, Search, StatsGroup, Tidy,
 };
 use super::schema::Role;
-use crate::govern::{BudgetStatus, Verdict};
+use crate::govern::{Admission, BudgetStatus};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ObjectId {
@@ -94,7 +94,7 @@ macro_rules! operations {
 }
 
 operations! {
-    Reserve -> Verdict,
+    Reserve -> Admission,
     Renew -> (),
     Settle -> (),
     GetStatus -> BudgetStatus,

@@ -16,7 +16,12 @@ pub enum Role {
 }
 
 /// Amounts are pico-dollars, written as text since they outgrow JavaScript's integers.
-const LEDGER: &[&str] = &["
+///
+/// Format 1 wrote each charge three times: in total, for its model and for its agent. Format 2 has one row
+/// for a period, model and agent, with `''` for a name that is absent. A lapsed lease's charge is in the old
+/// rows, where a late settlement would not find it, so that charge stands.
+const LEDGER: &[&str] = &[
+    "
     CREATE TABLE leases (
         id TEXT PRIMARY KEY, period TEXT NOT NULL, expires_at INTEGER NOT NULL, lapsed INTEGER NOT NULL,
         hold TEXT NOT NULL
@@ -25,7 +30,19 @@ const LEDGER: &[&str] = &["
         period TEXT NOT NULL, scope TEXT NOT NULL, name TEXT NOT NULL,
         amount TEXT NOT NULL, estimated TEXT NOT NULL, tokens TEXT NOT NULL,
         PRIMARY KEY (period, scope, name)
-    ) WITHOUT ROWID"];
+    ) WITHOUT ROWID",
+    "
+    ALTER TABLE spend RENAME TO old_spend;
+    CREATE TABLE spend (
+        period TEXT NOT NULL, model TEXT NOT NULL, agent TEXT NOT NULL,
+        amount TEXT NOT NULL, estimated TEXT NOT NULL, tokens TEXT NOT NULL,
+        PRIMARY KEY (period, model, agent)
+    ) WITHOUT ROWID;
+    INSERT INTO spend SELECT period, name, '', amount, estimated, tokens FROM old_spend WHERE scope = 'model';
+    INSERT INTO spend SELECT period, '', name, amount, estimated, tokens FROM old_spend WHERE scope = 'agent';
+    DROP TABLE old_spend;
+    DELETE FROM leases WHERE lapsed",
+];
 
 const KEYS: &[&str] = &["
     CREATE TABLE keys (id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, body TEXT NOT NULL);

@@ -10,7 +10,7 @@ use wasm_bindgen::prelude::*;
 use super::bridge::Bridge;
 use crate::catalog::Budget;
 use crate::engine::Services;
-use crate::govern::{BudgetStatus, Charge, Hold, Ledger, Verdict};
+use crate::govern::{Admission, BudgetStatus, Charge, Hold, Ledger};
 use crate::host::library::HookName;
 use crate::host::{Answer, AsyncHook, Hook, Host, LogEntry, Logger};
 use crate::json::{decode_str, encode};
@@ -107,7 +107,7 @@ impl Store for Methods {
 }
 
 impl Ledger for Methods {
-    fn reserve(&self, hold: &Hold, _now_ms: u64) -> Answer<Verdict> {
+    fn reserve(&self, hold: &Hold, _now_ms: u64) -> Answer<Admission> {
         self.ask(HookName::LedgerReserve, &[encode(hold)])
     }
 

@@ -20,6 +20,11 @@ impl ChatExchange {
         }
     }
 
+    /// How many answers are asked for.
+    pub fn choices(&self) -> u64 {
+        self.request.call.input.request().map_or(1, |request| request.choices.into())
+    }
+
     /// Chat Completions searches once for such a request, and does not count that in its usage.
     pub fn searches_uncounted(&self) -> bool {
         let asks =

@@ -4,6 +4,7 @@ use fairlead::catalog::{Catalog, permits};
 use fairlead::chat::ModelKind;
 
 use super::{fault, load};
+use crate::support::Rig;
 
 fn sellers(catalog: &Catalog, name: &str) -> Vec<String> {
     let model = catalog.model(name).unwrap();
@@ -106,4 +107,16 @@ clients: { c: { keyEnv: K, routes: ['claude-*', 'openai/gpt-5*', fast-1, 'ab*ba'
     {
         assert!(!permits(routes, name), "{name}");
     }
+}
+
+#[test]
+fn inspection_shows_the_vendors_that_a_pattern_can_reach() {
+    let routes = serde_json::json!({ "my-*": { "models": ["claude-*", "openai/gpt-*", "ma"] } });
+    let rig = Rig::new(serde_json::json!({ "vendors": { "openai": {}, "anthropic": {} }, "routes": routes }));
+    let inspections = rig.world.block_on(rig.engine.inspect(rig.context()));
+    let candidates =
+        inspections[0].candidates.iter().map(|it| (it.model.as_str(), it.vendor.as_str(), it.priced));
+    let expected = [("claude-*", "anthropic", true), ("openai/gpt-*", "openai", true), ("ma", "a", true)];
+    assert_eq!(candidates.collect::<Vec<_>>(), expected);
+    assert!(rig.engine.catalog.model("gpt-*").is_err());
 }

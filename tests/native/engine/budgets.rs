@@ -1,4 +1,4 @@
-//! Reserving before a call, and settling after it.
+//! Reserving before a call, and settling after it. `leases.rs` has what only the default budget does.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -6,7 +6,7 @@ use std::rc::Rc;
 use fairlead::catalog::Budget;
 use fairlead::chat::Protocol;
 use fairlead::engine::Input;
-use fairlead::govern::{BudgetStatus, Charge, Hold, Ledger, MemoryLedger, Verdict};
+use fairlead::govern::{Admission, BudgetStatus, Charge, Hold, Ledger, MemoryLedger};
 use fairlead::host::{Answer, Clock};
 
 use super::harness::*;
@@ -15,6 +15,12 @@ use crate::support::World;
 fn capped(ceiling: f64) -> Rig {
     rig(
         json!({ "budgets": { "team": { "ceilingUsd": ceiling }, "other": { "ceilingUsd": 1 } }, "defaults": { "budget": "team" } }),
+    )
+}
+
+fn strict(ceiling: f64) -> Rig {
+    rig(
+        json!({ "budgets": { "team": { "ceilingUsd": ceiling, "strict": true } }, "defaults": { "budget": "team" } }),
     )
 }
 
@@ -42,7 +48,7 @@ impl Flaky {
 }
 
 impl Ledger for Flaky {
-    fn reserve(&self, hold: &Hold, now_ms: u64) -> Answer<Verdict> {
+    fn reserve(&self, hold: &Hold, now_ms: u64) -> Answer<Admission> {
         self.answer(self.books.reserve(hold, now_ms))
     }
 
@@ -75,7 +81,7 @@ fn flaky(faults: &[Option<u64>]) -> Rig {
 #[test]
 fn a_burst_cannot_spend_past_the_ceiling() {
     let rig = rig(
-        json!({ "models": { "m": { "vendor": "a", "price": { "input": 0, "output": 10 } } }, "budgets": { "team": { "ceilingUsd": 0.01 } } }),
+        json!({ "models": { "m": { "vendor": "a", "price": { "input": 0, "output": 10 } } }, "budgets": { "team": { "ceilingUsd": 0.01, "strict": true } } }),
     );
     let choices = json!([{ "message": { "content": "ok" }, "finish_reason": "stop" }]);
     rig.world.serve(
@@ -89,7 +95,7 @@ fn a_burst_cannot_spend_past_the_ceiling() {
     assert_eq!((called(&rig).as_str(), &results[19]["error"]["class"]), ("a a", &json!("budget_exceeded")));
     says(
         &results[19]["error"]["message"],
-        "it may cost $0.004, and of $0.01, $0.00 is spent and $0.008 reserved",
+        "it may cost $0.004, and of $0.01, $0.008 is spent and $0.00 reserved",
     );
     books(&rig, 0.008, 0.0);
 }
@@ -99,7 +105,7 @@ fn the_limit_that_was_reserved_is_sent() {
     let model =
         |limit| json!({ "vendor": "a", "maxOutputTokens": limit, "price": { "input": 1, "output": 1 } });
     let rig = rig(
-        json!({ "models": { "known": model(Some(50)), "unknown": model(None) }, "budgets": { "team": { "ceilingUsd": 1 } } }),
+        json!({ "models": { "known": model(Some(50)), "unknown": model(None) }, "budgets": { "team": { "ceilingUsd": 1, "strict": true } } }),
     );
     rig.chat(json!({ "model": "known", "budget": "team" }));
     rig.chat(json!({ "model": "unknown", "budget": "team" }));
@@ -112,7 +118,7 @@ fn the_limit_that_was_reserved_is_sent() {
 
 #[test]
 fn the_reservation_covers_the_input_the_schema_and_every_choice() {
-    let (rig, long) = (capped(0.01), "x".repeat(4000));
+    let (rig, long) = (strict(0.01), "x".repeat(4000));
     let fits = |more| {
         let result = rig.chat(plus(json!({ "model": "ma", "maxTokens": 1 }), more));
         assert!(result["success"] == true || result["error"]["class"] == "budget_exceeded", "{result}");
@@ -130,7 +136,11 @@ fn the_reservation_covers_the_input_the_schema_and_every_choice() {
 
 #[test]
 fn what_has_no_price_or_no_bound_is_not_called() {
-    let rig = capped(1.0);
+    assert_eq!(
+        capped(1.0).chat(json!({ "models": ["a/unpriced", "mb"] }))["error"]["code"],
+        "unpriced_model"
+    );
+    let rig = strict(1.0);
     assert_eq!(rig.chat(json!({ "models": ["a/unpriced", "mb"] }))["error"]["code"], "unpriced_model");
     assert_eq!(
         proxy(&rig, json!({ "model": "ma", "web_search_options": {} })).1["error"]["code"],
@@ -140,10 +150,10 @@ fn what_has_no_price_or_no_bound_is_not_called() {
 }
 
 #[test]
-fn vendor_options_cannot_get_round_a_budget() {
+fn vendor_options_cannot_get_round_a_strict_budget() {
     let price = json!({ "input": 2, "output": 10, "serviceTiers": { "priority": { "output": 1000 } } });
     let rig = rig(
-        json!({ "models": { "m": { "vendor": "a", "price": price } }, "budgets": { "team": { "ceilingUsd": 1 } } }),
+        json!({ "models": { "m": { "vendor": "a", "price": price } }, "budgets": { "team": { "ceilingUsd": 1, "strict": true } } }),
     );
     let chat = |options| rig.chat(json!({ "budget": "team", "vendorOptions": { "a": options } }));
     says(&chat(json!({ "max_completion_tokens": null }))["error"]["message"], "which the engine sets");
@@ -241,10 +251,14 @@ fn a_clients_budget_and_a_routes_both_pay_or_neither_does() {
 
 #[test]
 fn each_agent_may_have_a_budget_of_tokens() {
-    let rig = rig(json!({ "budgets": { "team": { "ceilingUsd": 1, "agentTokens": 200 } } }));
-    let runs =
-        |agent| rig.chat(json!({ "budget": "team", "agentId": agent, "maxTokens": 20 }))["success"].clone();
-    assert_eq!(["one", "one", "two"].map(runs), [true, false, true]);
+    for (strict, allowed) in [(true, 200), (false, 140)] {
+        let terms = json!({ "ceilingUsd": 1, "agentTokens": allowed, "strict": strict });
+        let rig = rig(json!({ "budgets": { "team": terms } }));
+        let runs = |agent| {
+            rig.chat(json!({ "budget": "team", "agentId": agent, "maxTokens": 20 }))["success"].clone()
+        };
+        assert_eq!(["one", "one", "two"].map(runs), [true, false, true]);
+    }
 }
 
 #[test]

@@ -287,7 +287,7 @@ fn the_refused_calls_settings_carry_over_and_each_hop_needs_budget() {
     let carried = json!({ "max_completion_tokens": 1000, "reasoning_effort": "low", "metadata": { "user_id": "u" }, "tools": [{}], "messages": [{ "content": "Be brief." }, {}] });
     has(&body(&rig, 1), carried);
 
-    let rig = family(json!({ "budgets": { "team": { "ceilingUsd": 0.01025 } } }));
+    let rig = family(json!({ "budgets": { "team": { "ceilingUsd": 0.01025, "strict": true } } }));
     rig.world.serve("n", [bio()]);
     assert_eq!(rig.chat(plus(request, json!({ "budget": "team" })))["error"]["class"], "budget_exceeded");
     assert_eq!(called(&rig), "n");

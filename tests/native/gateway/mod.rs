@@ -1,6 +1,7 @@
 //! The routes and the server on a fake host. Their state is in real SQLite.
 
 mod admin;
+mod budgets;
 mod clients;
 mod front;
 mod isolation;

@@ -13,8 +13,9 @@ use serde_json::Value;
 use super::providers::{VENDORS, key_of};
 use super::schedule::{Played, Stage};
 
-/// How long a run waits for the ledger to reserve, and to settle.
-const RESERVING_MS: u64 = 30_000;
+/// How long a run waits for the ledger to reserve, and to settle. It may wait 5 s for room, and ask for
+/// three sizes of hold.
+const RESERVING_MS: u64 = 5000 + 3 * 30_000;
 const SETTLING_MS: u64 = 2000;
 
 pub type Outcomes = BTreeMap<String, u32>;
@@ -31,6 +32,7 @@ pub fn check(stage: &Stage, played: &Played) {
     shows_no_key(played);
     gives_one_answer_and_one_ending(played);
     costs_what_the_ledger_says(played);
+    reserves_as_its_budget_says(stage, played);
 }
 
 impl Played {
@@ -44,6 +46,18 @@ impl Played {
 
     fn has_budget(&self) -> bool {
         !self.route["budget"].is_null()
+    }
+
+    fn has_grown(&self) -> bool {
+        self.hosts.asked.borrow().iter().any(|hold| hold.extends.is_some())
+    }
+
+    /// A budget ended a call that had been sent.
+    fn was_stopped(&self) -> bool {
+        let by_budget = |attempt: &&Attempt| {
+            attempt.error.as_ref().is_some_and(|error| error.class == ErrorClass::BudgetExceeded)
+        };
+        self.attempts().filter(by_budget).any(|attempt| attempt.usage.is_some())
     }
 
     fn written(&self) -> String {
@@ -68,7 +82,9 @@ fn ends_within_its_bounds(played: &Played) {
     if let Some(ms) = played.route["timeoutMs"].as_u64() {
         assert!(
             played.attempts().all(|attempt| attempt.duration_ms <= ms + ledger_ms(RESERVING_MS)),
-            "a call passed its timeout"
+            "a call passed its timeout: {} {}",
+            played.route,
+            encode(&played.attempts().collect::<Vec<_>>())
         );
     }
 }
@@ -178,14 +194,26 @@ fn costs_what_the_ledger_says(played: &Played) {
     assert_eq!((played.budget.spent_usd, played.budget.reserved_usd), (spent, Money::ZERO));
 }
 
-pub fn tally(played: &Played, outcomes: &mut Outcomes) {
+fn reserves_as_its_budget_says(stage: &Stage, played: &Played) {
+    let asked = played.hosts.asked.borrow();
+    let ids: BTreeSet<_> = asked.iter().map(|hold| &hold.id).collect();
+    assert_eq!(ids.len(), asked.len(), "two holds share an id");
+    assert!(asked.iter().filter_map(|hold| hold.extends.as_ref()).all(|first| ids.contains(first)));
+    assert!(
+        !stage.is_strict || !(played.has_grown() || played.was_stopped()),
+        "a strict call was not covered whole"
+    );
+}
+
+pub fn tally(stage: &Stage, played: &Played, outcomes: &mut Outcomes) {
     let (result, attempts) = (&played.result, &played.result.attempts);
     let form = |is_streamed| if is_streamed { "streamed" } else { "whole" };
     let mut reached = BTreeSet::from([result.status.to_string()]);
     reached.extend(result.error.iter().map(|error| error.class.to_string()));
     for error in played.attempts().filter_map(|attempt| attempt.error.as_ref()) {
         reached.extend(error.bound.map(|bound| bound.to_string()));
-        reached.extend(error.code.clone().filter(|code| code == "ledger_unreachable"));
+        reached
+            .extend(error.code.clone().filter(|code| code == "ledger_unreachable" || code == "budget_busy"));
         reached.extend(error.message.contains("[redacted]").then(|| "key_redacted".into()));
         reached.extend(error.message.contains("consumer stopped").then(|| "consumer_stopped".into()));
     }
@@ -205,6 +233,9 @@ pub fn tally(played: &Played, outcomes: &mut Outcomes) {
     let has_child = |run_type, status| {
         result.child_records.iter().any(|child| (child.run_type, child.summary.status) == (run_type, status))
     };
+    let overlaps = |one: &Attempt, other: &Attempt| {
+        one.started_at < other.started_at && other.started_at < one.started_at + one.duration_ms
+    };
     let flags = [
         ("failed_over", result.success && followed(false)),
         ("retried", result.success && followed(true)),
@@ -214,6 +245,13 @@ pub fn tally(played: &Played, outcomes: &mut Outcomes) {
         ("incomplete", result.incomplete),
         ("restarted", played.written().contains("\"restart\"")),
         ("estimated", played.budget.estimated_usd > Money::ZERO),
+        ("lease_grew", played.has_grown()),
+        ("stopped_by_budget", played.was_stopped()),
+        (
+            "strict_refusal",
+            stage.is_strict && result.error.as_ref().is_some_and(|it| it.class == ErrorClass::BudgetExceeded),
+        ),
+        ("raced", attempts.iter().any(|one| attempts.iter().any(|other| overlaps(one, other)))),
         ("rerun", result.success && result.validation_attempts.len() > 1),
         ("repaired", result.repairs.contains(&Repair::Model)),
         ("judged", has_child(RunType::ResultSelector, Status::Completed)),

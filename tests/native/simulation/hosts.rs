@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use fairlead::catalog::{Budget, Millis};
 use fairlead::engine::{Framing, Opening, Services, Sink};
-use fairlead::govern::{AuditEvent, BudgetStatus, Charge, Hold, Ledger, MemoryLedger, Verdict};
+use fairlead::govern::{Admission, AuditEvent, BudgetStatus, Charge, Hold, Ledger, MemoryLedger};
 use fairlead::host::{Answer, Clock, Task};
 use fairlead::record::{RunRecord, Store};
 use fairlead::select::Decision;
@@ -25,6 +25,8 @@ pub struct Fickle {
     /// Each with whether it was an insert.
     pub saved: RefCell<Vec<(bool, Rc<RunRecord>)>>,
     pub audited: RefCell<Vec<AuditEvent>>,
+    /// Every hold that was asked for.
+    pub asked: RefCell<Vec<Hold>>,
 }
 
 impl Fickle {
@@ -37,6 +39,7 @@ impl Fickle {
             is_saving: Rc::default(),
             saved: RefCell::default(),
             audited: RefCell::default(),
+            asked: RefCell::default(),
         })
     }
 
@@ -103,7 +106,8 @@ impl Store for Fickle {
 }
 
 impl Ledger for Fickle {
-    fn reserve(&self, hold: &Hold, _now_ms: u64) -> Answer<Verdict> {
+    fn reserve(&self, hold: &Hold, _now_ms: u64) -> Answer<Admission> {
+        self.asked.borrow_mut().push(hold.clone());
         let (books, hold, world) = (self.books.clone(), hold.clone(), self.world.clone());
         self.answer(move || books.reserve(&hold, world.now_ms()))
     }

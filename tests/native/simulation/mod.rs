@@ -22,7 +22,7 @@ const OUTCOMES: &str = "completed failed cancelled deadline budget_exceeded no_c
     refusal timeout idle first_content failed_over retried circuit_open served_by_fallback credit_sent incomplete \
     restarted estimated rerun repaired judged arm_cancelled ledger_unreachable key_redacted consumer_stopped \
     a_whole b_whole c_whole d_whole n_whole a_streamed b_streamed c_streamed d_streamed n_streamed \
-    proxied_whole proxied_streamed";
+    proxied_whole proxied_streamed lease_grew stopped_by_budget budget_busy strict_refusal raced";
 
 struct Playing(u64, u64);
 
@@ -45,7 +45,7 @@ fn every_schedule_ends_once_in_bounds_with_its_books_straight() {
             playing.1 = schedule;
             let played = stage.play(&mut random);
             checks::check(&stage, &played);
-            checks::tally(&played, &mut outcomes);
+            checks::tally(&stage, &played, &mut outcomes);
         }
     }
     println!("{outcomes:?}");

@@ -23,6 +23,7 @@ const ROUTES: usize = 6;
 pub struct Stage {
     pub rig: Rig,
     pub max_calls: usize,
+    pub is_strict: bool,
     routes: Vec<Value>,
 }
 
@@ -45,8 +46,9 @@ pub struct Played {
 impl Stage {
     pub fn new(random: &mut Rng) -> Self {
         let max_calls = pick(random, &[2, 5, 12, 12]);
-        let ceiling = pick(random, &[0.005, 0.02, 50.0, 50.0]);
-        let mut catalog = json!({ "defaults": { "maxCalls": max_calls }, "budgets": { "team": { "ceilingUsd": ceiling } } });
+        let ceiling = pick(random, &[0.005, 0.02, 0.1, 50.0, 50.0]);
+        let is_strict = one_in(random, 3);
+        let mut catalog = json!({ "defaults": { "maxCalls": max_calls }, "budgets": { "team": { "ceilingUsd": ceiling, "strict": is_strict } } });
         for (name, protocol) in VENDORS {
             catalog["vendors"][name] = json!({ "protocol": protocol, "baseUrl": format!("https://{name}.test/v1"), "apiKeyEnv": name });
         }
@@ -58,7 +60,7 @@ impl Stage {
             catalog["models"][name] = json!({
                 "powerRank": random.u8(..5),
                 "maxInputTokens": random.u32(1000..9000),
-                "maxOutputTokens": 400,
+                "maxOutputTokens": pick(random, &[400, 40_000]),
                 "price": (!one_in(random, 12)).then(|| json!({ "input": f64::from(random.u8(..)) / 100.0, "output": random.u8(1..15) })),
                 "offerings": vendors.iter().map(|vendor| json!({ "vendor": vendor })).collect::<Value>(),
             });
@@ -71,7 +73,7 @@ impl Stage {
             .iter()
             .filter(|_| !one_in(random, 10))
             .for_each(|(name, _)| rig.world.set_variable(name, &key_of(name)));
-        Self { rig, max_calls, routes }
+        Self { rig, max_calls, is_strict, routes }
     }
 
     pub fn play(&self, random: &mut Rng) -> Played {
@@ -89,7 +91,12 @@ impl Stage {
         let (at, is_proxied, is_streamed) = (random.usize(..ROUTES), one_in(random, 3), random.bool());
         let request = self.request(&format!("r{at}"), is_proxied, is_streamed, random);
         let hosts = Fickle::new(world, random.fork());
-        let context = Context::new(world.host(), Rc::new(hosts.services()));
+        let mut services = hosts.services();
+        if !self.routes[at]["raceAfterMs"].is_null() {
+            // A running attempt is not polled while a slow resolver finds the key of the one that will race it.
+            services.credentials = None;
+        }
+        let context = Context::new(world.host(), Rc::new(services));
         let mut consumer = Consumer {
             world: world.clone(),
             framing: if is_proxied { Framing::ServerSent } else { Framing::JsonArray },
@@ -142,7 +149,7 @@ impl Stage {
         let protocol = pick(random, &[Protocol::OpenAiChat, Protocol::Anthropic, Protocol::OpenAiResponses]);
         match protocol {
             Protocol::OpenAiResponses => body = json!({ "model": route, "input": "hi" }),
-            _ => body["max_tokens"] = json!(300),
+            _ => body["max_tokens"] = json!(pick(random, &[300, 30_000])),
         }
         body["stream"] = json!(is_streamed);
         Request::proxied(Rc::new(
@@ -167,6 +174,7 @@ fn route(models: &[String], random: &mut Rng) -> Value {
         ("timeoutMs", 3, json!([100, 1000, 20_000])),
         ("idleTimeoutMs", 3, json!([100, 1000])),
         ("firstContentTimeoutMs", 4, json!([100, 1000])),
+        ("raceAfterMs", 3, json!([3, 50, 500])),
         ("deadlineMs", 4, json!([50, 1000, 20_000])),
         ("outputExample", 3, json!([{ "k:string": "" }])),
         ("jsonRepair", 2, json!(["model"])),

@@ -2,7 +2,7 @@
 
 use fairlead::catalog::{Catalog, Presets, Price};
 use fairlead::chat::{MediaKind, MediumTokens, Money, Protocol, Usage};
-use fairlead::govern::{Demand, cost_of};
+use fairlead::govern::{WorstCase, cost_of};
 use fairlead::json::Document;
 use fairlead::wire::{ChatCall, ChatInput, Exposure, openai};
 
@@ -75,7 +75,7 @@ fn no_mix_of_media_costs_more_than_was_reserved() {
     let audio = json!({"type": "input_audio", "input_audio": {"format": "wav", "data": "A".repeat(64_000)}});
     let body =
         asking(json!({"audio": {"voice": "alloy"}, "messages": [{"role": "user", "content": [audio]}]}));
-    let demand = Demand::of_chat(exposed(CHAT, body), &offering("lab/m", json!({})), 100).unwrap();
+    let demand = WorstCase::of_chat(exposed(CHAT, body), &offering("lab/m", json!({})), 100).unwrap();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..500 {
         let mut rate = || random.u32(..50);
@@ -89,17 +89,17 @@ fn no_mix_of_media_costs_more_than_was_reserved() {
             cache_write_tokens: written,
             ..Usage::tokens(demand.usage.input_tokens - written, 100)
         };
-        assert!(cost_of(&usage, &price, None).unwrap() <= demand.ceiling(&price).unwrap());
+        assert!(cost_of(&usage, &price, None).unwrap() <= demand.cost(&price).unwrap());
     }
 }
 
 #[test]
 fn text_is_not_reserved_at_the_audio_rate() {
     let demand =
-        Demand::of_chat(exposed(CHAT, asking(json!({}))), &offering("lab/m", json!({})), 10).unwrap();
+        WorstCase::of_chat(exposed(CHAT, asking(json!({}))), &offering("lab/m", json!({})), 10).unwrap();
     let price = card("gemini/gemini-2.5-flash");
     assert!(price.audio_tokens.is_some());
-    assert_eq!(demand.ceiling(&price), demand.ceiling(&Price { audio_tokens: None, ..price }));
+    assert_eq!(demand.cost(&price), demand.cost(&Price { audio_tokens: None, ..price }));
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn no_field_lifts_the_token_limit_unnoticed() {
             assert!(exposed(protocol, asking(json!({key: 99}))).unbounded.is_some(), "{key}");
         }
     }
-    let unlimited = |model| Demand::of_chat(Exposure::default(), &offering(model, json!({})), 0).is_err();
+    let unlimited = |model| WorstCase::of_chat(Exposure::default(), &offering(model, json!({})), 0).is_err();
     assert!(unlimited("lab/m") && !unlimited("anthropic/m"));
     for options in [json!({"generationConfig": null}), json!({"generationConfig": {"candidateCount": 8}})] {
         let parameters = decoded(json!({"maxTokens": 5, "vendorOptions": {"gemini": options}}));

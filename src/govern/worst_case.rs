@@ -1,4 +1,4 @@
-//! The most that a call can cost. `docs/budgets.md` states the allowances.
+//! The most that a call can cost, which is what a strict budget reserves. `docs/budgets.md` states the allowances.
 
 use super::cost_of;
 use crate::catalog::{Offering, Price};
@@ -22,7 +22,7 @@ pub fn most_audio_seconds(bytes: u64) -> u64 {
 
 /// The most that a call can use.
 #[derive(Clone, Debug, Default)]
-pub struct Demand {
+pub struct WorstCase {
     /// All input is counted in `input_tokens`, however it turns out to be cached.
     pub usage: Usage,
     /// The part of the input that is sure to be text. Any other token may be of the dearest medium.
@@ -31,7 +31,7 @@ pub struct Demand {
     pub service_tier: Option<String>,
 }
 
-impl Demand {
+impl WorstCase {
     /// Fails with the reason when the cost has no bound.
     pub fn of_chat(exposure: Exposure, offering: &Offering, max_tokens: u64) -> Result<Self, String> {
         if let Some(reason) = exposure.unbounded {
@@ -73,7 +73,7 @@ impl Demand {
 
     /// The dearest way in which the call could be billed: some providers write their cache unasked, any
     /// may serve a request at the standard tier, and a model that speaks or draws may do nothing else.
-    pub fn ceiling(&self, price: &Price) -> Option<Money> {
+    pub fn cost(&self, price: &Price) -> Option<Money> {
         let media = if has_medium_rates(price) {
             &[Medium::Text, Medium::Audio, Medium::Image][..]
         } else {
