@@ -1,5 +1,5 @@
-// A tool loop: run the calls, append their results, and ask again.
-import { createEngine, type MessageInput } from "fairlead";
+// An agent: the engine runs the tool, and asks the model again with its result.
+import { createEngine, tool } from "fairlead";
 import { z } from "zod";
 
 const agent = [
@@ -8,18 +8,15 @@ const agent = [
 ];
 const engine = await createEngine({ catalog: { vendors: { fake: { script: { agent } } } } });
 
-const Place = z.object({ city: z.string() });
-const tools = [{ name: "weather", description: "The weather now", parameters: Place }];
-const messages: MessageInput[] = [{ role: "user", content: "What should I wear in Oslo?" }];
-
-let result = await engine.chat({ model: "fake/agent", messages, tools });
-while (result.message && result.toolCalls.length > 0) {
-  const content = result.toolCalls.map((call) => ({
-    type: "tool_result" as const,
-    toolCallId: call.id,
-    content: `It is sunny in ${Place.parse(call.arguments).city}.`,
-  }));
-  messages.push(result.message, { role: "tool", content });
-  result = await engine.chat({ model: "fake/agent", messages, tools });
-}
+const weather = tool({
+  name: "weather",
+  description: "The weather now",
+  parameters: z.object({ city: z.string() }),
+  execute: ({ city }) => `It is sunny in ${city}.`,
+});
+const result = await engine.run({
+  model: "fake/agent",
+  template: "What should I wear in Oslo?",
+  tools: [weather],
+});
 console.log(result.text); // Take a hat.

@@ -1,6 +1,7 @@
 export { builtInModels, createEngine } from "./engine/create.ts";
 export { CatalogError } from "./errors.ts";
 export type * from "./generated/types.ts";
+export { tool } from "./tool.ts";
 export { parseCatalog, type SourceFile } from "./tools.ts";
 export type * from "./types/engine.ts";
 export type * from "./types/kinds.ts";
@@ -8,3 +9,4 @@ export type * from "./types/options.ts";
 export type * from "./types/requests.ts";
 export type * from "./types/results.ts";
 export type * from "./types/schema.ts";
+export type * from "./types/tools.ts";

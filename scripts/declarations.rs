@@ -56,6 +56,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     types.visit::<engine::Inspection>();
     types.visit::<engine::LiveCheck>();
     types.visit::<engine::StreamEvent>();
+    types.visit::<engine::ToolAbilities>();
+    types.visit::<engine::ToolReview>();
     types.visit::<engine::Progress>();
     types.visit::<engine::RunInfo>();
     types.visit::<engine::FailoverQuery>();

@@ -57,8 +57,13 @@ export function requestOf(call: LanguageModelV4CallOptions, settings: RunRequest
         ? { schema: schemaOf(format.schema) }
         : { outputType: "object", responseFormat: "json" })),
   };
-  // The SDK has its own way to repair a tool call, for which it needs the arguments.
-  const request = overlay({ exposeMalformedArgs: true }, settings, given, perCall ?? {});
+  // The SDK checks and repairs tool calls itself, for which it needs them as they were made.
+  const request = overlay(
+    { exposeMalformedArgs: true, checkToolCalls: false },
+    settings,
+    given,
+    perCall ?? {},
+  );
   return { request, warnings };
 }
 

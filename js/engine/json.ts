@@ -14,10 +14,10 @@ class Unwritable extends Error {
   readonly path: (string | number)[] = [];
 }
 
-/** Throws a `TypeError` that names the place of what JSON cannot carry. */
-export function toJson(value: unknown): string {
+/** Throws a `TypeError` that names the place of what JSON cannot carry. `isUsers`: it holds no options of ours. */
+export function toJson(value: unknown, { isUsers = false } = {}): string {
   try {
-    return JSON.stringify(plain(value, "", [], false)) ?? "null";
+    return JSON.stringify(plain(value, "", [], isUsers)) ?? "null";
   } catch (error) {
     if (!(error instanceof Unwritable)) throw error;
     throw new TypeError(`${placeOf(error.path) || "the value"}: ${error.message}`);

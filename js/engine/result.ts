@@ -26,7 +26,7 @@ export function completeResult(
     return all;
   };
   for (const result of [fields, ...fields.additionalResults]) {
-    if (finishValue && result.success) result.value = finishValue(result.value);
+    if (finishValue && result.success && !result.paused) result.value = finishValue(result.value);
     Object.defineProperty(result, ALL_RECORDS, { value: allRecords });
     Object.defineProperty(result, "record", RECORD);
     Object.defineProperty(result, "childRecords", CHILD_RECORDS);

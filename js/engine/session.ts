@@ -5,13 +5,14 @@ import { CatalogError, messageOf, readingCatalog } from "../errors.ts";
 import type { LibraryOperation } from "../generated/types.ts";
 import type { Inbox } from "../host/inbox.ts";
 import type { EngineOptions } from "../types/options.ts";
-import type { RunRequest } from "../types/requests.ts";
+import type { MessageInput, RunRequest } from "../types/requests.ts";
 import type { RunResult } from "../types/results.ts";
 import { Bridge, callable, type Hook } from "./bridge.ts";
 import type { Instance, Supervisor } from "./instance.ts";
 import { toJson } from "./json.ts";
 import { completeResult, crashedResult, vectorsOf } from "./result.ts";
 import { isStandardSchema, Validator, withSchema } from "./schema.ts";
+import { ToolRunner } from "./tools.ts";
 
 type Exports = ReturnType<typeof core.glue>;
 type Core = InstanceType<Exports["Core"]>;
@@ -32,6 +33,8 @@ interface Call {
   onRunCreated?: Hook;
   onProgress?: Hook;
   validate?: Hook;
+  tools?: ToolRunner;
+  messages?: readonly MessageInput[];
   write?: (events: string) => Promise<void> | undefined;
 }
 
@@ -77,13 +80,20 @@ export class Session {
     const given = messagesOf(supervisor, call.request);
     const { answer, cancel } = this.#start(operation, call, (fields, records) => {
       const result = completeResult(JSON.parse(fields), records, given, call.finishValue);
+      for (const each of [result, ...result.additionalResults]) {
+        each.messages = [
+          ...(call.messages ?? []),
+          ...(each.messages ?? (each.message ? [each.message] : [])),
+        ];
+      }
       if (call.valueJson !== undefined) result.valueJson = call.valueJson;
       return result;
     });
-    return {
-      answer: answer.catch((error) => crashedResult(supervisor().exports.blankResult(), error)),
-      cancel,
-    };
+    const result = answer.catch((error) => ({
+      ...crashedResult(supervisor().exports.blankResult(), error),
+      messages: [...(call.messages ?? [])],
+    }));
+    return { answer: call.tools ? result.finally(() => call.tools?.stop()) : result, cancel };
   }
 
   /** A promise that fails if the instance traps before `begin` has settled it. */
@@ -125,6 +135,7 @@ export class Session {
         onRunCreated: call.onRunCreated,
         onProgress: call.onProgress,
         validate: call.validate,
+        tools: call.tools,
         write: call.write,
         takeVectors(numbers: Float64Array, dimensions: number) {
           call.finishValue = () => vectorsOf(numbers, dimensions);
@@ -161,8 +172,14 @@ export class Session {
       const validator = isStandardSchema(schema) ? new Validator(schema) : undefined;
       const told = <T>(name: string, callback: ((value: T) => unknown) | undefined) =>
         callback && this.bridge.adapt(name, callable(callback, name), "notify");
+      const tools =
+        Array.isArray(options.tools) && options.tools.length > 0 ? new ToolRunner(options.tools) : undefined;
+      const described = tools ? { ...options, tools: tools.definitions } : options;
       return {
-        request: toJson(schema ? withSchema(options, schema) : options),
+        request: toJson(schema ? withSchema(described, schema) : described),
+        tools,
+        // A copy, since callers push to their list while a run is under way.
+        messages: Array.isArray(options.messages) ? [...options.messages] : undefined,
         signal,
         finishValue: validator && ((value) => validator.outputFor(value)),
         validate: validator && this.bridge.adapt("schema", (value) => validator.check(value), "query_async"),

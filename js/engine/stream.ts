@@ -98,7 +98,7 @@ export class Stream implements RunStream, AsyncIterator<StreamEvent, undefined> 
 
   /** A partial value is a copy of the object so far, so it is built only when somebody reads it. */
   #present(event: EngineEvent): StreamEvent | undefined {
-    if (event.type === "restart") this.#nextPartial = undefined;
+    if (event.type === "restart" || event.type === "step") this.#nextPartial = undefined;
     if (event.type !== "partial_object") return event;
     this.#nextPartial ??= partialValues();
     const value = this.#nextPartial(event.edits as PartialEdit[]);

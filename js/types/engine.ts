@@ -22,26 +22,38 @@ import type {
   TranscribeRequest,
 } from "./kinds.ts";
 import type { ChatRequest, RunRequest } from "./requests.ts";
-import type { RenderResult, RunResult, RunStream } from "./results.ts";
+import type { PausableResult, RenderResult, RunResult, RunStream } from "./results.ts";
 import type { Schema, SchemaValue } from "./schema.ts";
+import type { AutomaticTool } from "./tools.ts";
 
 /** The type that the caller named, else the schema's. */
 export type ValueOf<Named, S> = [Named] extends [never] ? SchemaValue<S> : Named;
 
+type NeverPauses = { tools?: readonly AutomaticTool[] };
+
 /** Its functions need no `this`, so they can be passed around on their own. */
 export interface Engine {
-  /** Runs a prompt. A failed run is a result: this never rejects. */
+  /** Runs a prompt, and any tools that the model calls. A failed run is a result: this never rejects. */
+  run<Value = never, const S extends Schema = Schema>(
+    request: RunRequest<S> & NeverPauses,
+  ): Promise<RunResult<ValueOf<Value, S>>>;
   run<Value = never, const S extends Schema = Schema>(
     request: RunRequest<S>,
-  ): Promise<RunResult<ValueOf<Value, S>>>;
+  ): Promise<PausableResult<ValueOf<Value, S>>>;
   /** `run`, for a conversation. */
   chat<Value = never, const S extends Schema = Schema>(
-    request: ChatRequest<S>,
+    request: ChatRequest<S> & NeverPauses,
   ): Promise<RunResult<ValueOf<Value, S>>>;
+  chat<Value = never, const S extends Schema = Schema>(
+    request: ChatRequest<S>,
+  ): Promise<PausableResult<ValueOf<Value, S>>>;
   /** `run`, as it happens. The run starts at once. */
   stream<Value = never, const S extends Schema = Schema>(
-    request: RunRequest<S>,
+    request: RunRequest<S> & NeverPauses,
   ): RunStream<ValueOf<Value, S>>;
+  stream<Value = never, const S extends Schema = Schema>(
+    request: RunRequest<S>,
+  ): RunStream<ValueOf<Value, S>, PausableResult<ValueOf<Value, S>>>;
   /** The messages that `run` would send. It calls no model and needs no key. */
   render(request: RunRequest): Promise<RenderResult>;
   /** One vector for each text, in order. */

@@ -1,5 +1,6 @@
 import type * as engine from "../generated/types.ts";
 import type { Schema } from "./schema.ts";
+import type { ToolInput } from "./tools.ts";
 
 export type Bytes = Uint8Array | ArrayBuffer;
 
@@ -13,11 +14,6 @@ export type Input<T> = T extends readonly (infer Item)[]
 export type Catalog = Input<engine.CatalogSpec>;
 export type Prompt = Input<engine.PromptSpec>;
 export type MessageInput = Input<engine.Message>;
-
-export interface ToolInput extends Omit<engine.Tool, "parameters"> {
-  /** The arguments, as a JSON Schema or a Standard Schema that can describe itself as one. */
-  parameters?: Schema;
-}
 
 /** What every operation that runs a model takes. */
 export interface RequestOptions

@@ -1,7 +1,10 @@
 import type * as engine from "../generated/types.ts";
+import type { MessageInput } from "./requests.ts";
 
 interface Outcome<Value>
-  extends Omit<engine.RunResultFields, "success" | "value" | "error" | "additionalResults"> {
+  extends Omit<engine.RunResultFields, "success" | "value" | "error" | "additionalResults" | "messages"> {
+  /** The request's messages, and then what the run added. Pass them as `messages` to go on. */
+  messages: MessageInput[];
   /** A chat's `value` as JSON text, with every digit and its keys in order. Absent when the value is a string. */
   valueJson?: string;
   /** A parallel run's other successes, best first. */
@@ -14,8 +17,19 @@ interface Outcome<Value>
 
 export interface RunSuccess<Value = unknown> extends Outcome<Value> {
   success: true;
-  /** The typed value. A reply of tool calls alone has none. */
+  paused: false;
   value: Value;
+  error: null;
+  model: string;
+  vendor: string;
+}
+
+/** The model called tools that are yours to run or to approve, so there is no answer yet. */
+export interface RunPause extends Outcome<never> {
+  success: true;
+  paused: true;
+  /** What the model said beside its calls, if the run asks for text. */
+  value: string | undefined;
   error: null;
   model: string;
   vendor: string;
@@ -23,6 +37,7 @@ export interface RunSuccess<Value = unknown> extends Outcome<Value> {
 
 export interface RunFailure extends Outcome<never> {
   success: false;
+  paused: false;
   /** What could be parsed of output that failed validation. */
   value?: unknown;
   error: engine.RunError;
@@ -30,6 +45,9 @@ export interface RunFailure extends Outcome<never> {
 
 /** How a run ended. Test `success` to narrow it. */
 export type RunResult<Value = unknown> = RunSuccess<Value> | RunFailure;
+
+/** How a run ended that has a tool without `execute`, or one that may need approval. Test `paused` too. */
+export type PausableResult<Value = unknown> = RunResult<Value> | RunPause;
 
 export type RenderResult = Omit<engine.RenderResultFields, "success" | "error"> &
   ({ success: true; error: null } | { success: false; error: engine.RunError });
@@ -47,8 +65,9 @@ export type StreamEvent<Value = unknown> =
   Exclude<engine.EngineEvent, { type: "partial_object" }> | { type: "partial"; value: PartialValue<Value> };
 
 /** A run's events, ending in `finish` or `error`. It can be iterated once; leaving the loop cancels the run. */
-export interface RunStream<Value = unknown> extends AsyncIterable<StreamEvent<Value>> {
+export interface RunStream<Value = unknown, Result = RunResult<Value>>
+  extends AsyncIterable<StreamEvent<Value>> {
   /** Settles whether or not the events are read, and never rejects. */
-  readonly result: Promise<RunResult<Value>>;
+  readonly result: Promise<Result>;
   cancel(): void;
 }

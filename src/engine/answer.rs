@@ -7,7 +7,7 @@ use crate::chat::{Conversation, Error, Message, Parameters, Refusal, Reply, Stop
 use crate::govern::EffortGrant;
 use crate::json::{Json, Text};
 use crate::output::{Repair, Violation};
-use crate::record::ValidationAttempt;
+use crate::record::{Step, ValidationAttempt};
 use crate::wire::ThinkingStatus;
 
 /// A failed run has an answer too: it says how far the run got.
@@ -18,6 +18,7 @@ pub struct Answer {
     pub content: Content,
     pub refusals: Refusals,
     pub validation: Validation,
+    pub steps: Steps,
     /// For a parallel run, the arm whose result stands in for all of the above but the error.
     pub chosen_arm: Option<Box<RunResult>>,
 }
@@ -45,6 +46,7 @@ pub struct Content {
     pub text: Text,
     pub value: Option<Json>,
     pub tool_calls: Vec<ToolCall>,
+    pub approval_requests: Vec<ToolCall>,
     pub malformed_tool_call: Option<MalformedToolCall>,
     pub message: Option<Message>,
     pub logprobs: Option<Json>,
@@ -74,7 +76,25 @@ pub struct Validation {
     pub repairs: Vec<Repair>,
 }
 
+/// Of a run that was given tools.
+#[derive(Default)]
+pub struct Steps {
+    pub list: Vec<Step>,
+    /// What the run added to the conversation.
+    pub messages: Option<Vec<Message>>,
+}
+
 impl Answer {
+    /// This answer, with what should be remembered of the step before it.
+    pub fn after(mut self, earlier: Self) -> Self {
+        self.sent.add_dropped(&earlier.sent.dropped);
+        self.refusals.served_by_fallback |= earlier.refusals.served_by_fallback && self.error.is_none();
+        self.refusals.categories.retain(|category| !earlier.refusals.categories.contains(category));
+        self.refusals.categories.splice(0..0, earlier.refusals.categories);
+        self.validation.attempts.splice(0..0, earlier.validation.attempts);
+        self
+    }
+
     pub fn failed(error: Error) -> Self {
         Self { error: Some(error), ..Self::default() }
     }

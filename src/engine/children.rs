@@ -35,9 +35,13 @@ impl<'a> Children<'a> {
 
     /// Runs a child to its end, and keeps its records.
     pub async fn run(&self, request: Request, run_type: RunType, cancellation: &Cancellation) -> RunResult {
-        // The caller's validator is for the caller's answer.
-        let context =
-            Context { validator: None, cancellation: cancellation.clone(), ..self.run.context.clone() };
+        // The caller's validator and tools are for the caller's question.
+        let context = Context {
+            validator: None,
+            tools: None,
+            cancellation: cancellation.clone(),
+            ..self.run.context.clone()
+        };
         let mut result =
             (self.execute)(self.run.engine.clone(), context, request, self.lineage(run_type)).await;
         self.keep_records(&mut result);

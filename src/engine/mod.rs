@@ -29,6 +29,8 @@ mod selection;
 mod services;
 mod stream;
 mod timeouts;
+mod tool_host;
+mod tools;
 
 pub use driver::{Driver, DriverCall, DriverEvent, DriverFailure, DriverReply, DriverToolCall};
 pub use inspect::{CandidateInspection, Inspection, RenderResult};
@@ -41,3 +43,4 @@ pub use services::{
     ArmCounts, Context, FailoverQuery, OrderQuery, Progress, ProgressStep, RunInfo, Services, ThinkingQuery,
 };
 pub use stream::{Framing, Opening, Sink, StreamEvent};
+pub use tool_host::{ToolAbilities, ToolHost, ToolReview};

@@ -17,7 +17,7 @@ use super::run::{Lineage, Run};
 use super::selection::select;
 use super::services::Context;
 use super::stream::{OutputStream, Sink};
-use super::{chat, count, kinds, parallel};
+use super::{chat, count, kinds, parallel, tools};
 use crate::chat::Error;
 use crate::host::Task;
 
@@ -113,7 +113,10 @@ async fn perform<'a>(
         Ok(Job::Chat(job)) if run.is_parallel() => {
             Box::pin(parallel::answer(run, job, &mut attempts, children, stream)).await
         }
-        Ok(Job::Chat(job)) => chat::answer(run, job, &mut attempts, children, stream).await,
+        Ok(Job::Chat(job)) => match run.tool_host() {
+            Some(host) => Box::pin(tools::answer(run, host, job, &mut attempts, children, stream)).await,
+            None => chat::answer(run, job, &mut attempts, children, stream).await,
+        },
         Ok(Job::Count(input)) => Box::pin(count::answer(run, input, &mut attempts)).await,
         Ok(Job::Kind { form, for_client }) => {
             Box::pin(kinds::answer(run, form, for_client, &mut attempts, children, body)).await

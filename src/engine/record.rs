@@ -9,7 +9,7 @@ use super::result::RunResult;
 use super::run::Run;
 use crate::chat::{Error, ErrorClass, ModelKind, Parameters};
 use crate::limits;
-use crate::record::{RunContent, RunRecord, RunType, Status, Summary};
+use crate::record::{RunContent, RunRecord, RunType, Status, Step, Summary};
 use crate::select::SelectionReport;
 use crate::wire::ThinkingStatus;
 
@@ -81,6 +81,8 @@ pub fn finish(
         result.tool_calls.clear();
         result.value = None;
     }
+    let has_calls = !result.tool_calls.is_empty() || result.malformed_tool_call.is_some();
+    result.paused = result.success && (has_calls || !result.approval_requests.is_empty());
     result.summary = Rc::new(summary);
     result.child_records = descendants;
 
@@ -117,7 +119,7 @@ fn status_of(error: Option<&Error>) -> Status {
 
 /// Sorts an answer into the summary, the result, and what is left for the record.
 fn describe(answer: Answer, calls: &Calls) -> (Summary, RunResult, Sent) {
-    let Answer { mut sent, content, refusals, validation, .. } = answer;
+    let Answer { mut sent, content, refusals, validation, steps, .. } = answer;
     let Content { text, value, tool_calls, malformed_tool_call, message, logprobs, .. } = content;
     let Refusals { last: refusal, categories, served_model, served_by_fallback } = refusals;
     let Validation { attempts: validation_attempts, errors: validation_errors, repairs } = validation;
@@ -141,6 +143,9 @@ fn describe(answer: Answer, calls: &Calls) -> (Summary, RunResult, Sent) {
         text,
         value,
         tool_calls,
+        approval_requests: content.approval_requests,
+        steps: steps.list,
+        messages: steps.messages,
         malformed_tool_call,
         message,
         served_model,
@@ -174,6 +179,7 @@ fn complete(mut record: RunRecord, result: &RunResult, sent: Sent, keeps_content
         // Media and ranked documents are too large to keep; `sizes` describes them.
         let keeps_value = matches!(record.kind, ModelKind::Chat | ModelKind::Decision);
         record.summary = result.summary.clone();
+        record.steps = result.steps.clone();
         record.content = RunContent {
             messages: sent.messages,
             input: sent.input,
@@ -183,6 +189,7 @@ fn complete(mut record: RunRecord, result: &RunResult, sent: Sent, keeps_content
         };
     } else {
         record.summary = Summary::without_quotes(&result.summary, !result.child_records.is_empty());
+        record.steps = result.steps.iter().cloned().map(Step::without_content).collect();
         if let Some(parameters) = &mut record.parameters {
             drop_long_texts(parameters);
         }

@@ -73,6 +73,9 @@ pub struct Details {
     pub pinned: Option<bool>,
     /// A stream that fails after its first content sends `restart` and tries again, instead of ending.
     pub restartable: Option<bool>,
+    /// Whether each call that the last run handed back for approval may run, by its id.
+    #[cfg_attr(feature = "declarations", ts(type = "Record<string, boolean>", optional))]
+    pub approvals: Option<IndexMap<String, bool>>,
     /// The ceiling on a gateway client's key.
     #[serde(skip)]
     pub effort_ceiling: Option<Effort>,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::chat::{Message, Refusal, Reply, ToolCall};
 use crate::json::{Json, Text};
 use crate::output::Violation;
-use crate::record::{RunRecord, Summary};
+use crate::record::{RunRecord, Step, Summary};
 use crate::wire::ThinkingStatus;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -24,8 +24,18 @@ pub struct RunResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "declarations", ts(optional))]
     pub value: Option<Json>,
-    /// Safe to run: a refused or failed reply has none.
+    /// The model called tools that are the caller's to run or to approve, so there is no answer yet.
+    pub paused: bool,
+    /// The calls that are the caller's to run. A refused or failed reply has none.
     pub tool_calls: Vec<ToolCall>,
+    /// The calls that wait for the caller's approval.
+    pub approval_requests: Vec<ToolCall>,
+    /// For a run that was given tools, each reply with what came of its calls.
+    pub steps: Vec<Step>,
+    /// What those steps added to the conversation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "declarations", ts(optional))]
+    pub messages: Option<Vec<Message>>,
     /// Set when one call's arguments were not JSON, which voids all of that reply's calls.
     pub malformed_tool_call: Option<MalformedToolCall>,
     /// The reply as a message, reasoning and signatures included, to append to the conversation.

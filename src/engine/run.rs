@@ -11,6 +11,7 @@ use super::reporter::Reporter;
 use super::request::Request;
 use super::services::{Context, ProgressStep, RunInfo};
 use super::timeouts::{Deadline, Timeouts};
+use super::tool_host::ToolHost;
 use crate::catalog::{Millis, ParallelMode};
 use crate::chat::{Error, ModelKind};
 use crate::host::{Cancellation, Task};
@@ -47,8 +48,9 @@ pub struct Run {
     pub plan: Rc<Plan>,
     pub started_at: u64,
     pub reporter: Reporter,
-    /// What has been used of `maxCalls`.
+    /// The calls that have been begun, and how many of them were in earlier steps of a tool loop.
     calls: Cell<u32>,
+    calls_of_earlier_steps: Cell<u32>,
 }
 
 impl Run {
@@ -75,7 +77,20 @@ impl Run {
         };
         let reporter =
             Reporter::new(engine.clone(), context.clone(), plan.clone(), lineage.audits.clone(), info);
-        (Self { engine, context, request, lineage, plan, started_at, reporter, calls: Cell::new(0) }, planned)
+        (
+            Self {
+                engine,
+                context,
+                request,
+                lineage,
+                plan,
+                started_at,
+                reporter,
+                calls: Cell::new(0),
+                calls_of_earlier_steps: Cell::new(0),
+            },
+            planned,
+        )
     }
 
     pub fn id(&self) -> &str {
@@ -112,17 +127,35 @@ impl Run {
         self.lineage.arm.is_none() && self.plan.settings.parallel_mode != ParallelMode::None
     }
 
+    pub fn executes_tools(&self) -> bool {
+        self.context.tools.as_ref().is_some_and(|host| !host.abilities.executes.is_empty())
+    }
+
+    /// Who checks and runs the tool calls, if anyone does.
+    pub fn tool_host(&self) -> Option<&ToolHost> {
+        if self.plan.settings.check_tool_calls || self.executes_tools() {
+            self.context.tools.as_deref()
+        } else {
+            None
+        }
+    }
+
     /// The budget that the record names: the gateway client's, else the route's.
     pub fn budget(&self) -> Option<&str> {
         self.request.details.agent_budget.as_deref().or(self.plan.settings.budget.as_deref())
     }
 
     pub fn calls_left(&self) -> u32 {
-        self.plan.settings.max_calls.saturating_sub(self.calls.get())
+        self.plan.settings.max_calls.saturating_sub(self.calls.get() - self.calls_of_earlier_steps.get())
     }
 
     pub fn has_calls_left(&self) -> bool {
         self.calls_left() > 0
+    }
+
+    /// Each step of a tool loop has all of `maxCalls`.
+    pub fn begin_step(&self) {
+        self.calls_of_earlier_steps.set(self.calls.get());
     }
 
     /// Returns the new total.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use serde::Serialize;
 
 use super::driver::Driver;
+use super::tool_host::ToolHost;
 use crate::catalog::{Millis, Settings};
 use crate::chat::{Error, Message};
 use crate::govern::{AuditEvent, EffortGrant, EffortQuery, Ledger, Signal};
@@ -26,12 +27,22 @@ pub struct Context {
     pub on_progress: Option<Hook<Progress, ()>>,
     /// The caller's own check of the typed value, such as a Zod schema. Its errors cause reruns too.
     pub validator: Option<AsyncHook<Json, Vec<Violation>>>,
+    /// The code behind the request's tools.
+    pub tools: Option<Rc<ToolHost>>,
 }
 
 impl Context {
     pub fn new(host: Host, services: Rc<Services>) -> Self {
         let cancellation = Cancellation::default();
-        Self { host, services, cancellation, on_run_created: None, on_progress: None, validator: None }
+        Self {
+            host,
+            services,
+            cancellation,
+            on_run_created: None,
+            on_progress: None,
+            validator: None,
+            tools: None,
+        }
     }
 }
 

@@ -15,7 +15,10 @@ pub fn compose(
     messages: &[Message],
     role: TemplateRole,
 ) -> Result<Vec<Message>, Error> {
-    let role = role.before(messages.len());
+    // A conversation that opens with a tool call goes on from a template that stood alone.
+    let resumes =
+        messages.first().is_some_and(|first| first.content.iter().any(|part| part.as_tool_call().is_some()));
+    let role = role.before(if resumes { 0 } else { messages.len() });
     let lone_role = if role == TemplateRole::User { Role::User } else { Role::System };
     // Providers refuse a blank message.
     let sent = rendered.into_iter().filter(|part| role != TemplateRole::None && !part.text.trim().is_empty());

@@ -2,8 +2,10 @@
 
 mod run;
 mod saves;
+mod step;
 mod summary;
 
 pub use run::{RunContent, RunRecord, RunType};
 pub use saves::{SaveQueue, Saves, Store};
+pub use step::{Step, ToolResult};
 pub use summary::{Status, Summary, ValidationAttempt, withhold};

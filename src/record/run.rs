@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Serialize, Serializer};
 
-use super::Summary;
+use super::{Step, Summary};
 use crate::chat::{Conversation, ModelKind, Parameters, ToolCall};
 use crate::json::{Json, Text};
 use crate::prompt::User;
@@ -52,6 +52,10 @@ pub struct RunRecord {
     pub was_selected: Option<bool>,
     /// Sizes and counts of a run that is not a chat, such as how many texts were embedded.
     pub sizes: Option<Json>,
+    /// Of a run that was given tools.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "declarations", ts(as = "Option<Vec<Step>>", optional))]
+    pub steps: Vec<Step>,
     #[serde(flatten)]
     pub content: RunContent,
 }

@@ -75,12 +75,15 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// What these attempts used and cost.
+    pub fn total_of(attempts: &[Attempt]) -> (Option<Usage>, Option<Money>) {
+        let total = Total::of(attempts);
+        (total.usage, total.cost())
+    }
+
     /// Totals the attempts, and adds `children`, whose own totals are final.
     pub fn roll_up<'a>(&mut self, children: impl Iterator<Item = &'a Self>) {
-        let mut total = Total::default();
-        for attempt in &self.attempts {
-            total.add(attempt.usage, attempt.cost_usd, attempt.cost_usd.is_none());
-        }
+        let mut total = Total::of(&self.attempts);
         self.cost_usd = total.cost();
         for child in children {
             total.add(child.usage, child.total_cost_usd, child.cost_incomplete);
@@ -158,6 +161,14 @@ struct Total {
 }
 
 impl Total {
+    fn of(attempts: &[Attempt]) -> Self {
+        let mut total = Self::default();
+        for attempt in attempts {
+            total.add(attempt.usage, attempt.cost_usd, attempt.cost_usd.is_none());
+        }
+        total
+    }
+
     fn add(&mut self, usage: Option<Usage>, cost: Option<Money>, incomplete: bool) {
         if let Some(usage) = usage {
             *self.usage.get_or_insert_default() += usage;

@@ -173,6 +173,13 @@ impl CandidatePool {
         }
     }
 
+    /// Lets the candidates that were left be called again.
+    pub fn readmit_all(&mut self) {
+        for entry in &mut self.entries {
+            entry.ruled_out = false;
+        }
+    }
+
     /// Leaves a candidate that cannot take this request.
     pub fn pass_over(&mut self, target: &Target) {
         self.mark(target.index, Availability::Unsuitable);

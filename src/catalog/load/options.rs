@@ -32,6 +32,7 @@ impl Catalog {
         }
         for (key, count) in [
             ("maxCalls", settings.max_calls),
+            ("maxSteps", settings.max_steps),
             ("parallelCount", settings.parallel_count),
             ("maxParallelArms", settings.max_parallel_arms),
             ("maxConcurrency", settings.max_concurrency),

@@ -91,7 +91,7 @@ settings! {
             RateLimitRetries { before_switching: 0, on_last_candidate: 3 },
         /// Retries of network and server errors on the last candidate. Default: 2.
         transient_retries: u32 = 2,
-        /// Attempts in one run or arm, whatever their cause. Default: 12.
+        /// Attempts in one run, arm or step of a tool loop, whatever their cause. Default: 12.
         max_calls: u32 = 12,
         /// Default: `exponential`.
         retry_strategy: RetryStrategy = RetryStrategy::Exponential,
@@ -117,6 +117,11 @@ settings! {
         json_repair_prompt: String,
         /// Reruns after invalid output. Default: 2.
         max_retries: u32 = 2,
+
+        /// The most replies that a run with tools asks for. Default: 20.
+        max_steps: u32 = 20,
+        /// When off, calls of tools without `execute` are returned as the model made them. Default: on.
+        check_tool_calls: bool = true,
 
         parallel_count: u32 = 1,
         /// The configuration parameter that holds the count.

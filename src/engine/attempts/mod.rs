@@ -78,6 +78,17 @@ impl<'a> AttemptLoop<'a> {
         self.router.replace_candidates(selection).await
     }
 
+    pub fn ended(&self) -> &[Attempt] {
+        &self.attempts
+    }
+
+    /// Begins another step of a tool loop. It stays with the candidate that answered, whose prompt cache is
+    /// warm, but may fail over to any other, with all of its allowances.
+    pub fn start_afresh(&mut self) {
+        self.run.begin_step();
+        self.router.start_afresh();
+    }
+
     pub fn finish(self) -> Calls {
         Calls {
             selection: Some(self.router.report),

@@ -81,6 +81,12 @@ impl<'a> Router<'a> {
         self.current = target.clone();
     }
 
+    pub fn start_afresh(&mut self) {
+        self.pool.readmit_all();
+        self.failover = Failover::new(self.serves_client);
+        self.tried_keys.clear();
+    }
+
     pub fn note_success(&mut self) {
         self.failover.reset_retries();
     }

@@ -21,8 +21,11 @@ pub(super) fn of_reply(chat: &Chat, mut reply: Reply, api_name: &str, exposes_ar
         ..Content::default()
     };
     if chat.delivery.vets_tool_calls {
-        let mut calls = reply.parts.iter().filter_map(Part::as_tool_call);
-        content.malformed_tool_call = calls.find_map(|call| malformed(call, exposes_arguments));
+        // A tool loop sends a malformed call back to the model instead.
+        if !chat.run.executes_tools() {
+            let mut calls = reply.parts.iter().filter_map(Part::as_tool_call);
+            content.malformed_tool_call = calls.find_map(|call| malformed(call, exposes_arguments));
+        }
         if reply.finish.refusal.is_some() || content.malformed_tool_call.is_some() {
             reply.parts.retain(|part| part.as_tool_call().is_none());
         }

@@ -26,6 +26,11 @@ pub async fn answer(
     children: &Children<'_>,
     stream: Option<&OutputStream<'_>>,
 ) -> Answer {
+    if run.executes_tools() {
+        let message =
+            "every arm of a parallel run would run the tools again: leave out `execute`, or `parallelMode`";
+        return Answer::failed(Error::invalid(message));
+    }
     let targets = attempts.all_targets().await;
     let groups = match run.check_alive().and_then(|()| arms::groups(run, targets, &job)) {
         Ok(groups) => groups,

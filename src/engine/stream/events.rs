@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::chat::{Error, StopReason, ToolCall, Usage};
 use crate::json::{Json, Text, Writer};
-use crate::record::Summary;
+use crate::record::{Step, Summary, ToolResult};
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(rename = "EngineEvent"))]
@@ -26,11 +26,17 @@ pub enum StreamEvent {
     },
     /// A whole call that is safe to run. These come when the reply has finished.
     ToolCall(ToolCall),
+    /// What came of a call that the run itself settled.
+    ToolResult(ToolResult),
+    /// A step of a tool loop has ended. Any text that follows is the next step's.
+    Step {
+        step: Box<Step>,
+    },
     /// Changes to the object that is being written.
     PartialObject {
         edits: Json,
     },
-    /// Everything so far is void; another attempt follows.
+    /// Everything since the last `step`, or since the start, is void; another attempt follows.
     Restart,
     Usage {
         usage: Usage,

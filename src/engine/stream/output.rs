@@ -82,10 +82,20 @@ impl<'a> OutputStream<'a> {
         self.sink.borrow_mut().release_request();
     }
 
+    /// Writes one of the library's events that belongs to no attempt.
+    pub fn tell(&self, event: &StreamEvent) {
+        self.write(&mut EventBuffer::of_event(self.framing, event));
+    }
+
+    /// Begins another step of a tool loop, which can fail over unseen until its own first content.
+    pub fn start_afresh(&self) {
+        self.has_content.set(false);
+    }
+
     /// Voids what an earlier attempt has written, if anything.
     pub fn restart(&self) {
         if self.has_content.take() {
-            self.write(&mut EventBuffer::of_event(self.framing, &StreamEvent::Restart));
+            self.tell(&StreamEvent::Restart);
         }
     }
 

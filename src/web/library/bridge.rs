@@ -45,6 +45,9 @@ extern "C" {
     #[wasm_bindgen(method, getter)]
     pub(super) fn validate(this: &Caller) -> Option<Function>;
 
+    #[wasm_bindgen(method, getter)]
+    pub(super) fn tools(this: &Caller) -> Option<ToolRunner>;
+
     /// Takes a JSON array of events. While the consumer is behind, it returns a promise of its catching up.
     #[wasm_bindgen(method, catch)]
     pub(super) fn write(this: &Caller, events: &str) -> Result<JsValue, JsValue>;
@@ -64,4 +67,17 @@ extern "C" {
 
     #[wasm_bindgen(method, catch)]
     pub(super) fn reject(this: &Caller, message: &str) -> Result<(), JsValue>;
+
+    /// The code behind a request's tools.
+    pub type ToolRunner;
+
+    /// A `ToolAbilities`, as JSON.
+    #[wasm_bindgen(method, getter)]
+    pub(super) fn abilities(this: &ToolRunner) -> String;
+
+    #[wasm_bindgen(method, getter)]
+    pub(super) fn review(this: &ToolRunner) -> Function;
+
+    #[wasm_bindgen(method, getter)]
+    pub(super) fn execute(this: &ToolRunner) -> Function;
 }

@@ -10,6 +10,7 @@ mod hooks;
 mod operations;
 mod records;
 mod sink;
+mod tools;
 
 use std::rc::Rc;
 
@@ -74,6 +75,11 @@ impl Core {
             on_run_created: caller.on_run_created().map(hooks::hook),
             on_progress: caller.on_progress().map(hooks::hook),
             validator: caller.validate().map(hooks::async_hook),
+            tools: caller
+                .tools()
+                .map(tools::host)
+                .transpose()
+                .map_err(|problem| JsError::new(&problem.to_string()))?,
             ..self.context(&bridge)
         };
         let engine = self.engine.clone();

@@ -19,5 +19,6 @@ mod retries;
 mod selection;
 mod streams;
 mod think_blocks;
+mod tool_loop;
 mod validation;
 mod waiting;
