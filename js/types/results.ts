@@ -17,7 +17,8 @@ interface Outcome<Value>
 
 export interface RunSuccess<Value = unknown> extends Outcome<Value> {
   success: true;
-  paused: false;
+  /** Only a run with a tool that hands control back can be paused. */
+  paused: boolean;
   value: Value;
   error: null;
   model: string;
