@@ -12,7 +12,9 @@ use crate::chat::{
 };
 use crate::json::{Json, Node, encode};
 use crate::wire::openai::is_strict_schema;
-use crate::wire::schema::{AbsentKeys, NullFilter, Target, has_object_root, has_plain_root, narrow};
+use crate::wire::schema::{
+    AbsentKeys, NullFilter, Target, has_object_root, has_plain_root, narrow, with_root_type,
+};
 use crate::wire::{ClientRequest, Dropped};
 
 const FORMS: [SchemaForm; 6] = [
@@ -57,7 +59,7 @@ impl<'a> OutputRequest<'a> {
     /// None for a call without a schema, or one whose format is written by hand.
     pub fn of(call: &'a ChatCall, protocol: Protocol, avoids_forcing: &dyn Fn() -> bool) -> Option<Self> {
         let clients = call.input.request().and_then(|request| clients_schema(request));
-        let schema = clients.clone().or_else(|| call.schema.clone())?;
+        let schema = with_root_type(clients.clone().or_else(|| call.schema.clone())?);
         if call.parameters.response_format == Some(ResponseFormat::ModelSpecific) {
             return None;
         }

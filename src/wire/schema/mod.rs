@@ -7,4 +7,4 @@ mod tool_root;
 
 pub use absent::{AbsentKeys, NullFilter};
 pub use narrow::{Target, narrow};
-pub use tool_root::{has_object_root, has_plain_root, with_plain_root};
+pub use tool_root::{has_object_root, has_plain_root, with_plain_root, with_root_type};

@@ -4,6 +4,19 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::references::{References, UNIONS, properties};
 use crate::json::{Document, Json, Node, Writer};
+use crate::wire::forward::Edits;
+
+/// A schema written by hand may list its properties and leave `type` out, which providers demand.
+pub fn with_root_type(schema: Json) -> Json {
+    let Ok(document) = Document::parse_to_depth(schema.raw().into(), 1) else { return schema };
+    let root = document.root();
+    if root.get("type").exists() || !root.get("properties").exists() {
+        return schema;
+    }
+    let mut edits = Edits::default();
+    edits.set("type", "object");
+    edits.json(root)
+}
 
 pub fn has_object_root(schema: &Json) -> bool {
     Document::parse_to_depth(schema.raw().into(), 1)

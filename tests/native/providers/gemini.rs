@@ -160,6 +160,7 @@ fn a_schema_is_narrowed_and_what_it_loses_is_described() {
     });
     let sent = encode(&gemini(), json!({ "schema": schema }));
     let narrowed = json!({
+        "type": "object",
         "properties": { "pattern": { "enum": [1] }, "b": { "anyOf": [{ "$ref": "#/$defs/b" }], "description": "d" } },
         "$defs": { "b": { "type": "string", "description": "{minLength: 1}" } },
     });

@@ -74,6 +74,7 @@ fn each_model_gets_the_best_form_that_it_takes_at_the_first_try() {
     for (model, schema, more, form) in [
         (GPT, with_optional_keys(2), &none, "strict"),
         (GPT, tree(), &tools, "strict"),
+        (GPT, json!({ "properties": plain_object()["properties"] }), &none, "strict"),
         (GPT, record(), &none, "native"),
         (GPT, union(), &none, "json mode"),
         ("openai/gpt-3.5-turbo", plain_object(), &none, "tool"),
