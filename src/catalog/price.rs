@@ -35,8 +35,10 @@ pub struct Price {
     pub above_input_tokens: Option<u64>,
     /// Long-context rates. What a tier leaves out comes from the base card.
     pub tiers: Option<Vec<Price>>,
-    /// Rates by the `service_tier` that the provider reports.
+    /// Rates by the `service_tier` that the provider reports. Anthropic's fast mode is `fast`.
     pub service_tiers: Option<IndexMap<String, Price>>,
+    /// What a call's token rates are multiplied by, for each `inference_geo`. Default: 1.1 for `us`.
+    pub inference_geos: Option<IndexMap<String, f64>>,
     /// Spans of the UTC day, such as `[6, 10.5]`. Outside them the service tier `off_peak` applies.
     pub peak_hours: Option<Vec<[f64; 2]>>,
 }

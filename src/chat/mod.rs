@@ -17,7 +17,7 @@ pub use parameters::{Effort, EffortSetting, Parameters, ResponseFormat, StopSequ
 pub use reply::{Delta, Finish, Refusal, Reply, ReplyBuilder, StopReason};
 pub use signature::{Issuer, Signature};
 pub use tool::{Tool, ToolChoice};
-pub use usage::{Iteration, MediumTokens, Metering, Usage, estimate_tokens};
+pub use usage::{Iteration, MediumTokens, Metering, Terms, Usage, estimate_tokens};
 
 words! {
     /// A wire format. Vendors that share one differ by data, never by a second codec.

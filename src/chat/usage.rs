@@ -115,6 +115,15 @@ impl AddAssign for Usage {
     }
 }
 
+/// What a call is served under, which can change its rates.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Terms {
+    /// Anthropic's fast mode is the tier `fast`.
+    pub service_tier: Option<String>,
+    /// Where Anthropic runs the model.
+    pub inference_geo: Option<String>,
+}
+
 /// Everything that a provider reported about a call's cost.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Metering {
@@ -127,6 +136,7 @@ pub struct Metering {
     /// Steps of a server-side fallback or compaction. When present they are priced instead of `usage`.
     pub iterations: Vec<Iteration>,
     pub service_tier: Option<String>,
+    pub inference_geo: Option<String>,
     /// The provider's verdict on a fallback credit token.
     pub credit_redeemed: Option<bool>,
 }

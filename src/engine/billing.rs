@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::run::Run;
 use crate::catalog::{Offering, Price, undated};
-use crate::chat::{Finish, Metering, Money, Protocol, Usage};
-use crate::govern::{cost_of, is_unbilled};
+use crate::chat::{Finish, Metering, Money, Protocol, Terms, Usage};
+use crate::govern::{cost_of, cost_under, is_premium, is_unbilled};
 
 /// What a call showed, however it ended.
 #[derive(Default)]
@@ -20,14 +20,23 @@ pub struct Observed {
 pub struct Bill {
     pub usage: Option<Usage>,
     pub cost: Option<Money>,
+    pub terms: Terms,
 }
 
 impl Bill {
-    pub const NOTHING: Self = Self { usage: None, cost: Some(Money::ZERO) };
+    pub const NOTHING: Self = Self {
+        usage: None,
+        cost: Some(Money::ZERO),
+        terms: Terms { service_tier: None, inference_geo: None },
+    };
 
     /// `estimate` stands in for whatever usage the provider did not report.
     pub fn of(run: &Run, offering: &Offering, observed: &Observed, estimate: &dyn Fn() -> Usage) -> Self {
         let metering = &observed.metering;
+        let terms = Terms {
+            service_tier: metering.service_tier.clone(),
+            inference_geo: metering.inference_geo.clone(),
+        };
         let follows_anthropic = offering.vendor.protocol == Protocol::Anthropic;
         let price = |model: Option<&str>, usage: &Usage, refused_at_once: Option<Option<&str>>| {
             if refused_at_once
@@ -36,7 +45,10 @@ impl Bill {
                 return Some(Money::ZERO);
             }
             let card = price_at(run, offering, model)?;
-            cost_of(usage, &card, card.tier_at(run.now()).or(metering.service_tier.as_deref()))
+            match card.tier_at(run.now()) {
+                Some(off_peak) if !is_premium(&terms) => cost_of(usage, &card, Some(off_peak)),
+                _ => cost_under(usage, &card, &terms),
+            }
         };
         let refusal = observed.finish.as_ref().and_then(|finish| finish.refusal.as_ref());
         let refused_at_once =
@@ -53,7 +65,7 @@ impl Bill {
             };
             let cost =
                 metering.cost.or_else(|| price(observed.reported_model.as_deref(), &usage, refused_at_once));
-            return Self { usage: Some(usage), cost };
+            return Self { usage: Some(usage), cost, terms };
         };
         let mut usage = last.usage;
         let mut cost = price(last.model.as_deref(), &last.usage, refused_at_once);
@@ -66,7 +78,7 @@ impl Bill {
             };
             cost = cost.zip(price(step.model.as_deref(), &step.usage, refused)).map(|(sum, more)| sum + more);
         }
-        Self { usage: Some(usage), cost: metering.cost.or(cost) }
+        Self { usage: Some(usage), cost: metering.cost.or(cost), terms }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Usage to money, in integers.
 
 use crate::catalog::Price;
-use crate::chat::{Money, Usage};
+use crate::chat::{Money, Terms, Usage};
 
 /// Every count's denominator divides this: millions of tokens, quarters of a rate, 60,000 ms a minute.
 const SCALE: u128 = 12_000_000;
@@ -28,9 +28,49 @@ const MILLISECOND: Rate = (|card| card.minute, SCALE / 60_000);
 const IMAGE: Rate = (|card| card.image, SCALE);
 const SEARCH: Rate = (|card| card.search, SCALE);
 
-/// None when something that was used has no rate: unknown is never zero.
+/// The vendors' words for the tiers that cost no more than the base rates. Any other may cost more.
+const ORDINARY_TIERS: &str = "auto default standard standard_only on_demand unspecified flex batch deferred offpeak off_peak scale reserved";
+const ORDINARY_GEOS: &str = "global not_available";
+/// Anthropic's, on every model that has the choice.
+const US_ONLY_MULTIPLE: f64 = 1.1;
+
+fn is_among(words: &str, word: &str) -> bool {
+    word.is_empty() || words.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+}
+
+/// Whether a call under these terms may cost more than at the base rates.
+pub fn is_premium(terms: &Terms) -> bool {
+    terms.service_tier.as_deref().is_some_and(|tier| !is_among(ORDINARY_TIERS, tier))
+        || terms.inference_geo.as_deref().is_some_and(|geo| !is_among(ORDINARY_GEOS, geo))
+}
+
+/// As [`cost_of`], at the terms' tier and in their region.
+pub fn cost_under(usage: &Usage, price: &Price, terms: &Terms) -> Option<Money> {
+    let tier = terms.service_tier.as_deref();
+    let cost = cost_of(usage, price, tier)?;
+    let Some(geo) = terms.inference_geo.as_deref() else { return Some(cost) };
+    let multiple = match price.inference_geos.as_ref().and_then(|geos| geos.get(geo)) {
+        Some(multiple) => *multiple,
+        None if is_among(ORDINARY_GEOS, geo) || cost == Money::ZERO => return Some(cost),
+        None if geo.eq_ignore_ascii_case("us") => US_ONLY_MULTIPLE,
+        None => return None,
+    };
+    // Fees for searches are the same everywhere.
+    let tokens = cost_of(&Usage { searches: 0, ..*usage }, price, tier)?.0;
+    let millionths = (multiple * 1e6).round() as u128;
+    Some(Money(
+        cost.0.saturating_sub(tokens).saturating_add(tokens.saturating_mul(millionths).div_ceil(1_000_000)),
+    ))
+}
+
+/// None when something that was used has no rate, or the tier is a premium one without a card: unknown is
+/// never zero, and never the base rate.
 pub fn cost_of(usage: &Usage, price: &Price, service_tier: Option<&str>) -> Option<Money> {
     let service = service_tier.and_then(|tier| price.service_tiers.as_ref()?.get(tier));
+    if service.is_none() && service_tier.is_some_and(|tier| !is_among(ORDINARY_TIERS, tier)) {
+        // What is free has no premium.
+        return cost_of(usage, price, None).filter(|base| *base == Money::ZERO);
+    }
     let mut cards = Vec::with_capacity(4);
     for card in service.into_iter().chain([price]) {
         let threshold = |tier: &&Price| tier.above_input_tokens.unwrap_or(0);

@@ -1,8 +1,8 @@
 //! What a call is likely to cost. `docs/budgets.md` states the figures.
 
-use super::cost_of;
+use super::cost_under;
 use crate::catalog::{Offering, Price};
-use crate::chat::{CacheTtl, MediaKind, Money, Protocol, Usage, estimate_tokens};
+use crate::chat::{CacheTtl, MediaKind, Money, Protocol, Terms, Usage, estimate_tokens};
 use crate::wire::{Exposure, ProviderToolKind};
 
 /// What a provider's chat template adds to any request, and then to one with tools.
@@ -30,13 +30,13 @@ pub struct Estimate {
     /// The most of that output for each choice. None when the provider sets no limit that is known.
     pub output_limit: Option<u64>,
     pub choices: u64,
-    pub service_tier: Option<String>,
+    pub terms: Terms,
 }
 
 impl Estimate {
     /// For a call whose size is known before it is made, such as an embedding.
     pub fn fixed(usage: Usage) -> Self {
-        Self { usage, output_limit: Some(0), choices: 1, service_tier: None }
+        Self { usage, output_limit: Some(0), choices: 1, terms: Terms::default() }
     }
 
     /// `max_tokens` is the limit that is sent, if any.
@@ -71,7 +71,7 @@ impl Estimate {
             None => sent.or(offering.capabilities.max_output_tokens),
         };
         let choices = exposure.choices.max(1).into();
-        Self { usage, output_limit, choices, service_tier: exposure.service_tier.clone() }
+        Self { usage, output_limit, choices, terms: exposure.terms.clone() }
     }
 
     /// The usage once each choice has `output` tokens.
@@ -83,17 +83,17 @@ impl Estimate {
     /// The cost once each choice has `output` tokens. Any provider may serve a call at its standard tier.
     pub fn cost(&self, price: &Price, output: u64) -> Option<Money> {
         let usage = self.with_output(output);
-        let requested = likely_cost(&usage, price, self.service_tier.as_deref())?;
-        Some(requested.max(likely_cost(&usage, price, None)?))
+        let requested = likely_cost(&usage, price, &self.terms)?;
+        Some(requested.max(likely_cost(&usage, price, &Terms::default())?))
     }
 }
 
-/// As [`cost_of`], with the usual fee for web searches where the card has none.
-pub fn likely_cost(usage: &Usage, price: &Price, service_tier: Option<&str>) -> Option<Money> {
-    cost_of(usage, price, service_tier).or_else(|| {
+/// As [`cost_under`], with the usual fee for web searches where the card has none.
+pub fn likely_cost(usage: &Usage, price: &Price, terms: &Terms) -> Option<Money> {
+    cost_under(usage, price, terms).or_else(|| {
         let without_searches = Usage { searches: 0, ..*usage };
         let fees = Money(USUAL_SEARCH_FEE.0 * u128::from(usage.searches));
-        Some(cost_of(&without_searches, price, service_tier)? + fees)
+        Some(cost_under(&without_searches, price, terms)? + fees)
     })
 }
 

@@ -26,7 +26,7 @@ pub use attempt::Attempt;
 pub use audit::{AdminAction, AdminEvent, AuditEvent, AuditKind};
 pub use book::Book;
 pub use chain::{CREDIT_LIFETIME_MS, fallback_chain, is_unbilled};
-pub use cost::cost_of;
+pub use cost::{cost_of, cost_under, is_premium};
 pub use demand::Demand;
 pub use effort::{EffortGrant, EffortQuery, EffortReason, supported_effort};
 pub use entry::{Account, Journal, Lease, Spend};

@@ -31,8 +31,6 @@ fn expose(exposure: &mut Exposure, fields: Node, is_root: bool) {
             expose(exposure, value, false);
         } else if is_among(UNBOUNDED) || (is_root && is_among(SECTIONS)) {
             exposure.unbounded = Some(format!("`vendorOptions` sets `{key:.60}`"));
-        } else if is_among("servicetier") {
-            exposure.service_tier = value.get("type").or(value).as_string();
         } else if is_among("cachecontrol promptcacheoptions") {
             exposure.writes_cache = Some(CacheTtl::OneHour);
         }

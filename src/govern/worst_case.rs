@@ -1,8 +1,8 @@
 //! The most that a call can cost, which is what a strict budget reserves. `docs/budgets.md` states the allowances.
 
-use super::cost_of;
+use super::cost_under;
 use crate::catalog::{Offering, Price};
-use crate::chat::{CacheTtl, MediaKind, MediumTokens, Money, Protocol, Usage};
+use crate::chat::{CacheTtl, MediaKind, MediumTokens, Money, Protocol, Terms, Usage};
 use crate::wire::Exposure;
 
 /// What a provider's chat template adds to any request, and then to one with tools.
@@ -28,7 +28,7 @@ pub struct WorstCase {
     /// The part of the input that is sure to be text. Any other token may be of the dearest medium.
     pub text_tokens: u64,
     pub long_cache: bool,
-    pub service_tier: Option<String>,
+    pub terms: Terms,
 }
 
 impl WorstCase {
@@ -67,7 +67,7 @@ impl WorstCase {
             },
             text_tokens,
             long_cache: exposure.writes_cache == Some(CacheTtl::OneHour),
-            service_tier: exposure.service_tier,
+            terms: exposure.terms,
         })
     }
 
@@ -79,13 +79,14 @@ impl WorstCase {
         } else {
             &[Medium::Text]
         };
+        let at_standard_tier = Terms { service_tier: None, ..self.terms.clone() };
         let mut most = Money::ZERO;
         for (input, output) in
             media.iter().flat_map(|input| media.iter().map(move |output| (*input, *output)))
         {
             for usage in self.billed_as(input, output) {
-                for tier in [None].into_iter().chain(self.service_tier.as_deref().map(Some)) {
-                    most = most.max(cost_of(&usage, price, tier)?);
+                for terms in [&Terms::default(), &at_standard_tier, &self.terms] {
+                    most = most.max(cost_under(&usage, price, terms)?);
                 }
             }
         }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{ClientRequest, ProviderTool};
-use crate::chat::{CacheTtl, Content, Conversation, Error, Media, MediaKind, Part, Signature, Source};
+use crate::chat::{CacheTtl, Content, Conversation, Error, Media, MediaKind, Part, Signature, Source, Terms};
 use crate::json::{Json, Text};
 
 /// Covers the tokens that frame a message, a part or a tool.
@@ -34,7 +34,8 @@ pub struct Exposure {
     /// The provider works, and bills, after the call has ended.
     pub in_background: bool,
     pub choices: u32,
-    pub service_tier: Option<String>,
+    /// Only an exchange knows these, since they depend on the provider's protocol.
+    pub terms: Terms,
 }
 
 impl ChatInput {
@@ -61,7 +62,6 @@ impl ChatInput {
                         .writes_cache
                         .max(translation.long_cache.then_some(CacheTtl::OneHour)),
                     unbounded: translation.unbounded.clone(),
-                    service_tier: translation.service_tier.clone(),
                     ..exposure
                 }
             }

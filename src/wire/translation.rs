@@ -29,7 +29,6 @@ pub struct Translation {
     pub long_cache: bool,
     /// Why the cost has no bound.
     pub unbounded: Option<String>,
-    pub service_tier: Option<String>,
 }
 
 impl Translation {

@@ -145,6 +145,9 @@ pub(super) fn check_price(price: &Price) -> Result<(), &'static str> {
     if services().any(|card| card.service_tiers.is_some()) {
         return Err("a service tier cannot have `serviceTiers` of its own");
     }
+    if !price.inference_geos.iter().flatten().all(|(_, multiple)| (0.0..=100.0).contains(multiple)) {
+        return Err("each of `inferenceGeos` is a multiple of the rates, from 0 to 100");
+    }
     if let Some(spans) = &price.peak_hours {
         if !spans.iter().all(|[from, to]| 0.0 <= *from && from < to && *to <= 24.0) {
             return Err("each span of `peakHours` runs from an hour to a later one, within 0 to 24");

@@ -15,9 +15,15 @@ use self::holds::{Denial, Holds, denied};
 use super::billing::{Bill, price_at};
 use super::run::Run;
 use crate::catalog::{Budget, Offering, Price};
-use crate::chat::{Error, Money};
-use crate::govern::{Allowance, Charge, Demand, Estimate, Hold, LEASE_MS, OutputMeter, likely_cost};
+use crate::chat::{Error, Money, Terms};
+use crate::govern::{
+    Allowance, Charge, Demand, Estimate, Hold, LEASE_MS, OutputMeter, is_premium, likely_cost,
+};
 use crate::host::{Cancellation, Task};
+
+/// What a budget multiplies the base rates by when a provider, unasked, serves a call at a premium tier that
+/// has no known rate. Most such tiers cost less.
+const UNKNOWN_PREMIUM: u128 = 3;
 
 /// How long a call waits for other calls' reservations to end, and the pauses between its tries.
 const ADMISSION_WAIT_MS: u64 = 5000;
@@ -106,8 +112,10 @@ impl<'r> Reservation<'r> {
 
     pub async fn settle(self, bill: &Bill, cancellation: &Cancellation) {
         let usage = bill.usage.unwrap_or_default();
-        let lacks_only_fees = || likely_cost(&usage, &self.price, None).filter(|_| usage.searches > 0);
-        let cost = bill.cost.or_else(lacks_only_fees);
+        let cost = bill.cost.or_else(|| likely_cost(&usage, &self.price, &bill.terms)).or_else(|| {
+            let base = likely_cost(&usage, &self.price, &Terms::default())?;
+            is_premium(&bill.terms).then(|| Money(base.0.saturating_mul(UNKNOWN_PREMIUM)))
+        });
         let settling = self.holds.settle(|held| Charge {
             amount_usd: cost.unwrap_or(held),
             tokens: usage.total_tokens(),
@@ -118,8 +126,16 @@ impl<'r> Reservation<'r> {
 
     fn new(run: &'r Run, number: u32, offering: &'r Offering, demand: Demand) -> Result<Self, Error> {
         let unbounded = |why| denied("unbounded_cost", format!("a budget cannot cover this call: {why}"));
+        let terms = demand.estimate.as_ref().ok().map(|estimate| estimate.terms.clone());
         let unpriced = || {
-            let advice = "give it a `price`, or set `defaultPricing`";
+            let advice = match &terms {
+                Some(terms) if is_premium(terms) => {
+                    let named = [&terms.service_tier, &terms.inference_geo].into_iter().flatten();
+                    let named = named.map(|name| format!("`{name:.40}`")).collect::<Vec<_>>().join(" and ");
+                    format!("give it a `price` whose `serviceTiers` or `inferenceGeos` has {named}")
+                }
+                _ => "give it a `price`, or set `defaultPricing`".into(),
+            };
             let model = &offering.model;
             denied(
                 "unpriced_model",

@@ -7,7 +7,7 @@ use super::credit::Hop;
 use super::shared::Chat;
 use crate::catalog::Offering;
 use crate::chat::{
-    Error, ErrorClass, Finish, Parameters, Refusal, Reply, StopReason, Usage, estimate_tokens,
+    Error, ErrorClass, Finish, Metering, Parameters, Refusal, Reply, StopReason, Usage, estimate_tokens,
 };
 use crate::engine::answer::Sent;
 use crate::engine::attempts::{Call, Connection, RequestNotes, check_reply_size};
@@ -205,6 +205,16 @@ impl<'a, 'chat> ChatCall<'a, 'chat> {
         Ok(())
     }
 
+    /// A reply that does not say how it was served, or was cut before it did, is priced as it was asked for.
+    fn with_requested_terms(&self, mut metering: Metering) -> Metering {
+        if let Some(exchange) = &self.prepared.exchange {
+            let requested = exchange.terms();
+            metering.service_tier = metering.service_tier.or(requested.service_tier);
+            metering.inference_geo = metering.inference_geo.or(requested.inference_geo);
+        }
+        metering
+    }
+
     /// Sends on what a chunk held, once there is content.
     fn deliver(&mut self, connection: &mut Connection<'_>) -> Result<(), Error> {
         connection.note_output(self.collector.output);
@@ -288,7 +298,7 @@ impl Call for ChatCall<'_, '_> {
         let Collector { metering, finish, model, saw_content, .. } = &self.collector;
         Observed {
             is_fallback: self.hop.is_fallback || metering.iterations.iter().any(|step| step.is_fallback),
-            metering: metering.clone(),
+            metering: self.with_requested_terms(metering.clone()),
             finish: finish.clone(),
             reported_model: model.clone(),
             saw_output: *saw_content,

@@ -127,8 +127,6 @@ pub fn translate(body: Node) -> Result<Translation, Problem> {
         .get("type")
         .as_str()
         .map(|kind| if kind == "disabled" { ThinkingMode::Off } else { ThinkingMode::On });
-    let speed = body.get("speed");
-    translation.service_tier = if speed.is("fast") { speed } else { body.get("service_tier") }.as_string();
     Ok(translation)
 }
 

@@ -122,8 +122,15 @@ impl Meter {
         });
         metering.output_pending =
             metering.usage.is_some() && (finish.is_none() || !usage.get("output_tokens").is_set());
-        let tier = if usage.get("speed").is("fast") { usage.get("speed") } else { usage.get("service_tier") };
-        metering.service_tier = tier.as_string().or(metering.service_tier.take());
+        // A later event may repeat the tier without the speed.
+        let was_fast = metering.service_tier.as_deref() == Some("fast") && !usage.get("speed").is_set();
+        if usage.get("speed").is("fast") {
+            metering.service_tier = Some("fast".into());
+        } else if !was_fast {
+            let tier = usage.get("service_tier").or(usage.get("speed"));
+            metering.service_tier = tier.as_string().or(metering.service_tier.take());
+        }
+        metering.inference_geo = usage.get("inference_geo").as_string().or(metering.inference_geo.take());
         let verdict = usage.get("fallback_credit").get("status").get("type").if_set();
         metering.credit_redeemed = verdict.map(|verdict| verdict.is("redeemed")).or(metering.credit_redeemed);
         if let (Some(finish), true) = (finish, usage.get("iterations").at(0).exists()) {

@@ -17,6 +17,7 @@ mod plan;
 mod provider_tools;
 mod rejected;
 mod request;
+mod terms;
 mod thinking;
 mod unstreamed;
 
@@ -37,7 +38,7 @@ use super::errors::error_within;
 use super::protocols::provider_codec;
 use super::{Dropped, Encoded, Exposure, StreamDecoder, openai};
 use crate::catalog::Offering;
-use crate::chat::{CacheTtl, Error, ErrorClass, Media, Metering, Protocol, Reply};
+use crate::chat::{CacheTtl, Error, ErrorClass, Media, Metering, Protocol, Reply, Terms};
 use crate::json::Document;
 
 /// What a caller should know about a call that succeeded.
@@ -58,6 +59,8 @@ pub struct ChatExchange {
     /// The request as it was first made, if its schema's form was rejected.
     stepped_down_from: Option<Fingerprint>,
     recovery: Recovery,
+    /// Kept apart, since they are wanted after the request has been released.
+    terms: Terms,
     losses: Rc<Losses>,
     /// What the last request left out.
     dropped: Vec<String>,
@@ -79,6 +82,7 @@ impl ChatExchange {
         }
         let forwards = forwarding::suits(&call, protocol);
         let mut exchange = Self {
+            terms: terms::requested(&call, protocol),
             losses: Rc::new(Losses::new(call.input.request().map(|request| request.protocol))),
             request: RequestPlan::new(call, protocol, forwards, &memory)?,
             memory,
@@ -111,7 +115,7 @@ impl ChatExchange {
     /// What this candidate's request could consume.
     pub fn exposure(&self) -> Exposure {
         let request = &self.request;
-        let mut exposure = request.call.input.exposure();
+        let mut exposure = Exposure { terms: self.terms(), ..request.call.input.exposure() };
         if !request.forwards {
             exposure.provider_tools = request.search.iter().cloned().collect();
         }
@@ -119,6 +123,19 @@ impl ChatExchange {
             exposure.writes_cache = exposure.writes_cache.max(Some(CacheTtl::FiveMinutes));
         }
         exposure
+    }
+
+    /// The service tier and the region that the request asks for, unless the provider has rejected them.
+    pub fn terms(&self) -> Terms {
+        let was_dropped = |names: &[&str]| self.dropped.iter().any(|name| names.contains(&name.as_str()));
+        let mut terms = self.terms.clone();
+        if was_dropped(&["service_tier", "speed"]) {
+            terms.service_tier = None;
+        }
+        if was_dropped(&["inference_geo"]) {
+            terms.inference_geo = None;
+        }
+        terms
     }
 
     /// Whether the next request still carries a fallback credit token.

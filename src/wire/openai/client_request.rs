@@ -170,7 +170,6 @@ pub fn translate(body: Node) -> Result<Translation, Problem> {
     let enabled = body.get("reasoning").get("enabled").as_bool();
     let enabled = enabled.or(body.get("thinking").get("type").as_str().map(|kind| kind != "disabled"));
     translation.thinking = enabled.map(|on| if on { ThinkingMode::On } else { ThinkingMode::Off });
-    translation.service_tier = body.get("service_tier").as_string();
     Ok(translation)
 }
 

@@ -79,7 +79,6 @@ fn read_settings(body: Node, notes: &mut Translation) {
     let wants_summary =
         reasoning.get("summary").is_set() && !reasoning.get("effort").is(Effort::None.as_str());
     notes.thinking = wants_summary.then_some(ThinkingMode::On);
-    notes.service_tier = body.get("service_tier").as_string();
 
     notes.dropped.unknown(body, "", READ);
     notes.dropped.unknown(reasoning, "reasoning.", &["effort", "summary"]);

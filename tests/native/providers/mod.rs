@@ -5,6 +5,7 @@ pub mod bedrock;
 mod clouds;
 mod gemini;
 mod harness;
+mod premiums;
 mod responses;
 mod responses_client;
 mod streams;
