@@ -122,16 +122,35 @@ for (const strict of [false, true]) {
     const [limit, tokensAnEvent, ceiling] = [12_000, 50, 5];
     const catalog = { ...paying(ceiling, { strict }), records: { enabled: false } };
     const { provider, gateway } = await rig(t, { catalog, instances: 3 });
-    let tokens = 0;
-    const text = Array(limit / tokensAnEvent).fill("word".repeat(tokensAnEvent));
-    const onPiece = () => (tokens += tokensAnEvent);
-    provider.play({ text, onPiece, paceMs: 50, truncated: true, usage: { output: limit } });
+    const text = Array(limit / tokensAnEvent).fill("~one".repeat(tokensAnEvent));
+    const streams = Array.from({ length: 1000 }, () => ({ written: 0, read: 0, onRead() {} }));
+    // The provider writes 1,000 tokens a second. So that the result does not depend on the machine's load,
+    // it stays within 200 tokens of its client, which is two seconds of a real model's work.
+    provider.play((request) => {
+      const stream = streams[Number(request.body.user)];
+      async function onPiece() {
+        stream.written += tokensAnEvent;
+        while (request.open && stream.written - stream.read >= 200) {
+          const { promise, resolve } = Promise.withResolvers();
+          stream.onRead = resolve;
+          await Promise.race([promise, request.closed]);
+        }
+      }
+      return { text, onPiece, paceMs: strict ? 10 : 50, truncated: true, usage: { output: limit } };
+    });
     const replies = await times(1000, async (index) => {
-      const body = hello({ max_tokens: limit, stream: true });
+      const body = hello({ max_tokens: limit, stream: true, user: `${index}` });
       const response = await gateway.post(CHAT, body, { instance: index % 3 });
-      return { status: response.status, tail: (await response.text()).slice(-400) };
+      let tail = "";
+      for await (const chunk of response.body.pipeThrough(new TextDecoderStream())) {
+        tail = (tail + chunk).slice(-400);
+        streams[index].read += chunk.split("~").length - 1;
+        streams[index].onRead();
+      }
+      return { status: response.status, tail };
     });
     await Promise.all(provider.requests.map((request) => request.closed));
+    const tokens = streams.reduce((sum, { written }) => sum + written, 0);
     const tally = (tokens * 10 + provider.requests.length * 10 * 2) / 1e6;
     t.diagnostic(`${provider.requests.length} streams were admitted, and cost $${tally}`);
     assert.ok(tally >= ceiling * 0.95 && tally <= ceiling * (strict ? 1 : 1.05), `$${tally}`);
@@ -181,7 +200,7 @@ test("errors, timeouts, disconnects and a SIGKILL leave books that cover every f
   assert.ok(reservedUsd > 0);
   assert.deepEqual([restored.spentUsd, restored.reservedUsd], [before.spentUsd, reservedUsd]);
   assert.equal((await everyPage(gateway, "/runs?limit=500")).length, 210);
-  assert.equal((await everyPage(gateway, "/audit?limit=500")).length, 200);
+  assert.equal((await everyPage(gateway, "/audit?limit=500&client=test")).length, 200);
   assert.equal(await statusOf(gateway.post(CHAT, hello({ user: "good" }), { key })), 200);
 
   // As if the five minutes of the dead gateway's leases had passed.

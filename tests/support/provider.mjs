@@ -15,7 +15,7 @@
 //     truncated          ends at the token limit
 //     usage              { input, output, cacheRead, cacheWrite, reasoning }, input uncached; null for none
 //     model, extra       the reported model; more top-level fields
-//     onPiece            is called as each piece of a stream's content is written
+//     onPiece            is awaited after each piece of a stream's content
 //   What goes wrong
 //     status, error      an HTTP error, with { message, code } in the protocol's own shape
 //     headers            more reply headers
@@ -144,7 +144,7 @@ async function write(events, step, request, response, errorEvent) {
     if (!request.open) return;
     response.write(bytes);
     if (content) pieces += 1;
-    if (content) step.onPiece?.();
+    if (content && step.onPiece) await step.onPiece();
     if (step.paceMs) await sleep(step.paceMs);
   }
   if (step.stallAfter !== undefined) return;
