@@ -13,8 +13,10 @@ use super::sets::other_cases;
 
 /// Most searches end sooner than this, and are faster without the notes.
 const RETRIES_BEFORE_NOTING: usize = 2000;
-/// Positions that share one entry of the notes. A new entry costs as many steps, which bounds their memory.
+/// Positions that share one entry of the notes.
 const POSITIONS_PER_NOTE: usize = u64::BITS as usize;
+/// What a new entry costs, so that the budget bounds the notes' memory too.
+const STEPS_PER_NOTE: usize = 128;
 const DEEPEST_STACK: usize = 1 << 20;
 
 #[derive(Debug)]
@@ -185,7 +187,7 @@ impl Search<'_> {
         let (before, bit) = (*note, 1 << (at % POSITIONS_PER_NOTE));
         *note |= bit;
         if before == 0 {
-            self.spend(POSITIONS_PER_NOTE)?;
+            self.spend(STEPS_PER_NOTE)?;
         }
         Ok(before & bit != 0)
     }

@@ -171,8 +171,8 @@ const CASES = {
     },
     /^invalid_output: .*too costly/s,
   ],
-  "17 lookaheads": [
-    async () => outcome(await validated({ items: { pattern: `^${"(?=a)".repeat(17)}` } }, [])),
+  "257 groups": [
+    async () => outcome(await validated({ items: { pattern: "(a)".repeat(257) } }, [])),
     /^invalid_request: .*the limit on patterns/,
   ],
   "500 violations": [

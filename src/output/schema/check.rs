@@ -13,7 +13,7 @@ use crate::output::violation::{Report, Violation, count_message};
 /// Bytes read that count as one step.
 const WORK_PER_STEP: u64 = 64;
 /// Steps of a pattern's search that count as one step.
-const SEARCH_STEPS_PER_STEP: u64 = 8;
+const SEARCH_STEPS_PER_STEP: u64 = 4;
 
 pub fn validate(schema: &Subschemas, value: Node) -> Vec<Violation> {
     let mut checker = Checker {

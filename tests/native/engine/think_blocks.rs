@@ -79,3 +79,13 @@ fn a_client_of_a_route_for_one_string_gets_it_unwrapped() {
     rig.world.serve("a", [Served::text(r#"{"value":"Paris"}"#)]);
     assert!(proxy(&rig, json!({ "model": "word" })).0.contains(r#""content":"Paris""#));
 }
+
+#[test]
+fn a_judges_draft_does_not_choose_the_winner() {
+    let rig = rig(json!({ "prompts": { "judge": { "template": "{{ candidates }}", "model": "mn" } } }));
+    let ranking = |first, second| json!({ "rankings": [{ "candidateId": first, "rank": 1 }, { "candidateId": second, "rank": 2 }] });
+    let (draft, verdict) = (ranking("candidate_1", "candidate_2"), ranking("candidate_2", "candidate_1"));
+    rig.world.serve("n", [claude(&format!("<think>```json\n{draft}\n```</think>{verdict}"))]);
+    let request = json!({ "models": ["ma", "mb"], "parallelMode": "static_count", "parallelCount": 2, "resultSelectorPrompt": "judge" });
+    has(&rig.chat(request), json!({ "model": "mb" }));
+}

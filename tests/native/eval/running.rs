@@ -86,6 +86,14 @@ fn a_grader_under_evaluate_options_outlasts_command_line_options() {
 }
 
 #[test]
+fn a_graders_draft_is_not_its_verdict() {
+    let bench = Bench::new();
+    bench.world.serve("b", [Served::text(r#"<think>{"pass": true}?</think>{"pass": false}"#)]);
+    let tests = json!([{ "assert": [{ "type": "llm-rubric", "value": "x", "provider": "mb" }] }]);
+    assert_eq!(statuses(&bench.run(json!({ "tests": tests }))), ["fail"]);
+}
+
+#[test]
 fn cancelling_skips_what_had_not_finished() {
     let bench = Bench::new().options(json!({ "concurrency": 2 }));
     bench.world.serve_with("a", |_| Served::text("yes").after(1000));
