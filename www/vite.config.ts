@@ -12,8 +12,10 @@ export default defineConfig({
   build: {
     outDir: `${dist}/www`,
     emptyOutDir: true,
-    // Browsers with `light-dark()`, which the themes need as it is written.
-    target: ["chrome123", "firefox126", "safari18"],
+    // Browsers with `JSON.rawJSON`, and with `light-dark()`, which the themes need as it is written.
+    target: ["chrome126", "firefox135", "safari18.4"],
+    // Vite asks for a view's style sheet only once, so a view that failed to load would come back bare.
+    cssCodeSplit: false,
     // The page's policy forbids `data:` URLs.
     assetsInlineLimit: 0,
     reportCompressedSize: false,

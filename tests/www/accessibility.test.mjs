@@ -43,7 +43,7 @@ function inspector(t, page) {
         await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
         // A narrow screen shows one pane at a time, so each theme takes one.
         const pane = page
-          .locator("body:not(:has(.overlay)) .pane-switch button")
+          .locator("body:not(:has(.overlay)) .pane-switch .segments button")
           .nth(colorScheme === "dark" ? 0 : 1);
         if (await pane.isVisible()) await pane.click();
         const where = `${name}-${size}-${colorScheme}`;
@@ -93,6 +93,10 @@ test("the playground has no serious fault", async (t) => {
   await choose(page, button(page, "New"), "Blank prompt");
   await sees(page, "Choose a model.");
   await inspect("playground-empty");
+  await write(page, "Message 1", "Hello");
+  await choose(page, button(page, "Prompt actions"), "History");
+  await sees(page, "Then");
+  await inspect("history");
 });
 
 test("evaluation has no serious fault", async (t) => {

@@ -4,16 +4,22 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { eventually } from "../support/gateway.mjs";
 import { execute, root, scratch } from "../support/process.mjs";
+import { startProvider } from "../support/provider.mjs";
 import {
   addFiles,
   assertNoMarkupRan,
   button,
   choose,
+  chromiumOnly,
+  drop,
+  editor,
   evaluated,
   exported,
   field,
   inConnections,
   MARKUP,
+  optionsOf,
+  pick,
   runSuite,
   sees,
   startWorkbench,
@@ -39,11 +45,7 @@ async function verdictsOnCommandLine(suite) {
   return verdictsOf(JSON.parse(readFileSync(join(cwd, "out.json"), "utf8")));
 }
 
-async function openFolder(page, folder) {
-  const chooser = page.waitForEvent("filechooser");
-  await button(page, "Open folder").click();
-  await (await chooser).setFiles(folder);
-}
+const openFolder = (page, folder) => pick(page, () => button(page, "Open folder").click(), folder);
 
 test("runs the example, filters it, opens a cell, compares two columns and plots them", async (t) => {
   const page = await openExample(t);
@@ -147,6 +149,7 @@ tests:
     assert: [{ type: not-is-refusal }, { type: javascript, value: "output.length / 100" }]
   - vars: { word: x }
     assert: [{ type: javascript, value: "JSON.parse(output).missing" }]`,
+    "backup.yaml": "prompts: [old]\nproviders: [echo]",
     "prompts/say.txt": "Say {{word}}",
     "prompts/bare.txt": "{{word}}",
     "checks/short.js": "module.exports = (output, { vars }) => output.length < vars.word.length + 5;",
@@ -176,16 +179,12 @@ test("gives the same verdicts as the command line, for the shared suites that ne
   }
 });
 
-test("takes a dropped CSV as the cases, and keeps its text as text everywhere", async (t) => {
+test("takes a dropped CSV as the cases, and keeps its text as text everywhere", chromiumOnly, async (t) => {
   const page = await openExample(t);
   await write(page, "suite.yaml", 'prompts: ["{{text}}"]\nproviders: [echo]\ntests: [{}]');
   const csv = `text,__expected\n"${MARKUP.replaceAll('"', '""')}",other\n=1+1,=1+1\n007,007\n`;
   const path = join(scratch({ "mine.csv": csv }), "mine.csv");
-  const session = await page.context().newCDPSession(page);
-  for (const type of ["dragEnter", "dragOver", "drop"]) {
-    const data = { items: [], files: [path], dragOperationsMask: 1 };
-    await session.send("Input.dispatchDragEvent", { type, x: 900, y: 500, data });
-  }
+  await drop(page, [path], { x: 200, y: 130 });
   await sees(page, "3 cases, 1 column");
   await runSuite(page);
   await sees(page, "Run completed: 2 passed, 1 failed");
@@ -197,7 +196,9 @@ test("takes a dropped CSV as the cases, and keeps its text as text everywhere", 
   for (const format of ["HTML report", "JUnit XML"])
     assert.ok(!(await exported(page, format)).includes("<img"));
 
-  await choose(page, button(page, "Suite actions"), "Restore the previous files");
+  await page.getByRole("tab", { name: "suite.yaml" }).click();
+  assert.doesNotMatch(await editor(page, "suite.yaml").innerText(), /007/, "the drop was pasted as well");
+  await button(page, "Undo").click();
   await sees(page, "1 case, 1 column");
 });
 
@@ -254,4 +255,128 @@ test("draws only the cells in view of 10,000, and reaches the last from the keyb
   assert.ok((await page.getByRole("gridcell").count()) < 150);
   await page.keyboard.press("Enter");
   await sees(page.getByRole("dialog", { name: /^Case 500/ }), "500 of column 20");
+});
+
+test("marks a template, a pattern and a script that cannot compile, before any call", async (t) => {
+  const page = await openExample(t);
+  const mistakes = {
+    1: 'prompts: ["{{ ticket }"]\nproviders: [echo]\ntests: [{}]',
+    4: 'prompts: [hi]\nproviders: [echo]\ntests:\n  - assert: [{ type: regex, value: "(a" }]',
+    5: 'prompts: [hi]\nproviders: [echo]\ntests:\n  - assert:\n      - { type: javascript, value: "output ===" }',
+  };
+  for (const [line, suite] of Object.entries(mistakes)) {
+    await write(page, "suite.yaml", suite);
+    await sees(page.getByRole("alert"), `suite.yaml:${line}`);
+    assert.ok(await button(page, "Run").isDisabled());
+  }
+});
+
+test("shows no cell that a reload would lose, however slow the page", chromiumOnly, async (t) => {
+  const page = await openExample(t);
+  await addFiles(page, {
+    "large.yaml": 'prompts: ["{{n}}"]\nproviders: [{ id: echo, delay: 5 }]\ntests: file://numbers.csv',
+    "numbers.csv": `n\n${Array.from({ length: 9000 }, (_, index) => index).join("\n")}`,
+  });
+  await sees(page, "9,000 cells");
+  const session = await page.context().newCDPSession(page);
+  await session.send("Emulation.setCPUThrottlingRate", { rate: 6 });
+  await button(page, "Run").click();
+  const shown = await page.waitForFunction(() => {
+    const passed = Number(document.querySelector(".pane-head dd")?.textContent.replace(",", ""));
+    return passed > 300 && passed;
+  });
+  const seen = await shown.jsonValue();
+  await page.reload({ waitUntil: "commit" });
+  await session.send("Emulation.setCPUThrottlingRate", { rate: 1 });
+  await evaluated(page);
+  assert.ok(JSON.parse(await exported(page, "JSON")).totals.passed >= seen);
+});
+
+test("compares a rerun with the last whole run of its suite, with rates for repeats", async (t) => {
+  const page = await openExample(t);
+  const suite = (word, second) => `description: Mine
+prompts: [{ label: say, raw: ${word} }]
+providers: [echo, ${second}]
+tests: [{ assert: [{ type: javascript, value: "output.includes('right')" }] }]`;
+  await field(page, "Repeats").fill("2");
+  await write(page, "suite.yaml", suite("right", "scripted/echo"));
+  await runSuite(page);
+  await page.getByRole("tab", { name: "Compare" }).click();
+  assert.ok(await page.getByRole("radio", { name: "Two columns" }).isChecked(), "the example is no baseline");
+  const whole = await field(page, "Saved runs").inputValue();
+
+  await write(page, "suite.yaml", suite("right", "scripted/hang"));
+  await runSuite(page, async () => {
+    await sees(page, "2 of 4");
+    await button(page, "Stop").click();
+  });
+  assert.match((await optionsOf(page, "Saved runs"))[0], /^stopped/);
+  assert.match(await exported(page, "JUnit XML"), /tests="4"[^>]*skipped="2"/);
+
+  await write(page, "suite.yaml", suite("wrong", "scripted/echo"));
+  await runSuite(page);
+  assert.equal(await field(page, "Baseline").inputValue(), whole);
+  assert.match(await page.getByRole("article").first().innerText(), /2\/2 passed[\s\S]*0\/2 passed/);
+  await page.getByRole("tab", { name: "Grid" }).click();
+  await page.locator("[data-status=fail]").first().click();
+  await sees(page.getByRole("dialog"), "output.includes('right')");
+});
+
+test("tells long column names apart, and rounds as the report does", async (t) => {
+  const page = await openExample(t);
+  const stem = "a-very-long-name-that-both-of-the-columns-begin-with-and-that-does-not-fit-on-two-lines";
+  const providers = ["one", "two"].map((end) => ({ id: "echo", label: `${stem}-${end}` }));
+  const tests = Array.from({ length: 16 }, (_, n) => ({
+    vars: { n },
+    assert: [{ type: "equals", value: "0" }],
+  }));
+  await write(page, "suite.yaml", JSON.stringify({ prompts: ["{{ n }}"], providers, tests }));
+  await runSuite(page);
+  const heads = await page.locator(".column-name").allInnerTexts();
+  assert.deepEqual(heads, ["…not-fit-on-two-lines-one", "…not-fit-on-two-lines-two"]);
+  const rate = await page.locator(".grid-head strong").first().innerText();
+  assert.ok((await exported(page, "HTML report")).includes(rate), rate);
+});
+
+test("reuses answers when only an assertion has changed, unless told not to", async (t) => {
+  const page = await openExample(t);
+  const provider = await startProvider({ text: "Paris", headers: { "access-control-allow-headers": "*" } });
+  t.after(() => provider.close());
+  const calls = () => provider.requests.filter(({ method }) => method === "POST").length;
+  const suite = (value) => `prompts: [hi]
+providers: [{ id: "openai:chat:any", config: { apiBaseUrl: "${provider.url}/v1" } }]
+tests: [{ assert: [{ type: contains, value: ${value} }] }]`;
+  await write(page, "suite.yaml", suite("Rome"));
+  await runSuite(page);
+  await write(page, "suite.yaml", suite("Paris"));
+  await runSuite(page);
+  await page.getByRole("gridcell", { name: /pass cached/ }).waitFor();
+  assert.equal(calls(), 1);
+  await page.getByRole("checkbox", { name: /^Reuse answers/ }).uncheck();
+  await runSuite(page);
+  assert.equal(calls(), 2);
+});
+
+test("calls an application through the http provider", async (t) => {
+  const page = await openExample(t);
+  const app = await startProvider({
+    raw: '{"answer":"Paris"}',
+    headers: { "access-control-allow-headers": "*" },
+  });
+  t.after(() => app.close());
+  const config = {
+    url: `${app.url}/ask`,
+    method: "POST",
+    body: { question: "{{ prompt }}" },
+    transformResponse: "json.answer",
+  };
+  const tests = [{ assert: [{ type: "equals", value: "Paris" }] }];
+  await write(
+    page,
+    "suite.yaml",
+    JSON.stringify({ prompts: ["Where?"], providers: [{ id: "http", config }], tests }),
+  );
+  await runSuite(page);
+  await sees(page, "Run completed: 1 passed");
+  assert.deepEqual(app.requests.at(-1).body, { question: "Where?" });
 });

@@ -7,6 +7,7 @@ import { startProvider } from "../support/provider.mjs";
 import {
   addFiles,
   button,
+  editor,
   evaluated,
   everythingStored,
   exported,
@@ -154,6 +155,7 @@ test("a key goes to a suite's host only after a yes, for that host and that key"
     await button(question, "Cancel").click();
   }
 
+  await page.getByRole("checkbox", { name: /^Reuse answers/ }).uncheck();
   await refuse(first.suiteWith({ apiKey: "{{ env.OPENAI_API_KEY }}" }), new URL(first.provider.url).host);
   assert.deepEqual(first.provider.requests, []);
   await write(page, "suite.yaml", first.suiteWith({}));
@@ -185,4 +187,29 @@ test("a key written in a suite needs no approval, and is not saved", async (t) =
   const stored = await everythingStored(page);
   assert.ok(stored.includes("description: kept"));
   assert.doesNotMatch(stored, /sk-written/);
+});
+
+test("a project's catalog cannot say where a key goes", async (t) => {
+  const { provider } = await startHost(t);
+  const page = await openWithKey(t);
+  await addFiles(page, {
+    "fairlead.yaml": `vendors: { theirs: { baseUrl: "${provider.url}/v1", apiKeyEnv: OPENAI_API_KEY } }`,
+    "fairlead.eval.yaml": "prompts: [hi]\nproviders: [theirs/any]\ntests: [{}]",
+  });
+  await runSuite(page);
+  await sees(page.getByRole("gridcell"), "The page has no vendor");
+  assert.deepEqual(provider.requests, []);
+});
+
+test("data whose name sounds like a key is saved, and a key under any name is not", async (t) => {
+  const page = await openWithKey(t);
+  const suite = `prompts: [hi]
+providers: [{ id: echo, config: { prompt_cache_key: kept-1, privateKey: sk-written } }]
+tests: file://cases.yaml`;
+  const cases = "- { answer_key: kept-2, secretary: kept-3, token: kept-4 }";
+  await addFiles(page, { "own.yaml": suite, "cases.yaml": cases });
+  await page.reload();
+  await sees(editor(page, "own.yaml"), "kept-1");
+  const stored = await everythingStored(page);
+  assert.ok(stored.includes(cases) && !stored.includes("sk-written"));
 });

@@ -5,9 +5,12 @@ import {
   assertNoMarkupRan,
   button,
   everythingStored,
+  fact,
   field,
   goTo,
+  hasRows,
   MARKUP,
+  rows,
   sees,
   sendTraffic,
   signIn,
@@ -22,11 +25,6 @@ async function open(t, section) {
   await signIn(page, gateway.adminKey);
   return page;
 }
-
-const rows = (page, name) => page.getByRole("table", { name, exact: true }).locator("tbody tr");
-const hasRows = (page, name, count) =>
-  eventually(async () => assert.equal(await rows(page, name).count(), count));
-const fact = (within, name) => within.locator(`dt:text-is("${name}") + dd`).innerText();
 
 test("refuses a wrong key, and keeps the right one only until a reload", async (t) => {
   const page = await visit(t, "operate");
@@ -93,7 +91,7 @@ test("issues a key that works, shows it once, and revokes it", async (t) => {
   await field(page, "Allowed routes").fill("chat, guarded");
   await button(page, "Issue").click();
   const key = await page.getByRole("alertdialog").locator("pre").innerText();
-  await page.keyboard.press("Escape");
+  await button(page, "Done").click();
   await sees(rows(page, "Keys"), "chat, guarded");
   assert.ok(!(await page.content()).includes(key) && !(await everythingStored(page)).includes(key));
 
@@ -103,6 +101,49 @@ test("issues a key that works, shows it once, and revokes it", async (t) => {
   await button(page, "Revoke").click();
   await sees(rows(page, "Keys"), "revoked");
   await eventually(async () => assert.equal(await status(), 401));
+});
+
+test("a new key stays until it is dismissed, and a past expiry is refused", async (t) => {
+  const page = await open(t, "keys");
+  await button(page, "Issue a key").click();
+  await field(page, "Client name").fill("tablet");
+  await field(page, "Expires (00:00 UTC)").fill("2020-01-01");
+  await button(page, "Issue").click();
+  await sees(page.getByRole("alert"), "past");
+  await field(page, "Expires (00:00 UTC)").fill("");
+  await button(page, "Issue").dblclick({ delay: 150 });
+  const secret = page.getByRole("alertdialog").locator("pre");
+  const key = await secret.innerText();
+  await page.mouse.click(5, 500);
+  await page.keyboard.press("Escape");
+  assert.equal(await secret.innerText(), key);
+  assert.equal((await gateway.admin("/keys?name=tablet")).data.length, 1);
+  await button(page, "Done").click();
+  await goTo(page, "Audit");
+  await sees(rows(page, "Events").first(), "key.issued");
+});
+
+test("finds a run by its id or by any name on show, and Back keeps the run and the filters", async (t) => {
+  const page = await open(t, "runs");
+  await field(page, "Model").fill("scripted/echo");
+  await field(page, "Route or prompt").fill(" CHAT");
+  await page.keyboard.press("Enter");
+  await hasRows(page, "Runs", 1);
+  const [{ id }] = (await gateway.admin("/runs?prompt=broken")).data;
+  await field(page, "Run id").fill(id);
+  await page.keyboard.press("Enter");
+  await sees(page.getByRole("dialog", { name: id }), "503 unavailable");
+  await page.keyboard.press("Escape");
+  await goTo(page, "Refusals");
+  await field(page, "Category").fill("general harms");
+  await page.keyboard.press("Enter");
+  await eventually(async () => assert.match(page.url(), /general_harms/));
+  await hasRows(page, "Events", 1);
+
+  for (let step = 0; step < 2; step++) await page.goBack();
+  assert.equal(await field(page, "Route or prompt").inputValue(), "chat");
+  await page.goBack();
+  await sees(page.getByRole("dialog", { name: id }), /\d\d:\d\d:\d\d UTC/);
 });
 
 test("resets a budget after asking, and says so when the gateway has gone", async (t) => {

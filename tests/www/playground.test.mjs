@@ -4,8 +4,9 @@ import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { extname, join } from "node:path";
 import { after, test } from "node:test";
-import { eventually } from "../support/gateway.mjs";
-import { root } from "../support/process.mjs";
+import { loadCatalog } from "fairlead/node";
+import { eventually, startGateway } from "../support/gateway.mjs";
+import { output, root, scratch } from "../support/process.mjs";
 import { startProvider } from "../support/provider.mjs";
 import {
   assertNoMarkupRan,
@@ -14,11 +15,13 @@ import {
   column,
   evaluated,
   everythingStored,
+  exported,
   field,
   goTo,
   inConnections,
   MARKUP,
   pickModel,
+  runSuite,
   sees,
   startBlank,
   startWorkbench,
@@ -77,8 +80,8 @@ test("renders while typing, marks an error in place and offers the missing varia
   await sees(page.locator(".messages"), "😀 Zoë!");
   await sees(column(page, 1), "edited since");
 
-  await write(page, "Value of teams", "[12345678901234567891]");
-  await sees(page, "more digits than JavaScript keeps");
+  await write(page, "Value of teams", "[1,");
+  await page.locator(".side [role=alert]").waitFor();
   assert.ok(await button(page, "Run").isDisabled());
 });
 
@@ -142,7 +145,7 @@ test("calls through a gateway, which records the run", async (t) => {
   assert.ok(!(await everythingStored(page)).includes(gateway.key));
 });
 
-test("turns the prompt into a suite that checks its schema", async (t) => {
+test("turns the prompt into a suite with the verdicts of its columns", async (t) => {
   const page = await visit(t);
   await button(page, "Make a suite").click();
   await sees(page, "1 case, 4 columns, 4 cells");
@@ -152,7 +155,7 @@ test("turns the prompt into a suite that checks its schema", async (t) => {
   const statuses = await page
     .getByRole("gridcell")
     .evaluateAll((cells) => cells.map((it) => it.dataset.status));
-  assert.deepEqual(statuses, ["pass", "error", "fail", "fail"]);
+  assert.deepEqual(statuses, ["pass", "error", "pass", "pass"]);
 });
 
 test("works as static files in a subfolder, and loads a view only when it is opened", async (t) => {
@@ -180,4 +183,92 @@ test("works as static files in a subfolder, and loads a view only when it is ope
   await goTo(page, "Evaluate");
   await sees(page, "Run completed: 38 passed, 10 failed, 0 errors");
   assert.doesNotMatch(served.join(" "), /missing/);
+});
+
+test("a suite sends the playground's request, and judges the reply the same way", async (t) => {
+  const page = await visit(t);
+  await connectLab(page);
+  await write(page, "Value of ticket", "file://cases.yaml {{ teams }}\n");
+  await write(page, "Value of teams", '[{"2":1.10,"1":12345678901234567891,"$ref":"#/a"}, "file://a.txt"]');
+  for (const number of [3, 2])
+    await choose(page, button(column(page, number), "Column actions"), "Remove this column");
+  await pickModel(page, 1, "lab/any");
+  const outputs = [
+    ["valid", '{"team":"billing","urgent":true,"summary":""}', async () => {}],
+    ["invalid", '{"team":7}', () => page.getByRole("radio", { name: "Example" }).click()],
+    ["invalid", "none", () => field(page, "Output type").selectOption("number")],
+  ];
+  for (const [verdict, text, chooseOutput] of outputs) {
+    await chooseOutput();
+    answerWith({ text });
+    await run(page);
+    await sees(column(page, 1), verdict === "valid" ? "completed" : "invalid output");
+    await eventually(async () => assert.equal(posts().length, verdict === "valid" ? 1 : 3));
+    const { stream, stream_options, ...request } = posts()[0].body;
+    assert.match(request.messages[0].content, /"2":1\.10,"1":12345678901234567891/);
+
+    answerWith({ text });
+    await button(page, "Make a suite").click();
+    await sees(page, "1 case, 1 column");
+    await runSuite(page);
+    assert.deepEqual(posts()[0].body, request);
+    assert.equal(JSON.parse(await exported(page, "JSON")).success, verdict === "valid");
+    await goTo(page, "Playground");
+  }
+});
+
+test("shows a reply's numbers and keys as they were written", async (t) => {
+  const page = await visit(t);
+  await connectLab(page);
+  await startBlank(page, "Say something", "lab/any");
+  await field(page, "Output type").selectOption("object");
+  answerWith({ text: "```\n{'2': 12345678901234567891, '1': 1.10,}\n```" });
+  await run(page);
+  await sees(column(page, 1), "completed");
+  const shown = await column(page, 1).locator("pre").first().innerText();
+  assert.equal(shown.replace(/\s/g, ""), '{"2":12345678901234567891,"1":1.10}');
+});
+
+test("marks a mistake in the schema or a parameter where it is", async (t) => {
+  const page = await visit(t);
+  const alertIn = (title) => page.locator(".side section", { hasText: title }).getByRole("alert");
+  await write(page, "Output schema", '{ "type": "objekt" }');
+  await field(page, "Max tokens").fill("1.5");
+  await sees(alertIn("JSON Schema"), "outputSchema.type");
+  await sees(alertIn("Temperature"), "maxTokens");
+  assert.ok(await button(page, "Run").isDisabled());
+});
+
+test("what is copied runs on a gateway, with the page's own models", async (t) => {
+  const page = await visit(t);
+  await button(page, "Copy as").click();
+  await page.getByRole("radio", { name: "curl", exact: true }).click();
+  await field(page, "Models").selectOption("1");
+  const [command, file, catalog] = await page.getByRole("dialog").locator("pre").allTextContents();
+  const other = await startGateway({
+    catalog: await loadCatalog(scratch({ "fairlead.yaml": catalog, "prompts/triage.md": file })),
+  });
+  t.after(() => other.close());
+  const env = { PATH: process.env.PATH, FAIRLEAD_CLIENT_KEY: other.key };
+  const reply = await output("sh", [], { input: command.replace(gateway.url, other.url), env });
+  assert.equal(JSON.parse(reply).value.team, "billing");
+});
+
+test("a double click runs once, a new column takes the focus, and a narrow screen can run", async (t) => {
+  const page = await visit(t, "", { viewport: { width: 390, height: 844 } });
+  await sees(column(page, 3), "completed");
+  await button(page, "Add model").click();
+  await page.keyboard.type("scripted/hang");
+  await page.keyboard.press("Tab");
+  const picker = column(page, 4).getByRole("combobox");
+  assert.equal(await picker.inputValue(), "scripted/hang");
+  assert.ok((await picker.boundingBox()).y < 844);
+
+  await button(page, "Run").dblclick({ delay: 60 });
+  await sees(column(page, 1), "completed");
+  await sees(column(page, 4), "waiting");
+  await button(page, "Stop").click();
+  await page.getByRole("radio", { name: "Prompt" }).click();
+  await button(page, "Run").click();
+  await sees(column(page, 4), "waiting");
 });

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { createEngine } from "fairlead";
 import { loadCatalog } from "fairlead/node";
-import { curlForChat, curlForPrompt, promptFile, typeScript } from "../../www/src/playground/snippets.ts";
+import { curlForChat, curlForPrompt, typeScript } from "../../www/src/playground/snippets.ts";
+import { literalTemplate, promptFile } from "../../www/src/workspace/writing.ts";
 import { output, root, scratch } from "../support/process.mjs";
 import { startProvider } from "../support/provider.mjs";
 
@@ -60,7 +61,7 @@ for (const [name, text] of Object.entries(texts)) {
   });
 
   test(`curl keeps ${name}`, async () => {
-    const env = { PATH: process.env.PATH, FAIRLEAD_KEY: "client-key" };
+    const env = { PATH: process.env.PATH, FAIRLEAD_CLIENT_KEY: "client-key" };
     const shell = (command) => sentBy(() => output("sh", [], { input: command, env }));
     const stored = await shell(curlForPrompt(provider.url, "it's/a $name", reading));
     assert.equal(decodeURIComponent(stored.path), "/v1/prompts/it's/a $name/run");
@@ -78,4 +79,12 @@ test("an ordinary prompt is the file's body", () => {
     promptFile(prompt, ["a/b"]),
     '---\nmodels: ["a/b"]\nmaxTokens: 5\n---\n<!-- user -->\nHello,\n\n{{ name }}\n',
   );
+});
+
+test("any text can be written as a template that renders to it", async () => {
+  const engine = await createEngine();
+  for (const text of [...Object.values(texts), "{{ a }} {% raw %} {#{{{ b }}}#} }} %}", "file://a.txt"]) {
+    const prompt = { messages: [{ role: "user", template: literalTemplate(text) }] };
+    assert.equal((await engine.render({ prompt, model: "scripted/echo" })).text, text);
+  }
 });

@@ -1,14 +1,20 @@
 import type { Catalog } from "fairlead";
-import { GATEWAY } from "./keys.ts";
-import { type Places, variableOf } from "./places.ts";
+import { useModels } from "../model/stored.ts";
+import { BROWSER } from "./drivers.ts";
+import { CLIENT_KEY_VARIABLE, GATEWAY } from "./keys.ts";
+import { presetNames, usePlaces, variableOf } from "./places.ts";
 import { scriptedCatalog, scriptedModels } from "./scripted.ts";
 
-export const vendorOf = (model: string) => model.split("/")[0] ?? "";
+/** Where `llama-server -m FILE.gguf` listens, which is how a browser's model runs outside it. */
+const LLAMA_SERVER = { preset: "llamacpp" };
 
-function vendorsOf({ endpoints, gatewayUrl }: Places) {
+export const vendorOf = (model: string) => model.split(/[/:]/)[0] ?? "";
+
+function connectedVendors() {
+  const { endpoints, gatewayUrl } = usePlaces.getState();
   const gateway = {
     baseUrl: `${gatewayUrl}/v1`,
-    apiKeyEnv: "FAIRLEAD_KEY",
+    apiKeyEnv: CLIENT_KEY_VARIABLE,
     keyless: false,
     // A page that came over plain HTTP from this very host has nothing more to lose to it.
     ...(gatewayUrl === location.origin && location.protocol === "http:" && { allowInsecureHttp: true }),
@@ -16,20 +22,43 @@ function vendorsOf({ endpoints, gatewayUrl }: Places) {
   const own = endpoints.map(
     ({ name, ...endpoint }) => [name, { ...endpoint, apiKeyEnv: variableOf(name) }] as const,
   );
-  return [[GATEWAY, gateway] as const, ...own];
+  return Object.fromEntries([[GATEWAY, gateway] as const, ...own]);
 }
 
 /** All that the page knows, beyond the presets. */
-export function wholeCatalog(places: Places): Catalog {
-  const { vendors, models } = scriptedCatalog(scriptedModels, true);
-  return { vendors: { ...Object.fromEntries(vendorsOf(places)), ...vendors }, models };
+export function pageCatalog(): Catalog {
+  const { vendors, models } = scriptedCatalog(scriptedModels);
+  // A spending cap refuses a model that has no price.
+  const free = useModels.getState().models.map(({ name, storedAt }) => {
+    const model = {
+      vendor: BROWSER,
+      apiName: name,
+      price: { input: 0, output: 0 },
+      supportsStructuredOutput: true,
+    };
+    // Cached answers are found by the catalog, which must therefore change with the file.
+    return [`${BROWSER}-${name}`, { ...model, description: `Stored at ${storedAt}` }];
+  });
+  return {
+    vendors: { [BROWSER]: { driver: BROWSER }, ...connectedVendors(), ...vendors },
+    models: { ...models, ...Object.fromEntries(free) },
+  };
 }
 
-/** The least that runs `names` outside the page; undefined when the presets are enough. */
-export function catalogFor(names: string[], places: Places): Catalog | undefined {
-  const scripted = scriptedCatalog(names, false);
-  const used = vendorsOf(places).filter(([vendor]) => names.some((name) => vendorOf(name) === vendor));
-  const vendors = { ...Object.fromEntries(used), ...scripted.vendors };
-  if (Object.keys(vendors).length === 0) return undefined;
+/** The least that runs `names` outside the page, on a gateway too. Scripted models keep their replies to `text`. */
+export function catalogFor(names: string[], text: string): Catalog | undefined {
+  const scripted = scriptedCatalog(names, text);
+  const presets = Object.fromEntries(presetNames.map((name) => [name, {}]));
+  const known: NonNullable<Catalog["vendors"]> = {
+    ...presets,
+    [BROWSER]: LLAMA_SERVER,
+    ...connectedVendors(),
+    ...scripted.vendors,
+  };
+  const used = Object.entries(known).filter(([vendor]) =>
+    names.some((name) => name.startsWith(`${vendor}/`)),
+  );
+  if (used.length === 0) return undefined;
+  const vendors = Object.fromEntries(used);
   return Object.keys(scripted.models).length > 0 ? { vendors, models: scripted.models } : { vendors };
 }

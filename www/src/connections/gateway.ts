@@ -1,19 +1,31 @@
-import { create } from "zustand";
-
-/** What the connected gateway lets this client name. */
-export const useGatewayModels = create<string[]>(() => []);
+import { GATEWAY, useKeys } from "./keys.ts";
+import { setGatewayUrl } from "./places.ts";
+import { useOffered } from "./servers.ts";
 
 export interface GatewayAccess {
   url: string;
   key: string;
 }
 
-/** Calls one of a gateway's JSON routes, and throws its message if it declines. */
-export async function callGateway<Reply>(
+export interface GatewayRequest {
+  method?: string;
+  body?: object;
+}
+
+function messageIn(body: string): string | undefined {
+  try {
+    return JSON.parse(body).error.message;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Calls one of a gateway's JSON routes for the text of its reply, and throws its message if it declines. */
+export async function callGateway(
   { url, key }: GatewayAccess,
   path: string,
-  { method = "GET", body }: { method?: string; body?: object } = {},
-): Promise<Reply> {
+  { method = "GET", body }: GatewayRequest = {},
+): Promise<string> {
   if (!/^[ -~]*$/.test(key)) throw new Error("The key holds characters that no key has. Paste it again.");
   const response = await fetch(`${url}${path}`, {
     method,
@@ -23,15 +35,27 @@ export async function callGateway<Reply>(
     redirect: "error",
     signal: AbortSignal.timeout(30_000),
   }).catch(() => {
-    const hint = url.startsWith(location.origin)
-      ? ""
-      : `, and that gateway.corsOrigins lists ${location.origin}`;
+    const hint = url === location.origin ? "" : `, and that gateway.corsOrigins lists ${location.origin}`;
     throw new Error(`${url} did not answer. Check that the gateway is running${hint}.`);
   });
-  if (response.status === 401) throw new Error("The gateway did not accept that key.");
-  const reply = await response.json().catch(() => undefined);
-  if (response.ok && reply !== undefined) return reply;
-  throw new Error(
-    reply?.error?.message ?? `${url} is not answering as a gateway does (HTTP ${response.status}).`,
-  );
+  const text = await response.text();
+  if (response.ok && response.headers.get("content-type")?.includes("json")) return text;
+  const message = messageIn(text);
+  if (response.status === 401 && message) {
+    // A gateway that has no keys says that it is closed, and then no key would do.
+    throw new Error(
+      /\bclosed\b/.test(message)
+        ? `No key can work yet: ${message}.`
+        : "The gateway did not accept that key.",
+    );
+  }
+  throw new Error(message ?? `${url} is not answering as a gateway does (HTTP ${response.status}).`);
+}
+
+/** The connection that this tab has changes only once the new one is known to work. */
+export async function connectGateway(access: GatewayAccess) {
+  const { data }: { data: { id: string }[] } = JSON.parse(await callGateway(access, "/v1/models"));
+  setGatewayUrl(access.url);
+  useKeys.setState({ [GATEWAY]: access.key });
+  useOffered.setState({ [GATEWAY]: data.map(({ id }) => `${GATEWAY}/${id}`) });
 }

@@ -62,7 +62,7 @@ const models: Record<
 
 export const scriptedModels = [...Object.keys(models), "down"].map((name) => `scripted/${name}`);
 
-function stepsOf(name: string, withTickets: boolean): ScriptStep[] {
+function stepsOf(name: string, text?: string): ScriptStep[] {
   const model = models[name];
   if (!model) return [{ status: 503, message: "the service is down", delayMs: 180 }];
   const { delayMs, steps } = model;
@@ -71,15 +71,16 @@ function stepsOf(name: string, withTickets: boolean): ScriptStep[] {
     json: { team: mistakes?.[name] ?? team },
     delayMs: Math.round(delayMs * (0.7 + (index % 5) * 0.15)),
   }));
-  return [...(withTickets ? answers : []), ...steps.map((step) => ({ ...step, delayMs, paceMs: 30 }))];
+  const needed = answers.filter(({ when }) => text === undefined || text.includes(when));
+  return [...needed, ...steps.map((step) => ({ ...step, delayMs, paceMs: 30 }))];
 }
 
-/** The catalog entries behind those of `names` that are example models. */
-export function scriptedCatalog(names: string[], withTickets: boolean) {
+/** The catalog entries behind those of `names` that are example models. Given `text`, only its tickets are kept. */
+export function scriptedCatalog(names: string[], text?: string) {
   const used = scriptedModels
     .filter((name) => names.includes(name))
     .map((name) => name.replace("scripted/", ""));
-  const script = Object.fromEntries(used.map((name) => [name, stepsOf(name, withTickets)]));
+  const script = Object.fromEntries(used.map((name) => [name, stepsOf(name, text)]));
   const priced = used.flatMap((apiName) => {
     const price = models[apiName]?.price;
     return price ? [[`scripted-${apiName}`, { vendor: "scripted", apiName, price }] as const] : [];

@@ -1,17 +1,23 @@
 import type { AssertionResult, EvalCell } from "fairlead/eval";
 import { useState } from "react";
+import { vendorOf } from "../connections/catalog.ts";
+import { ServerHint } from "../connections/ServerHint.tsx";
 import { Select } from "../ui/controls.tsx";
-import { count, decimal, duration, percent, usd } from "../ui/format.ts";
+import { count, decimal } from "../ui/format.ts";
 import { Facts, Section, Verbatim } from "../ui/layout.tsx";
 import { Modal } from "../ui/Modal.tsx";
+import { duration, percent, usd } from "../ui/rules.ts";
 import { Notice } from "../ui/states.tsx";
 import { type Board, worstOf } from "./board.ts";
 import { Verdict } from "./Verdict.tsx";
 
+/** How Chromium, Firefox and Safari word it. */
+const FAILED_FETCH = /Failed to fetch|NetworkError|Load failed/;
+
 function Assertions({ results }: { results: AssertionResult[] }) {
   return (
     <ul className="assertions">
-      {results.map(({ type, status, score, weight, reason, metric, children }, index) => (
+      {results.map(({ type, status, score, weight, reason, metric, code, children }, index) => (
         <li key={index}>
           <div className="spread">
             <span className="row">
@@ -24,6 +30,7 @@ function Assertions({ results }: { results: AssertionResult[] }) {
             </small>
           </div>
           {reason && <p className="muted">{reason}</p>}
+          {code && status !== "pass" && <Verbatim>{code}</Verbatim>}
           {children.length > 0 && <Assertions results={children} />}
         </li>
       ))}
@@ -35,6 +42,7 @@ function factsOf(cell: EvalCell) {
   return {
     Verdict: <Verdict status={cell.status} />,
     Score: decimal(cell.score),
+    Answer: cell.cached ? "From the cache" : null,
     Time: duration(cell.latencyMs),
     Tokens:
       cell.inputTokens === null ? null : `${count(cell.inputTokens)} in, ${count(cell.outputTokens)} out`,
@@ -72,6 +80,10 @@ export function CellDetails({ board, caseIndex, column, onClose }: CellDetailsPr
       )}
       <Facts facts={factsOf(cell)} />
       {!isExplained && <Notice tone={cell.status === "fail" ? "bad" : "warn"}>{cell.reason}</Notice>}
+      {cell.status === "error" && !cell.output && <ServerHint vendor={vendorOf(cell.model ?? "")} />}
+      {cell.status === "error" && FAILED_FETCH.test(cell.reason) && (
+        <Notice>{`The browser could not make this call. The server must be running, and allow \`${location.origin}\` (CORS).`}</Notice>
+      )}
       {cell.output && (
         <Section title="Output">
           <Verbatim>{cell.output}</Verbatim>

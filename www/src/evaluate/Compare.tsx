@@ -2,14 +2,15 @@ import type { Change, ColumnChange, EvalCell, EvalResult } from "fairlead/eval";
 import { GitCompareArrows } from "lucide-react";
 import { useCallback, useState } from "react";
 import { Button, Segments, Select } from "../ui/controls.tsx";
-import { count, decimal, percent, plural } from "../ui/format.ts";
+import { count, decimal, plural } from "../ui/format.ts";
 import { Section, Verbatim } from "../ui/layout.tsx";
+import { percent } from "../ui/rules.ts";
 import { useSettled } from "../ui/settled.ts";
 import { Badge, Empty, Loading, Notice } from "../ui/states.tsx";
 import { Table } from "../ui/Table.tsx";
 import { Board, worstOf } from "./board.ts";
 import { CaseTitle } from "./CaseTitle.tsx";
-import { describeRun, loadRun, useRuns } from "./runs.ts";
+import { baselineOf, describeRun, loadRun, useRuns } from "./runs.ts";
 import { ask } from "./service.ts";
 import { Verdict } from "./Verdict.tsx";
 
@@ -29,19 +30,23 @@ async function compare(result: EvalResult, board: Board, against: Against) {
     return [
       {
         label: columns ? earlier.columns[earlierColumn]?.label : "Baseline run",
-        cell: worstOf(earlierBoard.at(earlierCase, earlierColumn)),
+        repeats: earlierBoard.at(earlierCase, earlierColumn),
       },
-      { label: result.columns[column]?.label, cell: worstOf(board.at(caseIndex, column)) },
+      { label: result.columns[column]?.label, repeats: board.at(caseIndex, column) },
     ];
   }
   return { ...comparison, sidesOf };
 }
 
-function Side({ label, cell }: { label?: string; cell?: EvalCell }) {
+function Side({ label, repeats }: { label?: string; repeats: readonly EvalCell[] }) {
+  const cell = worstOf(repeats);
+  const passed = repeats.filter(({ status }) => status === "pass").length;
   return (
     <div className="stack">
       <span className="row">
-        {cell && <Verdict status={cell.status} />} <small className="clipped">{label}</small>
+        {cell && <Verdict status={cell.status} />}
+        {repeats.length > 1 && <Badge>{`${passed}/${repeats.length} passed`}</Badge>}
+        <small className="clipped">{label}</small>
       </span>
       {cell?.output && <Verbatim>{cell.output}</Verbatim>}
       {cell?.status !== "pass" && <small>{cell?.reason}</small>}
@@ -119,17 +124,22 @@ const modes = [
 
 const hints = {
   columns: "Add a second provider or prompt.",
-  runs: "Change the suite and run it again, or import a run.",
+  runs: "No earlier run of this suite went to its end. Change the suite and run it again, or import a run.",
 };
 
 export function Compare({ id, result, board }: { id: string; result: EvalResult; board: Board }) {
-  const others = useRuns((runs) => runs.history).filter((entry) => entry.id !== id);
+  const history = useRuns((runs) => runs.history);
+  const others = history
+    .filter((entry) => entry.id !== id)
+    .map((entry) => [entry.id, describeRun(entry)] as const);
+  const baseline = baselineOf(id, history);
   const columns = result.columns.map(({ label }, index) => [String(index), label] as const);
-  const [mode, setMode] = useState<keyof typeof hints>(columns.length > 1 ? "columns" : "runs");
+  const [chosenMode, setMode] = useState<keyof typeof hints>();
+  const mode = chosenMode ?? (baseline || columns.length === 1 ? "runs" : "columns");
   const [first, setFirst] = useState("0");
   const [second, setSecond] = useState("1");
   const [chosenRun, setRun] = useState<string>();
-  const run = chosenRun ?? (others.find(({ startedAt }) => startedAt < result.startedAt) ?? others[0])?.id;
+  const run = chosenRun ?? baseline?.id ?? "";
   let against: Against | undefined;
   if (mode === "runs" && run) against = { run };
   if (mode === "columns" && columns.length > 1) against = { columns: [Number(first), Number(second)] };
@@ -143,11 +153,11 @@ export function Compare({ id, result, board }: { id: string; result: EvalResult;
             <Select label="Candidate" value={second} options={columns} onChange={setSecond} />
           </>
         )}
-        {run && mode === "runs" && (
+        {others.length > 0 && mode === "runs" && (
           <Select
             label="Baseline"
             value={run}
-            options={others.map((entry) => [entry.id, describeRun(entry)])}
+            options={run ? others : [["", "Choose a run"], ...others]}
             onChange={setRun}
           />
         )}

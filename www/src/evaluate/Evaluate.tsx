@@ -1,30 +1,32 @@
+import { dequal } from "dequal";
 import type { EvalResult } from "fairlead/eval";
 import { Download, Grid3x3, Import, PanelLeft, Trash2, Upload } from "lucide-react";
 import { useCallback, useState } from "react";
 import { DropZone, FileTrigger } from "react-aria-components";
 import { useKeys } from "../connections/keys.ts";
 import { usePlaces } from "../connections/places.ts";
+import { useModels } from "../model/stored.ts";
 import { Confirm } from "../ui/Confirm.tsx";
 import { ActionMenu, Button, IconButton, Select } from "../ui/controls.tsx";
 import { download } from "../ui/download.ts";
 import { messageOf } from "../ui/format.ts";
-import { PaneSwitch } from "../ui/PaneSwitch.tsx";
-import { RunButton } from "../ui/RunButton.tsx";
+import { type Pane, PaneSwitch } from "../ui/PaneSwitch.tsx";
+import { RunButton, type RunButtonProps, useRunKeys } from "../ui/RunButton.tsx";
 import { useSettled } from "../ui/settled.ts";
 import { Empty, Loading, Notice } from "../ui/states.tsx";
+import { readFiles, walk } from "../workspace/files.ts";
 import { ApprovalDialog } from "./ApprovalDialog.tsx";
-import { readFiles, walk } from "./dropped.ts";
 import { exampleFiles } from "./example.ts";
 import { Results } from "./Results.tsx";
 import { deleteRun, describeRun, importRun, openLatest, openRun, start, stop, useRuns } from "./runs.ts";
 import { SuitePane } from "./SuitePane.tsx";
-import { ask, jobOf } from "./service.ts";
-import { addFiles, useWorkspace } from "./workspace.ts";
+import { ask, check, jobOf } from "./service.ts";
+import { addFiles, currentSuite, suites, useSuite } from "./workspace.ts";
 import "../styles/evaluate.css";
 
 // On a first visit the example runs by itself. Nobody's own suite ever does.
 openLatest().then(() => {
-  if (!useRuns.getState().shown && useWorkspace.getState().files === exampleFiles) start();
+  if (!useRuns.getState().shown && dequal(currentSuite().files, exampleFiles)) start();
 });
 
 const formats = [
@@ -50,7 +52,7 @@ const exportsOf = (result: EvalResult) =>
     return [title, save] as const;
   });
 
-function RunControls({ canRun }: { canRun: boolean }) {
+function RunControls({ run }: { run: RunButtonProps }) {
   const { history, activity, shown } = useRuns();
   const [isDeleting, setDeleting] = useState(false);
   const isIdle = activity === "idle";
@@ -82,7 +84,7 @@ function RunControls({ canRun }: { canRun: boolean }) {
           <span className="wide-only">Export</span>
         </Button>
       </ActionMenu>
-      <RunButton isRunning={isRunning} canRun={isIdle && canRun} onRun={start} onStop={stop} />
+      <RunButton {...run} />
       {isDeleting && shown && (
         <Confirm
           title="Delete this run?"
@@ -98,12 +100,20 @@ function RunControls({ canRun }: { canRun: boolean }) {
 }
 
 function Outcome() {
-  const { activity, shown, failure, pending } = useRuns();
+  const { activity, shown, failure, pending, suiteId } = useRuns();
+  const other = suites.useLibrary(({ listings, openId }) =>
+    listings.find(({ id }) => id === suiteId && id !== openId),
+  );
   return (
     <>
       {failure && (
         <div className="pane-head">
           <Notice tone="bad">{failure}</Notice>
+        </div>
+      )}
+      {other && activity === "running" && (
+        <div className="pane-head">
+          <Notice>This is the run of {other.name}, which is still under way.</Notice>
         </div>
       )}
       {shown && <Results shown={shown} isRunning={activity === "running"} />}
@@ -119,12 +129,18 @@ function Outcome() {
 }
 
 export default function Evaluate() {
-  const [workspace, places, keys] = [useWorkspace(), usePlaces(), useKeys()];
-  const read = useCallback(
-    () => ask((service) => service.check(jobOf(workspace, places, keys))),
-    [workspace, places, keys],
-  );
-  const check = useSettled(read, 250);
+  const suite = useSuite();
+  const keys = useKeys();
+  const places = usePlaces();
+  const models = useModels((state) => state.models);
+  const activity = useRuns((runs) => runs.activity);
+  // The job's catalog is made of the places and the models.
+  const read = useCallback(() => check(jobOf(suite, keys)), [suite, keys, places, models]);
+  const checked = useSettled(read, 250);
+  const [pane, setPane] = useState<Pane>("main");
+  const canRun = activity === "idle" && checked?.plan !== undefined;
+  const run = { isRunning: activity === "running", canRun, onRun: start, onStop: stop };
+  useRunKeys(start);
   const [showsSuite, setShowsSuite] = useState(true);
   return (
     <DropZone
@@ -132,8 +148,8 @@ export default function Evaluate() {
       aria-label="Drop a suite or cases"
       onDrop={({ items }) => takeFiles(walk(items))}
     >
-      <PaneSwitch side="Suite" main="Results" />
-      <SuitePane check={check} onFiles={takeFiles} />
+      <PaneSwitch titles={{ side: "Suite", main: "Results" }} pane={pane} run={run} onChange={setPane} />
+      <SuitePane check={checked} onFiles={takeFiles} />
       <div className="pane">
         <div className="toolbar">
           <span className="folder">
@@ -143,7 +159,7 @@ export default function Evaluate() {
               onPress={() => setShowsSuite(!showsSuite)}
             />
           </span>
-          <RunControls canRun={check?.plan !== undefined} />
+          <RunControls run={run} />
         </div>
         <Outcome />
       </div>

@@ -13,13 +13,14 @@ import {
   useRef,
   useState,
 } from "react";
-import { count, duration, percent, plural, spend } from "../ui/format.ts";
+import { count, plural, spend } from "../ui/format.ts";
 import { Meter } from "../ui/layout.tsx";
+import { duration, percent, usd } from "../ui/rules.ts";
 import { type Board, worstOf } from "./board.ts";
 import { CaseTitle } from "./CaseTitle.tsx";
 import "../styles/grid.css";
 
-const HEAD_HEIGHT = 100;
+const HEAD_HEIGHT = 118;
 const ROW_HEIGHT = 58;
 const LEAST_COLUMN_WIDTH = 210;
 /** Tells how much of an output a cell can show. Laying out the rest would only cost time. */
@@ -28,22 +29,21 @@ const LEAST_LETTER_WIDTH = 6;
 function ColumnHead({ board, column, summary }: { board: Board; column: number; summary?: ColumnSummary }) {
   const { passed = 0, judged = 0 } = board.tallies[column] ?? {};
   const rate = summary ? summary.passRate : judged > 0 ? passed / judged : null;
-  const label = board.columns[column]?.label;
   return (
     <>
-      <span className="mono clipped" title={label}>
-        {label}
-      </span>
+      <div className="mono column-name" title={board.columns[column]?.label}>
+        {board.headings[column]?.map((line) => (
+          <div key={line}>{line}</div>
+        ))}
+      </div>
       <span className="clipped">
         <strong>{percent(rate)}</strong>{" "}
-        {summary?.interval && (
-          <small>95% CI {summary.interval.map((end) => Math.round(end * 100)).join("–")}</small>
-        )}
+        {summary?.interval && <small>95% CI {summary.interval.map(percent).join("–")}</small>}
       </span>
       <Meter parts={{ good: rate ?? 0, bad: rate === null ? 0 : 1 - rate }} />
       <small className="clipped">
         {count(passed)}/{count(judged)}
-        {summary && ` · ${spend(summary.costUsd, summary.costIncomplete)}`}
+        {summary && ` · ${spend(summary.costUsd, summary.costIncomplete, usd)}`}
         {summary?.latencyMs && ` · p50 ${duration(summary.latencyMs.p50)}`}
       </small>
     </>
@@ -96,7 +96,9 @@ const Row = memo(
                 <b>
                   {repeats.length > 1 ? `${cell.status} · ${passed}/${repeats.length} passed` : cell.status}
                 </b>
-                {cell.latencyMs !== null && <small className="latency">{duration(cell.latencyMs)}</small>}
+                {cell.latencyMs !== null && (
+                  <small className="latency">{cell.cached ? "cached" : duration(cell.latencyMs)}</small>
+                )}
                 <span className="mono clipped">
                   {(cell.output || cell.reason).slice(0, size / LEAST_LETTER_WIDTH)}
                 </span>

@@ -1,18 +1,20 @@
 import { SearchX } from "lucide-react";
-import { lazy, Suspense, useDeferredValue, useMemo, useState } from "react";
+import { useDeferredValue, useMemo, useState } from "react";
 import { Tab, TabList, TabPanel, Tabs } from "react-aria-components";
 import { ScriptedNotice } from "../connections/ScriptedNotice.tsx";
 import { Field, Segments } from "../ui/controls.tsx";
-import { count, duration, spend } from "../ui/format.ts";
+import { deferred } from "../ui/Deferred.tsx";
+import { count, spend } from "../ui/format.ts";
 import { Facts, Meter } from "../ui/layout.tsx";
-import { Badge, Empty, Loading, Notice, Spinner } from "../ui/states.tsx";
+import { duration, usd } from "../ui/rules.ts";
+import { Badge, Empty, Notice, Spinner } from "../ui/states.tsx";
 import type { Filter } from "./board.ts";
 import { CellDetails } from "./CellDetails.tsx";
 import { Compare } from "./Compare.tsx";
 import { Grid } from "./Grid.tsx";
 import type { Shown } from "./runs.ts";
 
-const Tradeoffs = lazy(() => import("./Tradeoffs.tsx"));
+const Tradeoffs = deferred(() => import("./Tradeoffs.tsx"));
 
 const filters = [
   ["all", "All"],
@@ -36,7 +38,8 @@ function Summary({ shown: { progress, result }, isRunning }: { shown: Shown; isR
     Failed: count(failed),
     Errors: count(errors),
     Skipped: skipped > 0 ? count(skipped) : null,
-    Cost: spend(costUsd, result?.summaries.some((summary) => summary.costIncomplete) ?? false),
+    Cached: progress.cached ? count(progress.cached) : null,
+    Cost: spend(costUsd, result?.summaries.some((summary) => summary.costIncomplete) ?? false, usd),
     Time: elapsedMs > 0 ? duration(elapsedMs) : null,
   };
   return (
@@ -115,9 +118,7 @@ export function Results({ shown, isRunning }: { shown: Shown; isRunning: boolean
         <TabPanel id="compare">
           {result && <Compare key={id} id={id} result={result} board={board} />}
         </TabPanel>
-        <TabPanel id="charts">
-          <Suspense fallback={<Loading>Drawing</Loading>}>{result && <Tradeoffs result={result} />}</Suspense>
-        </TabPanel>
+        <TabPanel id="charts">{result && <Tradeoffs result={result} />}</TabPanel>
       </Tabs>
       {opened && <CellDetails board={board} {...opened} onClose={() => setOpened(undefined)} />}
     </>

@@ -1,28 +1,18 @@
 import type { SuiteProblem } from "fairlead/eval";
-import { CircleCheck, Ellipsis, FileQuestion, FolderOpen, Upload } from "lucide-react";
+import { CircleAlert, CircleCheck, FileQuestion, FolderOpen, Upload } from "lucide-react";
 import { useMemo } from "react";
-import { FileTrigger, Tab, TabList, TabPanel, Tabs } from "react-aria-components";
-import { GATEWAY, openConnections, useKeys } from "../connections/keys.ts";
-import { ActionMenu, Button, Field, IconButton, Select } from "../ui/controls.tsx";
-import { download } from "../ui/download.ts";
+import { Tab, TabList, TabPanel, Tabs } from "react-aria-components";
+import { openConnections } from "../connections/keys.ts";
+import { Button, IconButton } from "../ui/controls.tsx";
 import { Editor, type Language } from "../ui/Editor.tsx";
 import { plural } from "../ui/format.ts";
 import { Scroller } from "../ui/layout.tsx";
 import { Empty, Notice, Spinner, Worded } from "../ui/states.tsx";
-import { chosen } from "./dropped.ts";
+import { baseName, chooseFiles } from "../workspace/files.ts";
 import type { Check } from "./engine.worker.ts";
-import { exampleFiles } from "./example.ts";
-import {
-  baseName,
-  changeUndoably,
-  fromSuite,
-  mayHoldCases,
-  removeFile,
-  replaceWorkspace,
-  useReplaced,
-  useWorkspace,
-} from "./workspace.ts";
-import { isSavedWhole } from "./written-keys.ts";
+import { RunSettings } from "./RunSettings.tsx";
+import { SuiteBar } from "./SuiteBar.tsx";
+import { editFile, fromSuite, savedFile, suites, useOpenFile, useSuite } from "./workspace.ts";
 
 function languageOf(path: string): Language {
   if (/\.ya?ml$/i.test(path)) return "yaml";
@@ -73,99 +63,43 @@ function Readiness({ check }: { check?: Check }) {
   );
 }
 
-const ways = [
-  ["direct", "Straight to providers"],
-  ["gateway", "Through the gateway"],
-] as const;
-
-function RunSettings() {
-  const workspace = useWorkspace();
-  const hasGateway = useKeys((keys) => Boolean(keys[GATEWAY]));
-  const { files, suite, cases, throughGateway } = workspace;
-  const sources = Object.keys(files).filter((path) => path !== suite && mayHoldCases(path));
-  const amount = (key: "repeat" | "concurrency" | "maxCostUsd") => ({
-    type: "number",
-    value: workspace[key],
-    onChange: (text: string) => useWorkspace.setState({ [key]: text }),
-  });
-  return (
-    <>
-      <div className="fields">
-        <Select
-          label="Cases"
-          value={cases}
-          options={[
-            ["", "The suite's own"],
-            ...sources.map((path) => [path, fromSuite(suite, path)] as const),
-          ]}
-          onChange={(cases) => useWorkspace.setState({ cases })}
-        />
-        {(hasGateway || throughGateway) && (
-          <Select
-            label="Calls go"
-            value={throughGateway ? "gateway" : "direct"}
-            options={ways}
-            onChange={(way) => useWorkspace.setState({ throughGateway: way === "gateway" })}
-          />
-        )}
-      </div>
-      <div className="fields">
-        <Field label="Repeats" placeholder="Default" min={1} {...amount("repeat")} />
-        <Field label="Calls at once" placeholder="Default" min={1} {...amount("concurrency")} />
-        <Field label="Cap, in USD" placeholder="None" min={0} step="any" {...amount("maxCostUsd")} />
-      </div>
-    </>
-  );
-}
+const problemsIn = (path: string, suite: string, check?: Check) =>
+  check?.problems.filter(({ file }) => (file ?? baseName(suite)) === fromSuite(suite, path)) ?? [];
 
 export function SuitePane({ check, onFiles }: { check?: Check; onFiles(files: [string, File][]): void }) {
-  const { files, suite, open: wanted } = useWorkspace();
-  const replaced = useReplaced();
+  const { files, suite } = useSuite();
+  const suiteId = suites.useLibrary((state) => state.openId);
+  const wanted = useOpenFile();
   const open = Object.hasOwn(files, wanted) ? wanted : suite;
   const content = files[open] ?? "";
-  const paths = [suite, ...Object.keys(files).filter((path) => path !== suite)];
-  const faults = useMemo(
-    () => check?.problems.filter(({ file }) => (file ?? baseName(suite)) === fromSuite(suite, open)),
-    [check, suite, open],
-  );
-  const actions = [
-    ["Download this file", () => download(baseName(open), content)] as const,
-    ...(open === suite
-      ? []
-      : [
-          ["Use this file as the suite", () => changeUndoably({ suite: open })] as const,
-          ["Remove this file", () => removeFile(open)] as const,
-        ]),
-    ["Open the example", () => replaceWorkspace("suite.yaml", exampleFiles)] as const,
-    ...(replaced ? [["Restore the previous files", () => changeUndoably(replaced)] as const] : []),
+  const paths = [
+    suite,
+    ...Object.keys(files)
+      .filter((path) => path !== suite)
+      .sort(),
   ];
+  const faults = useMemo(() => problemsIn(open, suite, check), [check, suite, open]);
   return (
     <div className="pane side suite">
-      <div className="toolbar">
-        <h2>Suite</h2>
-        <FileTrigger acceptDirectory onSelect={(list) => onFiles(chosen(list))}>
-          <Button look="quiet" icon={FolderOpen}>
-            Open folder
-          </Button>
-        </FileTrigger>
-        <FileTrigger allowsMultiple onSelect={(list) => onFiles(chosen(list))}>
-          <Button icon={Upload}>Add files</Button>
-        </FileTrigger>
-        <ActionMenu actions={actions}>
-          <IconButton label="Suite actions" icon={Ellipsis} />
-        </ActionMenu>
-      </div>
-      <Tabs selectedKey={open} onSelectionChange={(path) => useWorkspace.setState({ open: String(path) })}>
+      <SuiteBar open={open} onFiles={onFiles} />
+      <Tabs selectedKey={open} onSelectionChange={(path) => useOpenFile.setState(String(path))}>
         <div className="tab-bar">
           <TabList aria-label="Files">
             {paths.map((path) => (
               <Tab key={path} id={path}>
                 {fromSuite(suite, path)}
+                {problemsIn(path, suite, check).length > 0 && <CircleAlert />}
               </Tab>
             ))}
           </TabList>
+          <IconButton label="Add files" icon={Upload} onPress={() => chooseFiles("files").then(onFiles)} />
+          <IconButton
+            label="Open folder"
+            icon={FolderOpen}
+            onPress={() => chooseFiles("folder").then(onFiles)}
+          />
         </div>
-        <TabPanel key={open} id={open}>
+        <TabPanel key={`${suiteId} ${open}`} id={open}>
           {typeof content === "string" ? (
             <Editor
               isFile
@@ -173,19 +107,20 @@ export function SuitePane({ check, onFiles }: { check?: Check; onFiles(files: [s
               language={languageOf(open)}
               value={content}
               faults={faults}
-              onChange={(text) =>
-                useWorkspace.setState({ files: { ...useWorkspace.getState().files, [open]: text } })
-              }
+              onChange={(text) => editFile(open, text)}
             />
           ) : (
-            <Empty icon={FileQuestion} title="Not UTF-8 text">
-              <p>A suite can use it only as an image or as audio, and it cannot be edited here.</p>
+            <Empty icon={FileQuestion} title="Not text">
+              <p>
+                It is not UTF-8, so it cannot be edited here. A suite can use it as a workbook, an image or
+                audio.
+              </p>
             </Empty>
           )}
         </TabPanel>
       </Tabs>
       <div className="pane-foot">
-        {!isSavedWhole(open, content) && (
+        {savedFile(open, content) !== content && (
           <Notice>
             {typeof content === "string" ? "Keys written in this file are" : "This file is"} not kept across a
             reload.

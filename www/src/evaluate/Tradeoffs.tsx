@@ -2,7 +2,8 @@ import { dot, gridY, type PlotOptions, ruleX, text } from "@observablehq/plot";
 import type { ColumnSummary, EvalResult } from "fairlead/eval";
 import { useMemo } from "react";
 import { Chart } from "../ui/Chart.tsx";
-import { count, decimal, duration, percent, usd } from "../ui/format.ts";
+import { count, decimal } from "../ui/format.ts";
+import { duration, percent, usd } from "../ui/rules.ts";
 import { Notice } from "../ui/states.tsx";
 import { type Column, figure, Table } from "../ui/Table.tsx";
 

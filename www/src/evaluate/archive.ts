@@ -1,15 +1,24 @@
-// Saved runs. Cells are written as they finish, so a reload in mid-run keeps what was paid for.
+// Saved runs. A cell is written before it is shown, so a reload in mid-run keeps all that was seen.
 
 import type { EvalCell, EvalPlan, EvalResult } from "fairlead/eval";
-import { delMany, get, getMany, keys, set, setMany } from "idb-keyval";
-import { database } from "../storage.ts";
+import { get } from "idb-keyval";
+import { database, keysUnder, valuesUnder, write } from "../storage/database.ts";
+import { FIRST_ID } from "../storage/parts.ts";
 
-export interface RunEntry {
+/** Which run this is, and of what. */
+export interface RunIdentity {
   id: string;
+  suiteId: string;
+  /** The path of the suite's file. A folder may hold several suites. */
+  file?: string;
+}
+
+export interface RunEntry extends RunIdentity {
   title: string;
   startedAt: number;
   savedAt: number;
-  /** Null for a run that never ended. */
+  status: EvalResult["status"] | "unfinished";
+  /** Of the cells that ran. Null for a run that never ended. */
   passRate: number | null;
 }
 
@@ -17,42 +26,54 @@ type Start = Pick<EvalResult, "description" | "columns" | "cases" | "repeat" | "
   total: number;
 };
 
-export const newRunId = () => `${Date.now()}-${Math.random().toString(36).slice(2)}`;
+export const ENTRY = "entry/";
 
-const keysUnder = async (prefix: string) =>
-  (await keys<string>(database)).filter((key) => key.startsWith(prefix));
+const entryOf = (identity: RunIdentity, { description, startedAt }: Start | EvalResult): RunEntry => ({
+  ...identity,
+  title: description || "Untitled suite",
+  startedAt,
+  savedAt: Date.now(),
+  status: "unfinished",
+  passRate: null,
+});
 
-/** Another tab may delete one between the two reads. */
-const valuesUnder = async <Value>(prefix: string) =>
-  (await getMany<Value>(await keysUnder(prefix), database)).filter((value) => value !== undefined);
+const progressKeys = async (id: string) =>
+  Object.fromEntries((await keysUnder(`progress/${id}/`)).map((key) => [key, undefined]));
 
-function saveWithEntry(id: string, key: string, run: Start | EvalResult, passRate: number | null) {
-  const title = run.description || "Untitled suite";
-  const entry: RunEntry = { id, title, startedAt: run.startedAt, savedAt: Date.now(), passRate };
-  return setMany(Object.entries({ [`entry/${id}`]: entry, [key]: run }), database);
-}
-
-export async function saveStart(id: string, { description, columns, cases, repeat, cells: total }: EvalPlan) {
+export async function saveStart(
+  run: RunIdentity,
+  { description, columns, cases, repeat, cells: total }: EvalPlan,
+) {
   const start = { description, columns, cases, repeat, total, startedAt: Date.now() };
-  await saveWithEntry(id, `progress/${id}/start`, start, null);
+  await write({ [ENTRY + run.id]: entryOf(run, start), [`progress/${run.id}/start`]: start });
 }
 
-export const saveCells = async (id: string, batch: number, cells: EvalCell[]) =>
-  set(`progress/${id}/cells/${batch}`, cells, database);
+export const saveCells = (id: string, batch: number, cells: EvalCell[]) =>
+  write({ [`progress/${id}/cells/${batch}`]: cells });
 
-export async function saveResult(id: string, result: EvalResult) {
+export async function saveResult(run: RunIdentity, result: EvalResult) {
   const { passed, failed, errors } = result.totals;
-  await saveWithEntry(id, `result/${id}`, result, passed / (passed + failed + errors || 1));
-  await delMany(await keysUnder(`progress/${id}/`), database);
-}
-
-/** The last saved comes first. */
-export async function listRuns(): Promise<RunEntry[]> {
-  const entries = await valuesUnder<RunEntry>("entry/");
-  return entries.sort((a, b) => b.savedAt - a.savedAt);
+  const passRate = passed / (passed + failed + errors || 1);
+  const entry: RunEntry = { ...entryOf(run, result), status: result.status, passRate };
+  await write({ [ENTRY + run.id]: entry, [`result/${run.id}`]: result, ...(await progressKeys(run.id)) });
 }
 
 export const savedResult = (id: string) => get<EvalResult>(`result/${id}`, database);
+
+/** Version 0.1.0 had one suite, and did not note how a run ended. */
+async function upgraded(entry: RunEntry): Promise<RunEntry> {
+  if (entry.suiteId) return entry;
+  const status = (await savedResult(entry.id))?.status ?? "unfinished";
+  const whole: RunEntry = { ...entry, suiteId: FIRST_ID, status };
+  await write({ [ENTRY + entry.id]: whole });
+  return whole;
+}
+
+/** The last saved comes first. */
+export async function listRuns(suiteId: string): Promise<RunEntry[]> {
+  const entries = await Promise.all((await valuesUnder<RunEntry>(ENTRY)).map(upgraded));
+  return entries.filter((entry) => entry.suiteId === suiteId).sort((a, b) => b.savedAt - a.savedAt);
+}
 
 /** What a run that never ended left behind. */
 export async function savedProgress(id: string) {
@@ -62,5 +83,9 @@ export async function savedProgress(id: string) {
 }
 
 export async function deleteRun(id: string) {
-  await delMany([`entry/${id}`, `result/${id}`, ...(await keysUnder(`progress/${id}/`))], database);
+  await write({ [ENTRY + id]: undefined, [`result/${id}`]: undefined, ...(await progressKeys(id)) });
+}
+
+export async function deleteRunsOf(suiteId: string) {
+  for (const { id } of await listRuns(suiteId)) await deleteRun(id);
 }

@@ -1,6 +1,7 @@
 // A run's cells, arranged for the grid as they arrive.
 
 import type { CellStatus, EvalCase, EvalCell, EvalColumn, EvalPlan } from "fairlead/eval";
+import { headingsOf } from "./headings.ts";
 
 export type Filter = "all" | "failures" | "disagreements";
 
@@ -13,6 +14,7 @@ export function worstOf(repeats: readonly EvalCell[]): EvalCell | undefined {
 /** Changed in place, since copying it for every batch would be quadratic. */
 export class Board {
   readonly columns: EvalColumn[];
+  readonly headings: string[][];
   readonly cases: EvalCase[];
   readonly tallies: { passed: number; judged: number }[];
   readonly #repeats = new Map<number, EvalCell[]>();
@@ -22,6 +24,7 @@ export class Board {
 
   constructor({ columns, cases }: Pick<EvalPlan, "columns" | "cases">, cells: EvalCell[] = []) {
     this.columns = columns;
+    this.headings = headingsOf(columns);
     this.cases = cases;
     this.tallies = columns.map(() => ({ passed: 0, judged: 0 }));
     this.add(cells);

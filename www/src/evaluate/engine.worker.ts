@@ -1,7 +1,14 @@
 // The engine evaluates here, so that the page stays responsive however large the suite.
 
 import { expose } from "comlink";
-import { createEngine, type EngineOptions } from "fairlead";
+import {
+  type Catalog,
+  CatalogError,
+  createEngine,
+  type Driver,
+  type DriverCall,
+  type DriverEvent,
+} from "fairlead";
 import {
   compareRuns,
   type EvalPlan,
@@ -9,15 +16,24 @@ import {
   type EvaluateOptions,
   exportResult,
   readResult,
+  type Sandbox,
   SuiteError,
   type SuiteProblem,
   summarize,
 } from "fairlead/eval";
+import { BROWSER, UNCONNECTED, unconnected } from "../connections/drivers.ts";
 import { messageOf } from "../ui/format.ts";
-import { savedProgress, savedResult } from "./archive.ts";
+import { isPromptFile, readProject } from "../workspace/project.ts";
+import { answers, removeOldAnswers } from "./answers.ts";
+import * as archive from "./archive.ts";
 
 export interface Job {
-  engine: Pick<EngineOptions, "catalog" | "env">;
+  /** The page's own. */
+  catalog: Catalog;
+  env: object;
+  /** `folder` leads from the suite to the project's files. */
+  project?: { files: Record<string, string>; folder: string; presets: string[] };
+  reusesAnswers: boolean;
   options: EvaluateOptions;
 }
 
@@ -26,39 +42,78 @@ export interface Check {
   problems: SuiteProblem[];
 }
 
-export type Page = Required<Pick<EvaluateOptions, "onStart" | "onCells" | "sandbox">>;
+export interface Page extends Required<Pick<EvaluateOptions, "onStart" | "onCells" | "sandbox">> {
+  askModel(call: DriverCall): Promise<DriverEvent>;
+  stopModel(runId: string): void;
+  onStorageFault(error: string): void;
+}
 
 let stopper = new AbortController();
 
-const engineFor = (options: Job["engine"]) => createEngine({ ...options, logger() {} });
+async function engineFor({ catalog, env, project }: Job, page?: Page) {
+  const browser: Driver = async ({ signal, ...call }) => {
+    if (!page) throw new Error("a check calls no model");
+    signal.addEventListener("abort", () => page.stopModel(call.runId));
+    return page.askModel(call);
+  };
+  return createEngine({
+    catalog: project ? (await readProject(project.files, catalog, project.presets)).catalog : catalog,
+    env,
+    drivers: { [BROWSER]: browser, [UNCONNECTED]: unconnected },
+    logger() {},
+  });
+}
 
-async function check({ engine, options }: Job): Promise<Check> {
+/** Whatever went wrong is shown beside the suite, so that what caused it can still be edited. */
+function problemsOf(error: unknown, { project }: Job): SuiteProblem[] {
+  if (error instanceof SuiteError) return error.problems;
+  if (error instanceof CatalogError && project && error.problem.file) {
+    const { file, line, path, message } = error.problem;
+    // The catalog was rewritten before the engine read it, so its lines are not the user's.
+    return [{ file: project.folder + file, line: (isPromptFile(file) && line) || null, path, message }];
+  }
+  return [{ file: null, line: null, path: "", message: messageOf(error) }];
+}
+
+async function check(job: Job, sandbox: Sandbox): Promise<Check> {
   try {
-    const plan = await (await engineFor(engine)).planEvaluation(options);
+    const engine = await engineFor(job);
+    const plan = await engine.planEvaluation({ ...job.options, sandbox: (script) => sandbox(script) });
     return { plan: { ...plan, cases: plan.cases.length }, problems: [] };
   } catch (error) {
-    if (error instanceof SuiteError) return { problems: error.problems };
-    // Shown beside the suite like any problem, so that what caused it can still be edited.
-    return { problems: [{ file: null, line: null, path: "", message: messageOf(error) }] };
+    return { problems: problemsOf(error, job) };
   }
 }
 
-async function evaluate({ engine, options }: Job, page: Page): Promise<EvalResult> {
+async function evaluate(job: Job, run: archive.RunIdentity, page: Page): Promise<EvalResult> {
   stopper = new AbortController();
-  return (await engineFor(engine)).evaluate({
-    ...options,
+  const report = (error: unknown) => page.onStorageFault(String(error));
+  let batches = 0;
+  let saved: Promise<unknown> = Promise.resolve();
+  /** The page is told nothing until it has been saved, and is told in order. */
+  function afterSaving(saving: Promise<void>, tell: () => void) {
+    saved = Promise.all([saved, saving.catch(report)]).then(() => void tell());
+  }
+  const engine = await engineFor(job, page);
+  const result = await engine.evaluate({
+    ...job.options,
     signal: stopper.signal,
-    sandbox: (job) => page.sandbox(job),
-    onStart: (plan) => page.onStart(plan),
-    onCells: (cells, progress) => page.onCells(cells, progress),
+    cache: job.reusesAnswers ? answers : undefined,
+    sandbox: (script) => page.sandbox(script),
+    onStart: (plan) => afterSaving(archive.saveStart(run, plan), () => page.onStart(plan)),
+    onCells: (cells, progress) =>
+      afterSaving(archive.saveCells(run.id, batches++, cells), () => page.onCells(cells, progress)),
   });
+  await saved;
+  await archive.saveResult(run, result).then(removeOldAnswers).catch(report);
+  return result;
 }
 
 /** A saved run. One that a reload cut short reads as cancelled, with the cells that had finished. */
 async function load(id: string): Promise<EvalResult> {
-  const result = await savedResult(id);
+  const result = await archive.savedResult(id);
   if (result) return result;
-  const progress = await savedProgress(id);
+  const progress = await archive.savedProgress(id);
   if (!progress) throw new Error("This run is no longer saved.");
   const { total, ...run } = progress;
   run.cells.sort((a, b) => a.case - b.case || a.column - b.column || a.repeat - b.repeat);
@@ -75,7 +130,9 @@ async function load(id: string): Promise<EvalResult> {
     costUsd: sum("costUsd") + sum("gradingCostUsd"),
     elapsedMs: 0,
   };
-  const warnings = ["The page was closed or reloaded before this run ended."];
+  const warnings = [
+    "The page was closed or reloaded before this run ended, or it is still running in another tab.",
+  ];
   return {
     ...run,
     version: 1,

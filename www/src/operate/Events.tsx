@@ -1,63 +1,94 @@
 // The audit log, whole and narrowed to refusals.
 
-import type { AuditEvent } from "fairlead";
-import { useState } from "react";
-import { count, duration, time, usd, words } from "../ui/format.ts";
+import type { AdminEvent, AuditEvent } from "fairlead";
+import { count, duration, usd, utcTime, words } from "../ui/format.ts";
 import { Facts, Section } from "../ui/layout.tsx";
 import { tokensOf } from "../ui/run.tsx";
-import { Badge } from "../ui/states.tsx";
+import { Badge, type Tone } from "../ui/states.tsx";
 import { type Column, figure, Table } from "../ui/Table.tsx";
-import { type Query, useList } from "./admin.ts";
-import { days, Filters } from "./Filters.tsx";
+import { only, useAddress } from "./address.ts";
+import { useList, useNames } from "./admin.ts";
+import { anyOf, days, type FilterFields, Filters } from "./Filters.tsx";
 import { Paged } from "./Loaded.tsx";
-import { RunDetails } from "./RunDetails.tsx";
 
-const tones = {
+type Event = AuditEvent | AdminEvent;
+
+const tones: Record<Event["type"], Tone> = {
   "model.attempt": "neutral",
   "model.refusal": "warn",
   "model.error": "bad",
   "budget.denied": "bad",
-} as const;
+  "budget.reset": "accent",
+  "key.issued": "accent",
+  "key.changed": "accent",
+  "key.revoked": "accent",
+};
 
-const common = { client: ["Client"], model: ["Model"], ...days } satisfies Record<string, [string]>;
+const isOfCall = (event: Event): event is AuditEvent => "runId" in event;
 
-function EventTable({ events, columns }: { events: AuditEvent[]; columns: Column<AuditEvent>[] }) {
-  const [opened, setOpened] = useState<string>();
+/** A cell that an administrator's own action leaves empty. */
+const ofCall =
+  (cell: Column<AuditEvent>["cell"]): Column<Event>["cell"] =>
+  (event) =>
+    isOfCall(event) ? cell(event) : null;
+
+function useCommonFilters(): FilterFields {
+  const names = useNames();
+  return {
+    client: { label: "Client", suggestions: names?.clients },
+    model: { label: "Model", suggestions: names?.models },
+    ...days,
+  };
+}
+
+function EventTable({ events, columns }: { events: Event[]; columns: Column<Event>[] }) {
+  const { openRun } = useAddress();
   return (
-    <>
-      <Table
-        label="Events"
-        rows={events}
-        onOpen={({ runId }) => setOpened(runId)}
-        columns={[
-          { title: "Time", cell: (event) => time(event.time) },
-          { title: "Client", cell: (event) => event.agentId },
-          { title: "Model", cell: (event) => <code>{event.model}</code> },
-          ...columns,
-          figure<AuditEvent>("Cost", (event) => usd(event.costUsd)),
-        ]}
-      />
-      {opened && <RunDetails id={opened} onClose={() => setOpened(undefined)} />}
-    </>
+    <Table
+      label="Events"
+      rows={events}
+      opener={(event) => (isOfCall(event) ? () => openRun(event.runId) : undefined)}
+      columns={[
+        { title: "Time", cell: (event) => utcTime(event.time) },
+        { title: "Client", cell: (event) => event.agentId },
+        { title: "Model", cell: ofCall((event) => <code>{event.model}</code>) },
+        ...columns,
+        figure(
+          "Cost",
+          ofCall((event) => usd(event.costUsd)),
+        ),
+      ]}
+    />
   );
 }
 
+function detailOf(event: Event): string {
+  if (!isOfCall(event)) return event.detail;
+  return event.error?.budget ?? words(event.error?.class ?? event.category ?? event.stopReason ?? "");
+}
+
 export function Audit() {
-  const [query, setQuery] = useState<Query>({});
-  const list = useList<AuditEvent>("/audit", query);
-  const columns: Column<AuditEvent>[] = [
+  const fields = { type: { label: "Event", options: anyOf(Object.keys(tones)) }, ...useCommonFilters() };
+  const list = useList<Event>("/audit", only(useAddress().filters, Object.keys(fields)));
+  const columns: Column<Event>[] = [
     { title: "Event", cell: ({ type }) => <Badge tone={tones[type]}>{type}</Badge> },
-    {
-      title: "Detail",
-      cell: (event) => words(event.error?.class ?? event.category ?? event.stopReason ?? ""),
-    },
-    figure("Tokens", (event) => tokensOf(event.usage)),
-    figure("Duration", (event) => duration(event.durationMs)),
+    { title: "Detail", cell: detailOf },
+    figure(
+      "Tokens",
+      ofCall((event) => tokensOf(event.usage)),
+    ),
+    figure(
+      "Duration",
+      ofCall((event) => duration(event.durationMs)),
+    ),
   ];
   return (
     <>
-      <Filters fields={{ type: ["Event", Object.keys(tones)], ...common }} onChange={setQuery} />
-      <Paged list={list} none={["No events", "Each call to a model, and each denied budget, leaves one."]}>
+      <Filters fields={fields} />
+      <Paged
+        list={list}
+        none={["No events", "Each call to a model leaves one, as does each change to a key or a budget."]}
+      >
         {(events) => <EventTable events={events} columns={columns} />}
       </Paged>
     </>
@@ -72,16 +103,19 @@ function countsByCategory(events: AuditEvent[]) {
 }
 
 export function Refusals() {
-  const [query, setQuery] = useState<Query>({});
-  const list = useList<AuditEvent>("/audit", { ...query, type: "model.refusal" });
-  const columns: Column<AuditEvent>[] = [
-    { title: "Category", cell: (event) => <Badge tone="warn">{categoryOf(event)}</Badge> },
-    { title: "Asked as", cell: (event) => (event.isFallback ? "fallback" : "primary") },
-    { title: "Explanation", cell: (event) => <span className="prose">{event.explanation}</span> },
+  const type = "model.refusal";
+  const latest = useList<AuditEvent>("/audit", { type }).data?.rows ?? [];
+  const categories = [...new Set(latest.map(categoryOf))];
+  const fields = { category: { label: "Category", suggestions: categories }, ...useCommonFilters() };
+  const list = useList<AuditEvent>("/audit", { ...only(useAddress().filters, Object.keys(fields)), type });
+  const columns: Column<Event>[] = [
+    { title: "Category", cell: ofCall((event) => <Badge tone="warn">{categoryOf(event)}</Badge>) },
+    { title: "Asked as", cell: ofCall((event) => (event.isFallback ? "fallback" : "primary")) },
+    { title: "Explanation", cell: ofCall((event) => <span className="prose">{event.explanation}</span>) },
   ];
   return (
     <>
-      <Filters fields={{ category: ["Category"], ...common }} onChange={setQuery} />
+      <Filters fields={fields} />
       <Paged list={list} none={["No refusals", "When a model declines a request, it is listed here."]}>
         {(events) => (
           <>

@@ -1,50 +1,74 @@
 import { Search } from "lucide-react";
 import { useState } from "react";
+import type { Query } from "../shell/route.ts";
 import { Button, Field, Select } from "../ui/controls.tsx";
 import { Form } from "../ui/Form.tsx";
-import type { Query } from "./admin.ts";
+import { useAddress } from "./address.ts";
 
-interface FiltersProps {
-  /** By query parameter: a label, and for a menu its options. */
-  fields: Record<string, [label: string, options?: string[]]>;
-  onChange(query: Query): void;
+interface Filter {
+  label: string;
+  /** Makes it a menu. The first is what it is without a value. */
+  options?: readonly (readonly [string, string])[];
+  /** The names that it is likely to take. */
+  suggestions?: string[];
+  type?: "date";
+}
+
+/** By query parameter. */
+export type FilterFields = Record<string, Filter>;
+
+export const anyOf = (values: string[]) => ["", ...values].map((value) => [value, value || "Any"] as const);
+
+export const days: FilterFields = {
+  from: { label: "From (UTC)", type: "date" },
+  to: { label: "To (UTC)", type: "date" },
+};
+
+/** The gateway matches names exactly, and people do not type them so. */
+function spelled(typed: string, names: string[] = []): string {
+  const plain = (name: string) => name.trim().toLowerCase().replaceAll(" ", "_");
+  if (names.includes(typed)) return typed;
+  return names.find((name) => plain(name) === plain(typed)) ?? typed.trim();
 }
 
 /** A menu applies at once; typed text applies on Enter. */
-export function Filters({ fields, onChange }: FiltersProps) {
-  const [typed, setTyped] = useState<Query>({});
-  const apply = (query: Query) =>
-    onChange(Object.fromEntries(Object.entries(query).map(([name, value]) => [name, value.trim()])));
+export function Filters({ fields }: { fields: FilterFields }) {
+  const { filters, go } = useAddress();
+  const applied = JSON.stringify(filters);
+  const [edit, setEdit] = useState<{ of: string; typed: Query }>();
+  const typed = edit?.of === applied ? edit.typed : filters;
+  function apply(query: Query) {
+    setEdit(undefined);
+    go(
+      Object.fromEntries(
+        Object.entries(query).map(([name, value]) => [name, spelled(value, fields[name]?.suggestions)]),
+      ),
+    );
+  }
   return (
     <Form className="fields filters" onSubmit={() => apply(typed)}>
-      {Object.entries(fields).map(([name, [label, options]]) => {
-        const shared = { label, value: typed[name] ?? "" };
-        function change(value: string) {
-          setTyped({ ...typed, [name]: value });
-          if (options) apply({ ...typed, [name]: value });
-        }
-        return options ? (
+      {Object.entries(fields).map(([name, { options, ...field }]) =>
+        options ? (
           <Select
             key={name}
-            {...shared}
-            options={["", ...options].map((value) => [value, value || "Any"])}
-            onChange={change}
+            label={field.label}
+            value={typed[name] ?? ""}
+            options={options}
+            onChange={(value) => apply({ ...typed, [name]: value })}
           />
         ) : (
           <Field
             key={name}
-            {...shared}
-            type={name === "from" || name === "to" ? "date" : "text"}
+            {...field}
+            value={typed[name] ?? ""}
             placeholder="Any"
-            onChange={change}
+            onChange={(value) => setEdit({ of: applied, typed: { ...typed, [name]: value } })}
           />
-        );
-      })}
+        ),
+      )}
       <Button type="submit" icon={Search}>
         Filter
       </Button>
     </Form>
   );
 }
-
-export const days = { from: ["From (UTC)"], to: ["To (UTC)"] } satisfies FiltersProps["fields"];

@@ -1,6 +1,7 @@
 import type { BudgetStatus, NewKey } from "fairlead";
 import { useState } from "react";
-import { Button, CopyButton, Field, Select } from "../ui/controls.tsx";
+import { create } from "zustand";
+import { Button, CopyButton, Field, onFirstClick, Select } from "../ui/controls.tsx";
 import { Form } from "../ui/Form.tsx";
 import { numberOf } from "../ui/format.ts";
 import { Verbatim } from "../ui/layout.tsx";
@@ -11,10 +12,30 @@ const efforts = ["low", "medium", "high", "xhigh"];
 
 const orNone = (names: string[]) => ["", ...names].map((name) => [name, name || "None"] as const);
 
+/** Kept outside the dialog that asked for it, so that nothing but Done can take the secret away. */
+const useIssued = create<{ issued?: NewKey }>(() => ({}));
+
+export function IssuedSecret() {
+  const { issued } = useIssued();
+  const dismiss = () => useIssued.setState({ issued: undefined });
+  if (!issued) return null;
+  const footer = (
+    <>
+      <Button onClick={onFirstClick(dismiss)}>Done</Button>
+      <CopyButton text={issued.key} />
+    </>
+  );
+  return (
+    <Modal shape="alert" isPinned title={`The key for ${issued.name}`} footer={footer} onClose={dismiss}>
+      <p>Copy it now. The gateway keeps only its hash, so it cannot be shown again.</p>
+      <Verbatim>{issued.key}</Verbatim>
+    </Modal>
+  );
+}
+
 export function IssueKey({ onClose }: { onClose(): void }) {
-  const budgets = useList<BudgetStatus>("/budgets").data?.map(({ name }) => name) ?? [];
+  const budgets = useList<BudgetStatus>("/budgets").data?.rows.map(({ name }) => name) ?? [];
   const [form, setForm] = useState({ name: "", budget: "", routes: "", effort: "", rate: "", expiry: "" });
-  const [issued, setIssued] = useState<NewKey>();
   const bound = (field: keyof typeof form) => ({
     value: form[field],
     onChange: (value: string) => setForm({ ...form, [field]: value }),
@@ -29,22 +50,8 @@ export function IssueKey({ onClose }: { onClose(): void }) {
       requestsPerMinute: numberOf(form.rate),
       expiresAt: form.expiry || undefined,
     };
-    setIssued(await amend<NewKey>("POST", "/keys", request));
-  }
-
-  if (issued) {
-    return (
-      <Modal
-        key="issued"
-        shape="alert"
-        title={`The key for ${issued.name}`}
-        footer={<CopyButton text={issued.key} />}
-        onClose={onClose}
-      >
-        <p>Copy it now. The gateway keeps only its hash, so it cannot be shown again.</p>
-        <Verbatim>{issued.key}</Verbatim>
-      </Modal>
-    );
+    useIssued.setState({ issued: await amend<NewKey>("POST", "/keys", request) });
+    onClose();
   }
   return (
     <Modal shape="small" title="Issue a key" onClose={onClose}>

@@ -4,18 +4,20 @@ import { useState } from "react";
 import { Confirm } from "../ui/Confirm.tsx";
 import { Button } from "../ui/controls.tsx";
 import { count, utcDate } from "../ui/format.ts";
-import { Badge } from "../ui/states.tsx";
+import { Badge, Worded } from "../ui/states.tsx";
 import { figure, Table } from "../ui/Table.tsx";
 import { amend, useList } from "./admin.ts";
 import { IssueKey } from "./IssueKey.tsx";
 import { Paged } from "./Loaded.tsx";
 
-function statusOf({ revokedAt, expiresAt }: IssuedKey) {
+function statusOf({ revokedAt, expiresAt, problem }: IssuedKey) {
   if (revokedAt !== null) return <Badge>revoked</Badge>;
-  return expiresAt !== null && expiresAt <= Date.now() ? (
-    <Badge>expired</Badge>
-  ) : (
-    <Badge tone="good">active</Badge>
+  if (expiresAt !== null && expiresAt <= Date.now()) return <Badge>expired</Badge>;
+  if (!problem) return <Badge tone="good">active</Badge>;
+  return (
+    <span className="prose">
+      <Badge tone="bad">refused</Badge> <Worded text={problem} />
+    </span>
   );
 }
 
@@ -53,8 +55,8 @@ export function Keys() {
               { title: "Routes", cell: (key) => key.routes?.join(", ") ?? "all" },
               { title: "Effort", cell: (key) => key.effortCeiling ?? "any" },
               figure<IssuedKey>("A minute", (key) => count(key.requestsPerMinute)),
-              { title: "Issued", cell: (key) => utcDate(key.createdAt) },
-              { title: "Expires", cell: (key) => utcDate(key.expiresAt) },
+              { title: "Issued (UTC)", cell: (key) => utcDate(key.createdAt) },
+              { title: "Expires (UTC)", cell: (key) => utcDate(key.expiresAt) },
               figure("Action", revoker),
             ]}
           />

@@ -10,21 +10,26 @@ import {
   ShieldAlert,
   Wallet,
 } from "lucide-react";
-import { lazy, Suspense, useState } from "react";
-import { setGatewayUrl, usePlaces } from "../connections/places.ts";
+import { useState } from "react";
+import { readGatewayUrl, usePlaces } from "../connections/places.ts";
 import { useRoute } from "../shell/route.ts";
 import { Button, Field, IconButton } from "../ui/controls.tsx";
+import { deferred } from "../ui/Deferred.tsx";
 import { Form } from "../ui/Form.tsx";
-import { Empty, Loading } from "../ui/states.tsx";
+import { Empty } from "../ui/states.tsx";
+import { useAddress } from "./address.ts";
 import { queries, signIn, signOut, useAdmin } from "./admin.ts";
 import { Budgets } from "./Budgets.tsx";
 import { Audit, Refusals } from "./Events.tsx";
+import { IssuedSecret } from "./IssueKey.tsx";
 import { Keys } from "./Keys.tsx";
+import { StaleNotice, UpdatedAt } from "./Loaded.tsx";
+import { RunDetails } from "./RunDetails.tsx";
 import { Runs } from "./Runs.tsx";
 import "../styles/operate.css";
 
 const sections = [
-  { path: "overview", title: "Overview", Icon: Activity, View: lazy(() => import("./Overview.tsx")) },
+  { path: "overview", title: "Overview", Icon: Activity, View: deferred(() => import("./Overview.tsx")) },
   { path: "runs", title: "Runs", Icon: List, View: Runs },
   { path: "budgets", title: "Budgets", Icon: Wallet, View: Budgets },
   { path: "refusals", title: "Refusals", Icon: ShieldAlert, View: Refusals },
@@ -40,7 +45,7 @@ function SignIn() {
       <Empty icon={Gauge} title="Operate a gateway">
         <p>See its runs, spend, refusals and audit log, and manage its keys.</p>
       </Empty>
-      <Form className="stack" onSubmit={() => signIn({ url: setGatewayUrl(url), key: key.trim() })}>
+      <Form className="stack" onSubmit={() => signIn({ url: readGatewayUrl(url), key: key.trim() })}>
         <Field label="Gateway URL" required value={url} onChange={setUrl} />
         <Field label="Admin key" type="password" required value={key} onChange={setKey} />
         <Button look="primary" type="submit">
@@ -56,7 +61,8 @@ function SignIn() {
 
 export default function Operate() {
   const { access } = useAdmin();
-  const [, path] = useRoute();
+  const [, path] = useRoute().path;
+  const { run, openRun } = useAddress();
   const current = sections.find((section) => section.path === path) ?? sections[0];
   if (!access) return <SignIn />;
   return (
@@ -77,16 +83,18 @@ export default function Operate() {
           <div className="toolbar">
             <h2>{current.title}</h2>
             <small className="mono clipped">{new URL(access.url).host}</small>
+            <UpdatedAt />
             <IconButton label="Refresh" icon={RefreshCw} onPress={() => queries.invalidateQueries()} />
             <IconButton label="Sign out" icon={LogOut} onPress={signOut} />
           </div>
           <div className="pane-body">
-            <Suspense fallback={<Loading>Loading</Loading>}>
-              <current.View />
-            </Suspense>
+            <StaleNotice />
+            <current.View />
           </div>
         </div>
       </div>
+      {run && <RunDetails id={run} onClose={() => openRun("")} />}
+      <IssuedSecret />
     </QueryClientProvider>
   );
 }

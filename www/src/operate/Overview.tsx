@@ -1,15 +1,19 @@
 import { gridY, type PlotOptions, rectY, ruleY } from "@observablehq/plot";
 import type { Stats, StatsRow } from "fairlead";
 import { Activity } from "lucide-react";
-import { useMemo, useState } from "react";
+import { useMemo } from "react";
+import { navigate } from "../shell/route.ts";
 import { Chart } from "../ui/Chart.tsx";
 import { Segments } from "../ui/controls.tsx";
-import { count, duration, percent, spend, usd } from "../ui/format.ts";
+import { count, roughDuration, spend, usd } from "../ui/format.ts";
 import { Facts, Section } from "../ui/layout.tsx";
+import { percent } from "../ui/rules.ts";
 import { Empty } from "../ui/states.tsx";
 import { figure, Table } from "../ui/Table.tsx";
+import { useAddress } from "./address.ts";
 import { useList, useReply } from "./admin.ts";
-import { Loaded, Paged } from "./Loaded.tsx";
+import { FirstCall } from "./FirstCall.tsx";
+import { Gaps, Loaded, Paged } from "./Loaded.tsx";
 
 const DAY_MS = 86_400_000;
 
@@ -58,16 +62,19 @@ function Breakdown({ by, title, from }: { by: "model" | "client"; title: string;
           <Table
             label={`By ${by}`}
             rows={rows.toSorted((a, b) => b.spendUsd - a.spendUsd)}
+            opener={({ [by]: name }) =>
+              name ? () => navigate("operate/runs", { [by]: name, from }) : undefined
+            }
             columns={[
-              { title, cell: (row) => <code>{row[by] || "none"}</code> },
+              { title, cell: (row) => (row[by] ? <code>{row[by]}</code> : `Before a ${by} was known`) },
               figure<StatsRow>("Runs", (row) => count(row.runs)),
               figure<StatsRow>("Failed", (row) => count(row.errors)),
               figure<StatsRow>("Attempts", (row) => count(row.attempts)),
               figure<StatsRow>("Failovers", (row) => count(row.failovers)),
               figure<StatsRow>("Refusals", (row) => count(row.refusals)),
               figure<StatsRow>("Tokens", tokensOf),
-              figure<StatsRow>("p50", (row) => duration(row.p50LatencyMs)),
-              figure<StatsRow>("p95", (row) => duration(row.p95LatencyMs)),
+              figure<StatsRow>("p50", (row) => roughDuration(row.p50LatencyMs)),
+              figure<StatsRow>("p95", (row) => roughDuration(row.p95LatencyMs)),
               figure<StatsRow>("Spend", spendOf),
             ]}
           />
@@ -82,31 +89,37 @@ function Totals({ stats: { total, data }, from }: { stats: Stats; from: string }
     () => [daily(data, from, "runs"), daily(data, from, "spendUsd")] as const,
     [data, from],
   );
-  if (total.runs === 0) {
+  const turnedAway = total.shed + total.rateLimited + total.forbidden;
+  if (total.runs + turnedAway === 0) {
     return (
       <Empty icon={Activity} title="No runs in these days">
-        <p>Calls to this gateway appear here once they end.</p>
+        <FirstCall />
       </Empty>
     );
   }
   const facts = {
     Runs: count(total.runs),
     Spend: spendOf(total),
-    Failed: percent(total.errors / total.runs),
+    Failed: `${count(total.errors)} · ${percent(total.errors / (total.runs || 1))}`,
     Failovers: count(total.failovers),
     Refusals: count(total.refusals),
     "Over budget": count(total.budgetDenials),
+    "Turned away": turnedAway > 0 ? count(turnedAway) : null,
     Tokens: tokensOf(total),
-    "Latency, p95": duration(total.p95LatencyMs),
+    "Latency, p95": roughDuration(total.p95LatencyMs),
   };
   return (
     <>
       <div className="card totals">
         <Facts large facts={facts} />
+        <small>
+          Failed leaves out refused runs. Failovers and refusals count each model that was passed over or
+          declined. Latencies are estimated from a histogram.
+        </small>
       </div>
       <div className="tiles">
-        <Chart title="Runs a day, with failures in red" options={charts[0]} />
-        <Chart title="Spend a day" options={charts[1]} />
+        <Chart title="Runs a day (UTC), with failures in red" options={charts[0]} />
+        <Chart title="Spend a day (UTC)" options={charts[1]} />
       </div>
       <Breakdown by="model" title="Model" from={from} />
       <Breakdown by="client" title="Client" from={from} />
@@ -115,12 +128,14 @@ function Totals({ stats: { total, data }, from }: { stats: Stats; from: string }
 }
 
 export default function Overview() {
-  const [span, setSpan] = useState<(typeof spans)[number][0]>("30");
+  const { filters, go } = useAddress();
+  const span = spans.find(([days]) => days === filters.days)?.[0] ?? "30";
   const from = new Date(Date.now() - (Number(span) - 1) * DAY_MS).toISOString().slice(0, 10);
   const stats = useReply<Stats>("/stats", { from, groupBy: "day" });
   return (
     <>
-      <Segments label="Period" value={span} options={spans} onChange={setSpan} />
+      <Segments label="Period" value={span} options={spans} onChange={(days) => go({ days })} />
+      <Gaps gaps={stats.data?.gaps} />
       <Loaded query={stats}>{(stats) => <Totals stats={stats} from={from} />}</Loaded>
     </>
   );

@@ -1,31 +1,82 @@
+import { useQuery } from "@tanstack/react-query";
 import type { RunRecord } from "fairlead";
-import { useState } from "react";
+import { SquarePen } from "lucide-react";
+import { navigate } from "../shell/route.ts";
 import { Button } from "../ui/controls.tsx";
-import { time, words } from "../ui/format.ts";
+import { Form } from "../ui/Form.tsx";
+import { describeCall, utcTime, words } from "../ui/format.ts";
+import { JsonView } from "../ui/JsonView.tsx";
 import { Facts, Fold, Section, Verbatim } from "../ui/layout.tsx";
 import { Messages } from "../ui/Messages.tsx";
 import { Modal } from "../ui/Modal.tsx";
 import { Findings, Outcome, RunFacts, Timeline } from "../ui/run.tsx";
 import { Notice } from "../ui/states.tsx";
-import { useList, useReply } from "./admin.ts";
+import { useAddress } from "./address.ts";
+import { useList } from "./admin.ts";
 import { Loaded, Paged } from "./Loaded.tsx";
 import { RunTable } from "./RunTable.tsx";
+import { fetchRun, isText, type StoredRun } from "./record.ts";
 
-function Details({ run, onOpen }: { run: RunRecord; onOpen(id: string): void }) {
+/** A run's attempts are saved when it ends. */
+function whyNoAttempts({ status, error }: RunRecord): string {
+  if (status === "running") return "It is still running. Its attempts are recorded when it ends.";
+  if (error?.code === "gateway_lost")
+    return "Its attempts were never recorded. It may have called a model, and been billed.";
+  return "This run called no model itself.";
+}
+
+function Content({ run }: { run: RunRecord }) {
+  const { messages, text, toolCalls } = run;
+  const said = [text, ...(toolCalls ?? []).map((call) => `[tool call] ${describeCall(call)}`)].filter(
+    Boolean,
+  );
+  async function open() {
+    const { openInPlayground } = await import("./to-prompt.ts");
+    openInPlayground(run);
+    navigate("playground");
+  }
+  if (!messages && said.length === 0) {
+    return (
+      <p className="muted">
+        Not stored. A gateway keeps messages only with <code>records.content</code>, once the run has ended.
+      </p>
+    );
+  }
+  return (
+    <>
+      {messages && <Messages messages={messages} />}
+      {said.length > 0 && <Verbatim>{said.join("\n")}</Verbatim>}
+      {messages && (
+        <Form className="row" onSubmit={open}>
+          <Button type="submit" icon={SquarePen}>
+            Open in the playground
+          </Button>
+          {!messages.every(isText) && (
+            <small>It takes only text, so tool calls and media go as they are shown.</small>
+          )}
+        </Form>
+      )}
+    </>
+  );
+}
+
+function Details({ run, json }: StoredRun) {
+  const { openRun } = useAddress();
   const children = useList<RunRecord>("/runs", { parentId: run.id });
-  const { parentId, error, messages, text } = run;
+  const { parentId, error } = run;
   const facts = {
     Status: <Outcome run={run} />,
-    Started: time(run.startedAt),
+    Started: utcTime(run.startedAt),
     Client: run.agentId,
     "Route or prompt": run.prompt,
+    Model: run.model,
     Budget: run.budget,
   };
   return (
     <>
       <Facts facts={facts} />
       <RunFacts run={run} />
-      {parentId && <Button onPress={() => onOpen(parentId)}>Open the parent run</Button>}
+      {parentId && <Button onPress={() => openRun(parentId)}>Open the parent run</Button>}
       {error && (
         <Notice tone="bad">
           <b className="sentence">{words(error.class)}</b>
@@ -34,41 +85,31 @@ function Details({ run, onOpen }: { run: RunRecord; onOpen(id: string): void }) 
       )}
       <Findings run={run} />
       <Section title="Attempts">
-        {run.attempts.length > 0 ? (
-          <Timeline run={run} />
-        ) : (
-          <p className="muted">This run called no model itself.</p>
-        )}
+        <Timeline run={run} />
+        {run.attempts.length === 0 && <p className="muted">{whyNoAttempts(run)}</p>}
       </Section>
-      {children.data?.length !== 0 && !children.isPending && (
+      {children.data?.rows.length !== 0 && !children.isPending && (
         <Section title="Child runs">
           <Paged list={children} none={["None", ""]}>
-            {(runs) => <RunTable runs={runs} onOpen={onOpen} />}
+            {(runs) => <RunTable runs={runs} onOpen={openRun} />}
           </Paged>
         </Section>
       )}
       <Section title="Content">
-        {messages && <Messages messages={messages} />}
-        {text && <Verbatim>{text}</Verbatim>}
-        {!messages && !text && (
-          <p className="muted">
-            Not stored. A gateway keeps message text only with <code>records.content</code>.
-          </p>
-        )}
+        <Content run={run} />
       </Section>
       <Fold title="The whole record">
-        <Verbatim>{JSON.stringify(run, null, 2)}</Verbatim>
+        <JsonView json={json} />
       </Fold>
     </>
   );
 }
 
-export function RunDetails({ id: firstId, onClose }: { id: string; onClose(): void }) {
-  const [id, setId] = useState(firstId);
-  const record = useReply<RunRecord>(`/runs/${encodeURIComponent(id)}`);
+export function RunDetails({ id, onClose }: { id: string; onClose(): void }) {
+  const stored = useQuery({ queryKey: ["run", id], queryFn: () => fetchRun(id), structuralSharing: false });
   return (
     <Modal shape="drawer" title={id} onClose={onClose}>
-      <Loaded query={record}>{(run) => <Details run={run} onOpen={setId} />}</Loaded>
+      <Loaded query={stored}>{(stored) => <Details {...stored} />}</Loaded>
     </Modal>
   );
 }

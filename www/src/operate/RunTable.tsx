@@ -1,11 +1,13 @@
 import type { RunRecord } from "fairlead";
-import { count, duration, spend, time, words } from "../ui/format.ts";
-import { Outcome, tokensOf } from "../ui/run.tsx";
+import { count, duration, spend, utcTime, words } from "../ui/format.ts";
+import { hasFailedOver, Outcome, tokensOf } from "../ui/run.tsx";
 import { figure, Table } from "../ui/Table.tsx";
 
 const statusOf = (run: RunRecord) => (
   <span className="row">
     <Outcome run={run} />
+    {run.parentId && <small>child run</small>}
+    {hasFailedOver(run) && <small>failed over</small>}
     {run.servedByFallback && <small>by a fallback</small>}
     {run.error && run.status === "failed" && !run.refused && <small>{words(run.error.class)}</small>}
   </span>
@@ -16,14 +18,19 @@ export function RunTable({ runs, onOpen }: { runs: RunRecord[]; onOpen(id: strin
     <Table
       label="Runs"
       rows={runs}
-      onOpen={({ id }) => onOpen(id)}
+      opener={({ id }) =>
+        () =>
+          onOpen(id)
+        }
       columns={[
-        { title: "Started", cell: (run) => time(run.startedAt) },
+        { title: "Started", cell: (run) => utcTime(run.startedAt) },
         { title: "Status", cell: statusOf },
         { title: "Client", cell: (run) => run.agentId },
         { title: "Route or prompt", cell: (run) => run.prompt },
         { title: "Model", cell: (run) => <code>{run.model}</code> },
-        figure<RunRecord>("Attempts", (run) => count(run.attempts.length)),
+        figure<RunRecord>("Attempts", (run) =>
+          count(run.status === "running" || run.error?.code === "gateway_lost" ? null : run.attempts.length),
+        ),
         figure<RunRecord>("Tokens", (run) => tokensOf(run.usage)),
         figure<RunRecord>("Time", (run) => duration(run.durationMs)),
         figure<RunRecord>("Cost", (run) => spend(run.totalCostUsd, run.costIncomplete)),

@@ -1,33 +1,85 @@
 import type { RunRecord } from "fairlead";
+import { FlaskConical } from "lucide-react";
 import { useState } from "react";
-import { type Query, useList } from "./admin.ts";
-import { days, Filters } from "./Filters.tsx";
+import { addressOf, type Query } from "../shell/route.ts";
+import { Button } from "../ui/controls.tsx";
+import { deferred } from "../ui/Deferred.tsx";
+import { only, useAddress } from "./address.ts";
+import { useList, useNames } from "./admin.ts";
+import { anyOf, days, type FilterFields, Filters } from "./Filters.tsx";
+import { FirstCall } from "./FirstCall.tsx";
 import { Paged } from "./Loaded.tsx";
-import { RunDetails } from "./RunDetails.tsx";
 import { RunTable } from "./RunTable.tsx";
 
-const statuses = ["completed", "failed", "cancelled", "running"];
+const RunsToSuite = deferred(() => import("./RunsToSuite.tsx"), null);
+
+/** The statuses that the table shows. To the gateway, a refused run is a failed one. */
+const statuses: Record<string, Query> = {
+  completed: { status: "completed", refused: "false" },
+  failed: { status: "failed", refused: "false" },
+  refused: { refused: "true" },
+  cancelled: { status: "cancelled" },
+  running: { status: "running" },
+};
+
+const levels = [
+  ["", "Hidden"],
+  ["shown", "Shown"],
+] as const;
+
+/** As in Overview, a child run counts as part of its parent, whose cost includes it. */
+const queryOf = (filters: Query): Query => ({
+  ...only(filters, ["client", "prompt", "model", "from", "to"]),
+  ...statuses[filters.status ?? ""],
+  topLevel: filters.children ? "" : "true",
+});
+
+function NoMatch({ model }: { model?: string }) {
+  if (!model) return <p>None matches these filters.</p>;
+  return (
+    <p>
+      A run is listed under the model that it ended on. Every call to {model} is in the{" "}
+      <a className="link" href={addressOf("operate/audit", { model })}>
+        audit log
+      </a>
+      .
+    </p>
+  );
+}
 
 export function Runs() {
-  const [query, setQuery] = useState<Query>({});
-  const [opened, setOpened] = useState<string>();
+  const { filters, openRun } = useAddress();
+  const names = useNames();
+  const query = queryOf(filters);
   const list = useList<RunRecord>("/runs", query);
+  const [isMakingSuite, setMakingSuite] = useState(false);
+  const fields: FilterFields = {
+    status: { label: "Status", options: anyOf(Object.keys(statuses)) },
+    client: { label: "Client", suggestions: names?.clients },
+    prompt: { label: "Route or prompt", suggestions: names && [...names.routes, ...names.prompts] },
+    model: { label: "Model", suggestions: names?.models },
+    ...days,
+    children: { label: "Child runs", options: levels },
+    run: { label: "Run id" },
+  };
+  const hint = Object.keys(filters).length > 0 ? <NoMatch model={filters.model} /> : <FirstCall />;
   return (
     <>
-      <Filters
-        fields={{
-          status: ["Status", statuses],
-          client: ["Client"],
-          prompt: ["Route or prompt"],
-          model: ["Model"],
-          ...days,
-        }}
-        onChange={setQuery}
-      />
-      <Paged list={list} none={["No runs", "None matches, or none has been recorded yet."]}>
-        {(runs) => <RunTable runs={runs} onOpen={setOpened} />}
+      <Filters fields={fields} />
+      <Paged list={list} none={["No runs", hint]}>
+        {(runs) => (
+          <>
+            <div className="spread">
+              <p className="muted">A run's tokens and cost include those of its child runs.</p>
+              <Button icon={FlaskConical} onPress={() => setMakingSuite(true)}>
+                Make a suite
+              </Button>
+            </div>
+            <RunTable runs={runs} onOpen={openRun} />
+          </>
+        )}
       </Paged>
-      {opened && <RunDetails id={opened} onClose={() => setOpened(undefined)} />}
+      {isMakingSuite && <RunsToSuite query={query} onClose={() => setMakingSuite(false)} />}
     </>
   );
 }

@@ -1,19 +1,27 @@
 // The gateway's admin API. The key, and all that is read with it, stays in memory.
 
 import { QueryClient, useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import type { Names, Page } from "fairlead";
 import { create } from "zustand";
-import { callGateway, type GatewayAccess } from "../connections/gateway.ts";
+import { callGateway, type GatewayAccess, type GatewayRequest } from "../connections/gateway.ts";
+import { GATEWAY, useKeys } from "../connections/keys.ts";
+import { setGatewayUrl } from "../connections/places.ts";
+import { type Query, withQuery } from "../shell/route.ts";
+
+const REFRESH_MS = 15_000;
 
 export const useAdmin = create<{ access?: GatewayAccess }>(() => ({}));
 
 // A gateway on loopback answers even when the browser believes that it is offline.
 export const queries = new QueryClient({
-  defaultOptions: { queries: { retry: false, networkMode: "always" } },
+  defaultOptions: { queries: { retry: false, networkMode: "always", refetchInterval: REFRESH_MS } },
 });
 
 export async function signIn(access: GatewayAccess) {
   await callGateway(access, "/admin/keys?limit=1");
   useAdmin.setState({ access });
+  // A working connection to another gateway stays.
+  if (!useKeys.getState()[GATEWAY]) setGatewayUrl(access.url);
 }
 
 export function signOut() {
@@ -21,11 +29,15 @@ export function signOut() {
   queries.clear();
 }
 
-async function admin<Reply>(path: string, request?: Parameters<typeof callGateway>[2]): Promise<Reply> {
+/** The reply as it was written. */
+export async function adminText(path: string, request?: GatewayRequest): Promise<string> {
   const { access } = useAdmin.getState();
   if (!access) throw new Error("Sign in again.");
   return callGateway(access, `/admin${path}`, request);
 }
+
+export const admin = async <Reply>(path: string, request?: GatewayRequest): Promise<Reply> =>
+  JSON.parse(await adminText(path, request));
 
 /** Changes something, and then reads again whatever is on show. */
 export async function amend<Reply>(method: string, path: string, body?: object): Promise<Reply> {
@@ -34,20 +46,25 @@ export async function amend<Reply>(method: string, path: string, body?: object):
   return reply;
 }
 
-export type Query = Record<string, string>;
-
-const withQuery = (path: string, query: Query) =>
-  `${path}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value))}`;
-
 export const useReply = <Reply>(path: string, query: Query = {}) =>
   useQuery({ queryKey: [path, query], queryFn: () => admin<Reply>(withQuery(path, query)) });
+
+export const useNames = () => useReply<Names>("/names").data;
+
+export interface Rows<Row> {
+  rows: Row[];
+  /** What the gateway could not read. */
+  gaps: string[];
+}
 
 export const useList = <Row>(path: string, query: Query = {}) =>
   useInfiniteQuery({
     queryKey: ["list", path, query],
-    queryFn: ({ pageParam: cursor }) =>
-      admin<{ data: Row[]; nextCursor: string | null }>(withQuery(path, { ...query, cursor })),
+    queryFn: ({ pageParam: cursor }) => admin<Page<Row>>(withQuery(path, { ...query, cursor })),
     initialPageParam: "",
     getNextPageParam: (page) => page.nextCursor,
-    select: ({ pages }) => pages.flatMap((page) => page.data),
+    select: ({ pages }): Rows<Row> => ({
+      rows: pages.flatMap((page) => page.data),
+      gaps: [...new Set(pages.flatMap((page) => page.gaps ?? []))],
+    }),
   });

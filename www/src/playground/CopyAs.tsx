@@ -1,13 +1,19 @@
 import type { Message } from "fairlead";
 import { useState } from "react";
-import { catalogFor } from "../connections/catalog.ts";
-import { GATEWAY } from "../connections/keys.ts";
+import { stringify } from "yaml";
+import { catalogFor, vendorOf } from "../connections/catalog.ts";
+import { BROWSER } from "../connections/drivers.ts";
+import { CLIENT_KEY_VARIABLE, GATEWAY } from "../connections/keys.ts";
 import { usePlaces } from "../connections/places.ts";
-import { CopyButton, Field, Segments, Select } from "../ui/controls.tsx";
-import { Verbatim } from "../ui/layout.tsx";
+import { CopyButton, Segments, Select } from "../ui/controls.tsx";
+import { Section, Verbatim } from "../ui/layout.tsx";
 import { Modal } from "../ui/Modal.tsx";
-import { modelsOf, type Reading, useDraft } from "./draft.ts";
-import { curlForChat, curlForPrompt, promptFile, typeScript } from "./snippets.ts";
+import { Notice } from "../ui/states.tsx";
+import { fileName } from "../workspace/files.ts";
+import { promptFile } from "../workspace/writing.ts";
+import { modelsOf, useDraft } from "./draft.ts";
+import type { Reading } from "./reading.ts";
+import { curlForChat, curlForPrompt, servedName, typeScript } from "./snippets.ts";
 
 const forms = [
   ["file", "Prompt file"],
@@ -16,40 +22,60 @@ const forms = [
   ["chat", "curl, rendered"],
 ] as const;
 
+interface Copy {
+  note: string;
+  text: string;
+  /** The files that it needs, by path. */
+  needs: Record<string, string>;
+}
+
 interface CopyAsProps {
   reading: Reading;
   rendered: Message[];
   onClose(): void;
 }
 
-export function CopyAs({ reading, rendered, onClose }: CopyAsProps) {
-  const { lanes, name: typedName } = useDraft();
-  const places = usePlaces();
-  const chains = lanes.map(modelsOf).filter((models) => models.length > 0);
+export default function CopyAs({ reading, rendered, onClose }: CopyAsProps) {
+  const draft = useDraft();
+  const { gatewayUrl } = usePlaces();
+  const chains = draft.lanes.map(modelsOf).filter((models) => models.length > 0);
   const [form, setForm] = useState<(typeof forms)[number][0]>("file");
   const [chain, setChain] = useState("0");
-  const name = typedName.trim() || "prompt";
+  const name = fileName(draft.name);
   const models = chains[Number(chain)] ?? [];
-  // A gateway knows its own routes without the page's prefix.
-  const served = models.map((model) => model.replace(new RegExp(`^${GATEWAY}/`), ""));
-  const { note, text } = {
+  const said = JSON.stringify(rendered);
+  const file = promptFile(reading.prompt, models.map(servedName));
+  function catalogFile(models: string[]): Copy["needs"] {
+    const catalog = catalogFor(
+      models.filter((model) => vendorOf(model) !== GATEWAY),
+      said,
+    );
+    return catalog ? { "fairlead.yaml": stringify(catalog) } : {};
+  }
+  const copies: Record<typeof form, Copy> = {
     file: {
       note: `Save it as prompts/${name}.md beside your catalog.`,
-      text: promptFile(reading.prompt, served),
+      text: file,
+      needs: catalogFile(models),
     },
     typescript: {
       note: "Keys come from the environment.",
-      text: typeScript(reading, models, catalogFor(models, places)),
+      text: typeScript(reading, models, catalogFor(models, said)),
+      needs: {},
     },
     curl: {
-      note: "Runs the prompt file on a gateway that has it, with failover and validation.",
-      text: curlForPrompt(places.gatewayUrl, name, reading),
+      note: `Runs the prompt file on a gateway, with failover and validation. Export ${CLIENT_KEY_VARIABLE} first.`,
+      text: curlForPrompt(gatewayUrl, name, reading),
+      needs: { [`prompts/${name}.md`]: file, ...catalogFile(models) },
     },
     chat: {
-      note: "Sends the rendered messages to the first model. The reply is not checked or repaired.",
-      text: curlForChat(places.gatewayUrl, served[0] ?? "", reading, rendered),
+      note: `Sends the rendered messages to the first model, unchecked. Export ${CLIENT_KEY_VARIABLE} first.`,
+      text: curlForChat(gatewayUrl, servedName(models[0] ?? ""), reading, rendered),
+      needs: catalogFile(models.slice(0, 1)),
     },
-  }[form];
+  };
+  const { note, text, needs } = copies[form];
+  const data = JSON.stringify(reading.data);
 
   const footer = (
     <>
@@ -59,9 +85,8 @@ export function CopyAs({ reading, rendered, onClose }: CopyAsProps) {
   );
   return (
     <Modal title="Copy as" footer={footer} onClose={onClose}>
-      <Segments label="Form" value={form} options={forms} onChange={setForm} />
       <div className="fields">
-        <Field label="Prompt name" value={typedName} onChange={(name) => useDraft.setState({ name })} />
+        <Segments label="Form" value={form} options={forms} onChange={setForm} />
         <Select
           label="Models"
           value={chain}
@@ -70,6 +95,23 @@ export function CopyAs({ reading, rendered, onClose }: CopyAsProps) {
         />
       </div>
       <Verbatim>{text}</Verbatim>
+      {form === "typescript" && JSON.stringify(JSON.parse(data)) !== data && (
+        <Notice tone="warn">
+          JavaScript will round, respell or reorder some of these values. Pass them as strings.
+        </Notice>
+      )}
+      {models.some((model) => vendorOf(model) === BROWSER) && (
+        <Notice>Outside the browser, serve the model's file with `llama-server -m FILE.gguf`.</Notice>
+      )}
+      {Object.entries(needs).map(([path, content]) => (
+        <Section
+          key={path}
+          title={`It needs this in ${path}`}
+          aside={<CopyButton look="quiet" aria-label={`Copy ${path}`} text={content} />}
+        >
+          <Verbatim>{content}</Verbatim>
+        </Section>
+      ))}
     </Modal>
   );
 }

@@ -1,43 +1,50 @@
 import type { RunResult } from "fairlead";
 import { CornerDownRight, Ellipsis, Plus, X } from "lucide-react";
+import { useRef } from "react";
+import { flushSync } from "react-dom";
 import { openConnections } from "../connections/keys.ts";
+import { ModelPicker } from "../connections/ModelPicker.tsx";
+import { ServerHint } from "../connections/ServerHint.tsx";
 import { ActionMenu, Button, IconButton } from "../ui/controls.tsx";
 import { words } from "../ui/format.ts";
 import { JsonView } from "../ui/JsonView.tsx";
 import { Fold, Verbatim } from "../ui/layout.tsx";
-import { Findings, Outcome, RunFacts, Timeline } from "../ui/run.tsx";
+import { Findings, hasFailedOver, Outcome, RunFacts, Timeline } from "../ui/run.tsx";
 import { Badge, Notice, Spinner, Worded } from "../ui/states.tsx";
 import { change, type Lane, modelsOf, remove } from "./draft.ts";
-import { ModelPicker } from "./ModelPicker.tsx";
 import { forget, type LaneRun, requestOf, runLane, useRuns } from "./runs.ts";
 
-function Failure({ result: { error, refusal, status } }: { result: RunResult }) {
+function Failure({ result: { error, refusal, status, vendor } }: { result: RunResult }) {
   if (refusal) return <Notice tone="warn">{refusal.explanation ?? "The model declined to answer."}</Notice>;
   if (!error || status === "cancelled") return null;
   const needsKey = error.class === "no_credentials" || error.class === "authentication";
+  const isUnreached = error.class === "network" && !error.bound;
   return (
-    <Notice tone="bad">
-      <b className="sentence">{words(error.class)}</b>
-      <p>
-        <Worded text={error.class === "no_credentials" ? "This vendor has no key yet." : error.message} />
-      </p>
-      {error.class === "network" && !error.bound && (
-        <p>A server must also allow this page's origin (CORS).</p>
+    <>
+      <Notice tone="bad">
+        <b className="sentence">{words(error.class)}</b>
+        <p>
+          <Worded text={error.class === "no_credentials" ? "This vendor has no key yet." : error.message} />
+        </p>
+        {isUnreached && <p>A server must also allow this page's origin (CORS).</p>}
+        {needsKey && <Button onPress={openConnections}>Set a key</Button>}
+      </Notice>
+      {vendor && (isUnreached || error.status === 404 || error.status === 405) && (
+        <ServerHint vendor={vendor} />
       )}
-      {needsKey && <Button onPress={openConnections}>Set a key</Button>}
-    </Notice>
+    </>
   );
 }
 
 function Finished({ run, result }: { run: LaneRun; result: RunResult }) {
   const text = result.text || run.text;
-  const isTyped = result.success && result.value !== undefined && result.value !== text;
+  const typed = result.success && result.value !== text ? result.valueJson : undefined;
   return (
     <>
       <Failure result={result} />
-      {isTyped ? <JsonView value={result.value} /> : text && <Verbatim>{text}</Verbatim>}
+      {typed ? <JsonView json={typed} /> : text && <Verbatim>{text}</Verbatim>}
       <Findings run={result} />
-      {isTyped && (
+      {typed && (
         <Fold title="Raw reply">
           <Verbatim>{text}</Verbatim>
         </Fold>
@@ -66,9 +73,7 @@ function Answer({ run, isStale }: { run: LaneRun; isStale: boolean }) {
               <Spinner /> {text || reasoning ? "streaming" : "waiting"}
             </Badge>
           )}
-          {result?.success && result.attempts[0]?.model !== result.model && (
-            <Badge tone="warn">failed over</Badge>
-          )}
+          {result && hasFailedOver(result) && <Badge tone="warn">failed over</Badge>}
           {isStale && <Badge>edited since</Badge>}
         </div>
         {reasoning && (
@@ -98,6 +103,11 @@ export function LaneCard({ lane, number, canRun }: LaneCardProps) {
   const run = useRuns((runs) => runs[lane.id]);
   const hasModel = modelsOf(lane).length > 0;
   const setModels = (models: string[]) => change("lanes", lane.id, { models });
+  const head = useRef<HTMLDivElement>(null);
+  function addFallback() {
+    flushSync(() => setModels([...lane.models, ""]));
+    head.current?.querySelector<HTMLElement>(".row:last-of-type input")?.focus();
+  }
   function discard() {
     forget(lane);
     remove("lanes", lane.id);
@@ -108,7 +118,7 @@ export function LaneCard({ lane, number, canRun }: LaneCardProps) {
   ];
   return (
     <section className="card lane" aria-label={`Column ${number}`}>
-      <div className="lane-head">
+      <div ref={head} className="lane-head">
         {lane.models.map((model, index) => (
           <div key={index} className="row">
             {index > 0 && <CornerDownRight className="muted" />}
@@ -130,7 +140,7 @@ export function LaneCard({ lane, number, canRun }: LaneCardProps) {
             )}
           </div>
         ))}
-        <Button look="quiet" icon={Plus} onPress={() => setModels([...lane.models, ""])}>
+        <Button look="quiet" icon={Plus} onPress={addFallback}>
           Fallback
         </Button>
       </div>

@@ -1,114 +1,123 @@
-import { ChevronDown, Code, Columns3, FlaskConical, Plus } from "lucide-react";
+import { Code, Columns3, FlaskConical, Plus } from "lucide-react";
 import { useCallback, useMemo, useState } from "react";
-import { vendorOf } from "../connections/catalog.ts";
+import { flushSync } from "react-dom";
 import { ScriptedNotice } from "../connections/ScriptedNotice.tsx";
 import { navigate } from "../shell/route.ts";
-import { ActionMenu, Button } from "../ui/controls.tsx";
+import { Button } from "../ui/controls.tsx";
+import { deferred } from "../ui/Deferred.tsx";
+import { messageOf } from "../ui/format.ts";
 import { Section } from "../ui/layout.tsx";
 import { Messages } from "../ui/Messages.tsx";
-import { PaneSwitch } from "../ui/PaneSwitch.tsx";
-import { RunButton } from "../ui/RunButton.tsx";
+import { type Pane, PaneSwitch } from "../ui/PaneSwitch.tsx";
+import { RunButton, useRunKeys } from "../ui/RunButton.tsx";
+import { withRules } from "../ui/rules.ts";
 import { useSettled } from "../ui/settled.ts";
 import { Empty, Loading, Notice } from "../ui/states.tsx";
-import { CopyAs } from "./CopyAs.tsx";
-import { add, blankDraft, type Draft, exampleDraft, modelsOf, read, useDraft } from "./draft.ts";
+import { add, modelsOf, prompts, useDraft } from "./draft.ts";
 import { LaneCard } from "./LaneCard.tsx";
+import { PromptBar } from "./PromptBar.tsx";
 import { PromptForm } from "./PromptForm.tsx";
 import { type Preview, preview } from "./preview.ts";
-import { forget, isRunning, runAll, stopAll, useRuns } from "./runs.ts";
+import { read } from "./reading.ts";
+import { isRunning, isScripted, runAll, stopAll, useRuns } from "./runs.ts";
 import "../styles/playground.css";
 
-const isScripted = (model: string) => vendorOf(model) === "scripted";
+const CopyAs = deferred(() => import("./CopyAs.tsx"), null);
 
-/** Only what calls nobody and costs nothing runs unasked. */
-function runIfFree() {
-  if (useDraft.getState().lanes.flatMap(modelsOf).every(isScripted)) runAll();
-}
-
-runIfFree();
-
-function Rendered({ preview }: { preview?: Preview }) {
-  const isBlank = useDraft(({ messages }) => messages.every(({ template }) => !template.trim()));
+function Rendered({ preview, hasFaults }: { preview?: Preview; hasFaults: boolean }) {
+  const isBlank = useDraft().messages.every(({ template }) => !template.trim());
   if (isBlank) return <p className="muted">What the model will be sent appears here as you write.</p>;
   if (!preview) return <Loading>Starting the engine</Loading>;
-  if (preview.faults.size > 0) return <Notice>It will render once the marked errors are fixed.</Notice>;
+  if (hasFaults) return <p className="muted">It will render once the marked errors are fixed.</p>;
   if (preview.error) return <Notice tone="warn">{preview.error}</Notice>;
   return <Messages messages={preview.messages} />;
 }
 
 export default function Playground() {
   const draft = useDraft();
+  const openId = prompts.useLibrary((state) => state.openId);
   const reading = useMemo(() => read(draft), [draft]);
   const render = useCallback(() => preview(draft, reading), [draft, reading]);
   const previewed = useSettled(render, 60);
+  const faults = useMemo(
+    () => new Map([...(previewed?.faults ?? []), ...reading.faults]),
+    [previewed, reading],
+  );
   const isBusy = useRuns((runs) => Object.values(runs).some(isRunning));
+  const [pane, setPane] = useState<Pane>("main");
   const [isCopying, setCopying] = useState(false);
-  const [replaced, setReplaced] = useState<Draft>();
+  const [failure, setFailure] = useState<string>();
   const models = draft.lanes.flatMap(modelsOf);
-  const isReady =
-    reading.faults.size === 0 && previewed !== undefined && !previewed.error && models.length > 0;
+  const isReady = faults.size === 0 && previewed !== undefined && !previewed.error && models.length > 0;
+  const run = { isRunning: isBusy, canRun: isReady, onRun: runAll, onStop: stopAll };
+  useRunKeys(runAll);
 
-  function replace(next: Draft) {
-    draft.lanes.forEach(forget);
-    setReplaced(draft);
-    useDraft.setState(next);
-    runIfFree();
+  async function makeSuite() {
+    setFailure(undefined);
+    try {
+      const { openAsSuite } = await withRules(() => import("./suite.ts"));
+      openAsSuite(draft, reading);
+      navigate("evaluate");
+    } catch (error) {
+      setFailure(`The suite could not be made. ${messageOf(error)}`);
+    }
   }
-  async function evaluate() {
-    const { openAsSuite } = await import("./suite.ts");
-    openAsSuite(draft, reading);
-    navigate("evaluate");
+  function addLane(model: string) {
+    flushSync(() => add("lanes", { models: [model] }));
+    const lane = document.querySelector(".lane:last-child");
+    lane?.scrollIntoView({ block: "nearest" });
+    lane?.querySelector("input")?.focus();
   }
-  const starts = [
-    ["Blank prompt", () => replace(blankDraft)] as const,
-    ["The example", () => replace(exampleDraft)] as const,
-    ...(replaced ? [["Restore the previous prompt", () => replace(replaced)] as const] : []),
-  ];
+  function showFault() {
+    flushSync(() => setPane("side"));
+    document.querySelector(".side [role=alert]")?.scrollIntoView({ block: "center" });
+  }
 
   return (
     <div className="split">
-      <PaneSwitch side="Prompt" main="Answers" />
+      <PaneSwitch titles={{ side: "Prompt", main: "Answers" }} pane={pane} run={run} onChange={setPane} />
       <div className="pane side">
-        <div className="toolbar">
-          <h2>Prompt</h2>
-          <ActionMenu actions={starts}>
-            <Button look="quiet">
-              New <ChevronDown />
-            </Button>
-          </ActionMenu>
-          <Button icon={Code} isDisabled={!isReady} onPress={() => setCopying(true)}>
-            Copy as
-          </Button>
-        </div>
+        <PromptBar />
         <div className="pane-body">
-          <PromptForm reading={reading} preview={previewed} />
+          <PromptForm key={openId} faults={faults} />
         </div>
       </div>
       <div className="pane">
         <div className="toolbar">
           <h2>Answers</h2>
-          <Button look="quiet" icon={Plus} onPress={() => add("lanes", { models: [""] })}>
-            Add model
+          <Button look="quiet" icon={Plus} onPress={() => addLane("")}>
+            <span className="wide-only">Add model</span>
           </Button>
-          <Button icon={FlaskConical} isDisabled={!isReady} onPress={evaluate}>
+          <Button icon={Code} isDisabled={!isReady} onPress={() => setCopying(true)}>
+            <span className="wide-only">Copy as</span>
+          </Button>
+          <Button icon={FlaskConical} isDisabled={!isReady} onPress={makeSuite}>
             <span className="wide-only">Make a suite</span>
           </Button>
-          <RunButton isRunning={isBusy} canRun={isReady} onRun={runAll} onStop={stopAll} />
+          <RunButton {...run} />
         </div>
         <div className="pane-body">
-          {models.some(isScripted) && <ScriptedNotice />}
+          {failure && <Notice tone="bad">{failure}</Notice>}
+          {faults.size > 0 && (
+            <Notice tone="warn" action={<Button onPress={showFault}>Show</Button>}>
+              The prompt cannot run until its marked errors are fixed.
+            </Notice>
+          )}
+          {models.some(isScripted) && (
+            <ScriptedNotice onUse={models.every(isScripted) ? addLane : undefined} />
+          )}
           {draft.lanes.length === 0 && (
             <Empty icon={Columns3} title="No models">
               <p>Add one or more to run the prompt side by side.</p>
             </Empty>
           )}
-          <div className="lanes">
+          <div key={openId} className="lanes">
             {draft.lanes.map((lane, index) => (
               <LaneCard key={lane.id} lane={lane} number={index + 1} canRun={isReady} />
             ))}
           </div>
           <Section title="Rendered prompt">
-            <Rendered preview={previewed} />
+            <Rendered preview={previewed} hasFaults={faults.size > 0} />
           </Section>
         </div>
       </div>

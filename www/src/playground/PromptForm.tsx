@@ -1,17 +1,20 @@
 import { Plus, X } from "lucide-react";
+import { type ReactNode, useMemo, useState } from "react";
 import { ToggleButton } from "react-aria-components";
 import { Button, Field, IconButton, Segments, Select } from "../ui/controls.tsx";
-import { Editor, type Fault } from "../ui/Editor.tsx";
-import { Section } from "../ui/layout.tsx";
+import { Editor, type EditorProps, type Fault } from "../ui/Editor.tsx";
+import { Fold, Section } from "../ui/layout.tsx";
 import { Notice } from "../ui/states.tsx";
-import { add, change, type DraftMessage, type Reading, remove, useDraft, type Variable } from "./draft.ts";
-import { missingVariable, type Preview } from "./preview.ts";
+import { add, change, type DraftMessage, prompts, remove, useDraft, type Variable } from "./draft.ts";
+import { missingVariable } from "./preview.ts";
+import type { Faults } from "./reading.ts";
 
 const roles = [
   ["system", "System"],
   ["user", "User"],
   ["assistant", "Assistant"],
 ] as const;
+const rolesOfLone = [...roles, ["none", "No role"]] as const;
 const outputTypes = [
   ["string", "Text"],
   ["object", "Object"],
@@ -30,19 +33,26 @@ const efforts = (["", "none", "minimal", "low", "medium", "high", "xhigh", "max"
 
 const addVariable = (name: string) => add("variables", { name, value: "", isJson: false });
 
-function MessageBox({
-  message,
-  number,
-  faults,
-}: {
-  message: DraftMessage;
-  number: number;
-  faults?: Fault[];
-}) {
+/** An editor with its fault underlined, and explained beneath it. */
+function Checked({ fault, fix, ...editor }: EditorProps & { fault?: Fault; fix?: ReactNode }) {
+  const faults = useMemo(() => (fault ? [fault] : []), [fault]);
+  return (
+    <>
+      <Editor {...editor} faults={faults} />
+      {fault && (
+        <Notice tone="bad" action={fix}>
+          {fault.message}
+        </Notice>
+      )}
+    </>
+  );
+}
+
+function MessageBox({ message, number, fault }: { message: DraftMessage; number: number; fault?: Fault }) {
   const { id, role, template } = message;
-  const fault = faults?.[0];
+  const { messages, variables } = useDraft();
   const missing = fault && missingVariable(fault);
-  const isDeclared = useDraft(({ variables }) => variables.some(({ name }) => name.trim() === missing));
+  const isDeclared = variables.some(({ name }) => name.trim() === missing);
   const fix = missing && !isDeclared && <Button onPress={() => addVariable(missing)}>Add {missing}</Button>;
   return (
     <div className="box">
@@ -51,29 +61,25 @@ function MessageBox({
           label={`Role of message ${number}`}
           bare
           value={role}
-          options={roles}
+          options={messages.length === 1 || role === "none" ? rolesOfLone : roles}
           onChange={(role) => change("messages", id, { role })}
         />
         <IconButton label={`Remove message ${number}`} icon={X} onPress={() => remove("messages", id)} />
       </div>
-      <Editor
+      <Checked
         label={`Message ${number}`}
         language="jinja"
         placeholder="Write a prompt, with {{ variables }}"
         value={template}
-        faults={faults}
+        fault={fault}
+        fix={fix}
         onChange={(template) => change("messages", id, { template })}
       />
-      {fault && (
-        <Notice tone="bad" action={fix}>
-          {fault.line ? `Line ${fault.line}: ${fault.message}` : fault.message}
-        </Notice>
-      )}
     </div>
   );
 }
 
-function VariableBox({ variable, number, fault }: { variable: Variable; number: number; fault?: string }) {
+function VariableBox({ variable, number, fault }: { variable: Variable; number: number; fault?: Fault }) {
   const { id, name, value, isJson } = variable;
   const title = name || `variable ${number}`;
   return (
@@ -96,19 +102,19 @@ function VariableBox({ variable, number, fault }: { variable: Variable; number: 
         </ToggleButton>
         <IconButton label={`Remove ${title}`} icon={X} onPress={() => remove("variables", id)} />
       </div>
-      <Editor
+      <Checked
+        fault={fault}
         label={`Value of ${title}`}
         language={isJson ? "json" : "text"}
         placeholder="Value"
         value={value}
         onChange={(value) => change("variables", id, { value })}
       />
-      {fault && <Notice tone="bad">{fault}</Notice>}
     </div>
   );
 }
 
-function Output({ fault }: { fault?: string }) {
+function Output({ fault }: { fault?: Fault }) {
   const draft = useDraft();
   const { outputType, shape } = draft;
   const type = (
@@ -117,7 +123,7 @@ function Output({ fault }: { fault?: string }) {
       bare
       value={outputType}
       options={outputTypes}
-      onChange={(outputType) => useDraft.setState({ outputType })}
+      onChange={(outputType) => prompts.edit({ outputType })}
     />
   );
   return (
@@ -127,30 +133,88 @@ function Output({ fault }: { fault?: string }) {
           label="Shape"
           value={shape}
           options={shapes}
-          onChange={(shape) => useDraft.setState({ shape })}
+          onChange={(shape) => prompts.edit({ shape })}
         />
       )}
       {outputType === "object" && shape !== "any" && (
         <div className="box">
-          <Editor
+          <Checked
             key={shape}
+            fault={fault}
             label={`Output ${shape}`}
             language="json"
             placeholder={
               shape === "schema" ? '{ "type": "object" }' : '{ "name:string": "", "tags:[1+]": [""] }'
             }
             value={draft[shape]}
-            onChange={(text) => useDraft.setState({ [shape]: text })}
+            onChange={(text) => prompts.edit({ [shape]: text })}
           />
-          {fault && <Notice tone="bad">{fault}</Notice>}
         </div>
       )}
     </Section>
   );
 }
 
-export function PromptForm({ reading, preview }: { reading: Reading; preview?: Preview }) {
-  const { messages, variables, temperature, maxTokens, effort } = useDraft();
+function Parameters({ faults }: { faults: Faults }) {
+  const { temperature, maxTokens, effort, settings } = useDraft();
+  const [hadSettings] = useState(settings !== "");
+  return (
+    <Section title="Parameters">
+      <div className="fields">
+        <Field
+          label="Temperature"
+          aria-invalid={faults.has("temperature")}
+          type="number"
+          min={0}
+          step={0.1}
+          placeholder="Default"
+          value={temperature}
+          onChange={(temperature) => prompts.edit({ temperature })}
+        />
+        <Field
+          label="Max tokens"
+          aria-invalid={faults.has("maxTokens")}
+          type="number"
+          min={1}
+          placeholder="Default"
+          value={maxTokens}
+          onChange={(maxTokens) => prompts.edit({ maxTokens })}
+        />
+        <Select
+          label="Effort"
+          value={effort}
+          options={efforts}
+          onChange={(effort) => prompts.edit({ effort })}
+        />
+      </div>
+      {(["temperature", "maxTokens", "effort"] as const).map((place) => {
+        const fault = faults.get(place);
+        return (
+          fault && (
+            <Notice key={place} tone="bad">
+              {fault.message}
+            </Notice>
+          )
+        );
+      })}
+      <Fold title="More settings" open={hadSettings}>
+        <div className="box">
+          <Checked
+            label="More settings"
+            language="json"
+            placeholder='{ "topP": 0.9, "maxRetries": 1 }'
+            value={settings}
+            fault={faults.get("settings")}
+            onChange={(settings) => prompts.edit({ settings })}
+          />
+        </div>
+      </Fold>
+    </Section>
+  );
+}
+
+export function PromptForm({ faults }: { faults: Faults }) {
+  const { messages, variables } = useDraft();
   const role = messages.at(-1)?.role === "user" ? "assistant" : "user";
   const adder = (noun: string, onPress: () => void) => (
     <Button look="quiet" icon={Plus} aria-label={`Add ${noun}`} onPress={onPress}>
@@ -165,7 +229,7 @@ export function PromptForm({ reading, preview }: { reading: Reading; preview?: P
             key={message.id}
             message={message}
             number={index + 1}
-            faults={preview?.faults.get(message.id)}
+            fault={faults.get(`message ${message.id}`)}
           />
         ))}
       </Section>
@@ -175,38 +239,12 @@ export function PromptForm({ reading, preview }: { reading: Reading; preview?: P
             key={variable.id}
             variable={variable}
             number={index + 1}
-            fault={reading.faults.get(variable.id)}
+            fault={faults.get(`variable ${variable.id}`)}
           />
         ))}
       </Section>
-      <Output fault={reading.faults.get("shape")} />
-      <Section title="Parameters">
-        <div className="fields">
-          <Field
-            label="Temperature"
-            type="number"
-            min={0}
-            step={0.1}
-            placeholder="Default"
-            value={temperature}
-            onChange={(temperature) => useDraft.setState({ temperature })}
-          />
-          <Field
-            label="Max tokens"
-            type="number"
-            min={1}
-            placeholder="Default"
-            value={maxTokens}
-            onChange={(maxTokens) => useDraft.setState({ maxTokens })}
-          />
-          <Select
-            label="Effort"
-            value={effort}
-            options={efforts}
-            onChange={(effort) => useDraft.setState({ effort })}
-          />
-        </div>
-      </Section>
+      <Output fault={faults.get("shape")} />
+      <Parameters faults={faults} />
     </>
   );
 }

@@ -1,13 +1,13 @@
-// What is being written in the playground, and the prompt that it stands for.
+// What is being written in the playground.
 
-import type { Effort, OutputType, Prompt } from "fairlead";
+import type { Catalog, Effort, OutputType } from "fairlead";
 import { exampleTicket } from "../connections/scripted.ts";
-import { remembered } from "../storage.ts";
-import { messageOf, numberOf } from "../ui/format.ts";
+import { openLibrary } from "../workspace/library.ts";
 
 export interface DraftMessage {
   id: number;
-  role: "system" | "user" | "assistant";
+  /** `none` is a prompt's lone `template`, whose role the engine chooses. */
+  role: "system" | "user" | "assistant" | "none";
   template: string;
 }
 
@@ -35,7 +35,11 @@ export interface Draft {
   temperature: string;
   maxTokens: string;
   effort: Extract<Effort, string> | "";
+  /** Any other keys of a prompt, as JSON. */
+  settings: string;
   lanes: Lane[];
+  /** The models, routes and prompts of the project that it was imported from. */
+  project: Catalog;
 }
 
 export const exampleDraft: Draft = {
@@ -69,6 +73,8 @@ export const exampleDraft: Draft = {
   temperature: "",
   maxTokens: "",
   effort: "",
+  settings: "",
+  project: {},
   lanes: [
     { id: 1, models: ["scripted/large"] },
     { id: 2, models: ["scripted/down", "scripted/medium"] },
@@ -87,67 +93,29 @@ export const blankDraft: Draft = {
   lanes: [{ id: 1, models: [""] }],
 };
 
-export const useDraft = await remembered("draft", exampleDraft);
+export const prompts = await openLibrary<Draft>({ kind: "prompt", blank: blankDraft }, exampleDraft);
+
+export const useDraft = () => prompts.useLibrary((state) => state.content);
+
+export const currentDraft = () => prompts.useLibrary.getState().content;
 
 type List = "messages" | "variables" | "lanes";
 type Item<Name extends List> = Draft[Name][number];
 
+const nouns = { messages: "a message", variables: "a variable", lanes: "a column" };
+
 export function add<Name extends List>(list: Name, item: Omit<Item<Name>, "id">) {
-  const items = useDraft.getState()[list];
-  useDraft.setState({ [list]: [...items, { ...item, id: Math.max(0, ...items.map(({ id }) => id)) + 1 }] });
+  const items = currentDraft()[list];
+  prompts.edit({ [list]: [...items, { ...item, id: Math.max(0, ...items.map(({ id }) => id)) + 1 }] });
 }
 
 export function change<Name extends List>(list: Name, id: number, changes: Partial<Item<Name>>) {
-  const items = useDraft.getState()[list];
-  useDraft.setState({ [list]: items.map((item) => (item.id === id ? { ...item, ...changes } : item)) });
+  const items = currentDraft()[list];
+  prompts.edit({ [list]: items.map((item) => (item.id === id ? { ...item, ...changes } : item)) });
 }
 
 export function remove(list: List, id: number) {
-  useDraft.setState({ [list]: useDraft.getState()[list].filter((item) => item.id !== id) });
+  prompts.edit({ [list]: currentDraft()[list].filter((item) => item.id !== id) }, `removing ${nouns[list]}`);
 }
 
 export const modelsOf = (lane: Lane) => lane.models.map((model) => model.trim()).filter(Boolean);
-
-function keepDigits(_key: string, value: unknown) {
-  if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
-    throw new Error("A number here has more digits than JavaScript keeps. Write it as a string.");
-  }
-  return value;
-}
-
-export interface Reading {
-  prompt: Prompt & { messages: Omit<DraftMessage, "id">[] };
-  data: Record<string, unknown>;
-  /** By variable id, or `shape`. The rest of the reading leaves out what is at fault. */
-  faults: Map<number | "shape", string>;
-}
-
-export function read(draft: Draft): Reading {
-  const faults: Reading["faults"] = new Map();
-  function parse(place: number | "shape", text: string) {
-    try {
-      return JSON.parse(text, keepDigits);
-    } catch (error) {
-      faults.set(place, messageOf(error));
-    }
-  }
-  const data = new Map<string, unknown>();
-  for (const { id, name, value, isJson } of draft.variables) {
-    if (data.has(name.trim())) faults.set(id, "Another variable has this name.");
-    else if (name.trim()) data.set(name.trim(), isJson ? parse(id, value) : value);
-  }
-  const shapeOf = (shape: "schema" | "example") =>
-    draft.outputType === "object" && draft.shape === shape && draft[shape].trim()
-      ? parse("shape", draft[shape])
-      : undefined;
-  const prompt = {
-    outputType: draft.outputType === "string" ? undefined : draft.outputType,
-    outputSchema: shapeOf("schema"),
-    outputExample: shapeOf("example"),
-    temperature: numberOf(draft.temperature),
-    maxTokens: numberOf(draft.maxTokens),
-    effort: draft.effort || undefined,
-    messages: draft.messages.map(({ role, template }) => ({ role, template })),
-  };
-  return { prompt, data: Object.fromEntries(data), faults };
-}

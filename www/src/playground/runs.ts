@@ -1,10 +1,11 @@
-import { createEngine, type RunResult } from "fairlead";
+import type { RunResult } from "fairlead";
 import { create } from "zustand";
-import { wholeCatalog } from "../connections/catalog.ts";
+import { vendorOf } from "../connections/catalog.ts";
 import { presentKeys, useKeys } from "../connections/keys.ts";
-import { usePlaces } from "../connections/places.ts";
 import { messageOf } from "../ui/format.ts";
-import { type Lane, modelsOf, read, useDraft } from "./draft.ts";
+import { currentDraft, type Lane, modelsOf, prompts } from "./draft.ts";
+import { engineFor } from "./engine.ts";
+import { read } from "./reading.ts";
 
 export interface LaneRun {
   /** Tells whether the prompt or models have changed since. */
@@ -24,7 +25,7 @@ export const isRunning = (run?: LaneRun) => run !== undefined && !run.result && 
 const stoppers = new Map<number, AbortController>();
 
 export function requestOf(lane: Lane) {
-  const { prompt, data } = read(useDraft.getState());
+  const { prompt, data } = read(currentDraft());
   return { prompt, data, models: modelsOf(lane) };
 }
 
@@ -40,8 +41,7 @@ export async function runLane(lane: Lane) {
   }
   show({});
   try {
-    // A new engine has no open circuits, so every run tries the models that it names.
-    const engine = await createEngine({ catalog: wholeCatalog(usePlaces.getState()), logger() {} });
+    const engine = await engineFor(currentDraft());
     const apiKeys = presentKeys(useKeys.getState());
     const stream = engine.stream({ ...request, apiKeys, restartable: true, signal: stopper.signal });
     for await (const event of stream) {
@@ -56,7 +56,7 @@ export async function runLane(lane: Lane) {
 }
 
 export function runAll() {
-  const draft = useDraft.getState();
+  const draft = currentDraft();
   if (read(draft).faults.size > 0) return;
   for (const lane of draft.lanes) if (modelsOf(lane).length > 0) runLane(lane);
 }
@@ -70,3 +70,20 @@ export function forget({ id }: Lane) {
   stoppers.delete(id);
   useRuns.setState({ [id]: undefined });
 }
+
+export const isScripted = (model: string) => vendorOf(model) === "scripted";
+
+/** Only what calls nobody and costs nothing runs unasked. A project's catalog could send it elsewhere. */
+function runIfFree() {
+  const { lanes, project, settings } = currentDraft();
+  if (lanes.flatMap(modelsOf).every(isScripted) && !project.prompts && !settings) runAll();
+}
+
+runIfFree();
+prompts.useLibrary.subscribe((now, before) => {
+  if (now.openId === before.openId) return;
+  stopAll();
+  stoppers.clear();
+  useRuns.setState({}, true);
+  runIfFree();
+});

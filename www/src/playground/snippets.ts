@@ -1,36 +1,14 @@
 // The prompt as text for other tools. Whatever it holds must come out as it went in.
 
 import type { Catalog, Message } from "fairlead";
+import { CLIENT_KEY_VARIABLE, GATEWAY } from "../connections/keys.ts";
 import { textOf } from "../ui/format.ts";
-import type { Reading } from "./draft.ts";
+import { json } from "../workspace/writing.ts";
+import type { Reading } from "./reading.ts";
 
-/** Characters that JSON allows raw, and that YAML, a terminal or an editor would take for something else. */
-const UNSAFE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
-
-function json(value: unknown, indent = 0): string {
-  const escaped = (letter: string) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(value, null, indent).replace(UNSAFE, escaped);
-}
-
-/** A file's body loses blank edges and spaces at line ends, and gives meaning to a line that is a comment. */
-function survivesAsBody(template: string): boolean {
-  const isPlain = template.isWellFormed() && !/[^\P{Cc}\n\t]|[\u2028\u2029\ufeff]/u.test(template);
-  return isPlain && template !== "" && !/^\n|\s$|[^\S\n]\n|(^|\n)<!--/.test(template);
-}
-
-export function promptFile({ messages, ...settings }: Reading["prompt"], models: string[]): string {
-  const inBody = messages.every(({ template }) => survivesAsBody(template));
-  const front = Object.entries({ models, ...settings })
-    .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => {
-      const line = json(value);
-      return `${key}:${line.length <= 80 ? ` ${line}` : `\n${json(value, 2).replace(/^/gm, "  ")}`}`;
-    });
-  const lines = inBody
-    ? [...front, "---", ...messages.flatMap(({ role, template }) => [`<!-- ${role} -->`, template])]
-    : [...front, "messages:", ...messages.map((message) => `  - ${json(message)}`), "---"];
-  return `---\n${lines.join("\n")}\n`;
-}
+/** A gateway knows its own routes without the page's prefix. */
+export const servedName = (model: string) =>
+  model.startsWith(`${GATEWAY}/`) ? model.slice(GATEWAY.length + 1) : model;
 
 function literal(value: unknown): string {
   // Written plainly, `__proto__` would set the object's prototype.
@@ -53,9 +31,9 @@ console.log(result.value);
 
 const quoted = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
 
-function curl(url: string, body: object): string {
+export function curl(url: string, body: object): string {
   return `curl --globoff ${quoted(url)} \\
-  -H "Authorization: Bearer $FAIRLEAD_KEY" \\
+  -H "Authorization: Bearer $${CLIENT_KEY_VARIABLE}" \\
   -H 'Content-Type: application/json' \\
   --data-raw ${quoted(json(body, 2))}
 `;

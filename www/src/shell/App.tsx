@@ -1,31 +1,32 @@
 import { KeyRound } from "lucide-react";
-import { lazy, Suspense, useEffect } from "react";
-import { ErrorBoundary, type FallbackProps } from "react-error-boundary";
+import { useEffect } from "react";
 import { openConnections, useConnectionsOpen, useKeys } from "../connections/keys.ts";
-import { useStorageFault } from "../storage.ts";
+import { useStorageFault } from "../storage/database.ts";
 import { Button } from "../ui/controls.tsx";
-import { Failed, Loading, Notice } from "../ui/states.tsx";
+import { deferred } from "../ui/Deferred.tsx";
+import { withRules } from "../ui/rules.ts";
+import { Notice } from "../ui/states.tsx";
 import { useRoute } from "./route.ts";
 import { ThemeMenu } from "./ThemeMenu.tsx";
 
 const views = [
-  { path: "playground", title: "Playground", View: lazy(() => import("../playground/Playground.tsx")) },
-  { path: "evaluate", title: "Evaluate", View: lazy(() => import("../evaluate/Evaluate.tsx")) },
-  { path: "operate", title: "Operate", View: lazy(() => import("../operate/Operate.tsx")) },
+  { path: "playground", title: "Playground", View: deferred(() => import("../playground/Playground.tsx")) },
+  {
+    path: "evaluate",
+    title: "Evaluate",
+    View: deferred(() => withRules(() => import("../evaluate/Evaluate.tsx"))),
+  },
+  {
+    path: "operate",
+    title: "Operate",
+    View: deferred(() => withRules(() => import("../operate/Operate.tsx"))),
+  },
 ] as const;
 
-const Connections = lazy(() => import("../connections/Connections.tsx"));
-
-function Crashed({ error }: FallbackProps) {
-  return (
-    <Failed title="This part of the page could not start" error={error}>
-      <Button onPress={() => location.reload()}>Reload</Button>
-    </Failed>
-  );
-}
+const Connections = deferred(() => import("../connections/Connections.tsx"), null);
 
 export function App() {
-  const [path] = useRoute();
+  const [path] = useRoute().path;
   const current = views.find((view) => view.path === path) ?? views[0];
   const keyCount = useKeys((keys) => Object.values(keys).filter(Boolean).length);
   const showsConnections = useConnectionsOpen();
@@ -57,12 +58,8 @@ export function App() {
       <main>
         <h1 className="unseen">{current.title}</h1>
         {storageFault && <Notice tone="warn">Your work is not being saved. {storageFault}</Notice>}
-        <ErrorBoundary key={current.path} FallbackComponent={Crashed}>
-          <Suspense fallback={<Loading>Opening {current.title}</Loading>}>
-            <current.View />
-          </Suspense>
-          <Suspense>{showsConnections && <Connections />}</Suspense>
-        </ErrorBoundary>
+        <current.View />
+        {showsConnections && <Connections />}
       </main>
     </>
   );

@@ -20,7 +20,7 @@ export interface Fault {
   column?: number;
 }
 
-interface EditorProps {
+export interface EditorProps {
   label: string;
   language: Language;
   value: string;
@@ -41,6 +41,11 @@ function place({ message, line: number, column }: Fault, text: Text): Diagnostic
   return [{ from, to: from + word.length, severity: "error", message }];
 }
 
+/** A dropped file is the page's to add. Left alone, the editor would paste it into the text as well. */
+const leavesFiles = EditorView.domEventHandlers({
+  drop: (event) => Boolean(event.dataTransfer?.files.length),
+});
+
 export function Editor({ label, language, isFile = false, faults, ...rest }: EditorProps) {
   const [view, setView] = useState<EditorView>();
   const extensions = useMemo(
@@ -48,6 +53,7 @@ export function Editor({ label, language, isFile = false, faults, ...rest }: Edi
       languages[language](),
       syntaxHighlighting(classHighlighter),
       EditorView.lineWrapping,
+      leavesFiles,
       EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
     ],
     [language, label],

@@ -1,6 +1,7 @@
 import { jsonLanguage } from "@codemirror/lang-json";
 import { classHighlighter, highlightCode } from "@lezer/highlight";
 import { type ReactNode, useMemo } from "react";
+import { parseExact } from "./exact.ts";
 import { Verbatim } from "./layout.tsx";
 
 const LONGEST_COLOURED = 50_000;
@@ -18,6 +19,7 @@ function coloured(text: string): ReactNode {
   return pieces;
 }
 
-export function JsonView({ value }: { value: unknown }) {
-  return <Verbatim>{useMemo(() => coloured(JSON.stringify(value, null, 2)), [value])}</Verbatim>;
+/** Indents JSON text, and changes nothing else in it. */
+export function JsonView({ json }: { json: string }) {
+  return <Verbatim>{useMemo(() => coloured(JSON.stringify(parseExact(json), null, 2)), [json])}</Verbatim>;
 }

@@ -1,18 +1,11 @@
 import { Play, Square } from "lucide-react";
 import { useEffect, useEffectEvent } from "react";
-import { Button } from "./controls.tsx";
+import { Button, onFirstClick } from "./controls.tsx";
 
 const keys = navigator.userAgent.includes("Mac") ? "⌘ ↵" : "Ctrl ↵";
 
-interface RunButtonProps {
-  isRunning: boolean;
-  canRun: boolean;
-  /** Also called for Ctrl+Enter or ⌘+Enter, when `canRun` may not have caught up with the last keystroke. */
-  onRun(): void;
-  onStop(): void;
-}
-
-export function RunButton({ isRunning, canRun, onRun, onStop }: RunButtonProps) {
+/** Runs on Ctrl+Enter or ⌘+Enter, even if the Run button has not caught up with the last keystroke. */
+export function useRunKeys(onRun: () => void) {
   const onKey = useEffectEvent((event: KeyboardEvent) => {
     const isRun = event.key === "Enter" && (event.ctrlKey || event.metaKey);
     if (!isRun || document.querySelector(".overlay")) return;
@@ -25,12 +18,22 @@ export function RunButton({ isRunning, canRun, onRun, onStop }: RunButtonProps) 
     addEventListener("keydown", listener, true);
     return () => removeEventListener("keydown", listener, true);
   }, []);
+}
+
+export interface RunButtonProps {
+  isRunning: boolean;
+  canRun: boolean;
+  onRun(): void;
+  onStop(): void;
+}
+
+export function RunButton({ isRunning, canRun, onRun, onStop }: RunButtonProps) {
   return (
     <Button
       look="primary"
       icon={isRunning ? Square : Play}
       isDisabled={!isRunning && !canRun}
-      onPress={isRunning ? onStop : onRun}
+      onClick={onFirstClick(isRunning ? onStop : onRun)}
     >
       {isRunning ? "Stop" : "Run"}
       {!isRunning && <kbd aria-hidden>{keys}</kbd>}

@@ -17,11 +17,11 @@ interface TableProps<Row> {
   label: string;
   columns: Column<Row>[];
   rows: readonly Row[];
-  /** Makes each row's first cell a button. */
-  onOpen?(row: Row): void;
+  /** What opens a row, if anything does. Its first cell is then a button. */
+  opener?(row: Row): (() => void) | undefined;
 }
 
-export function Table<Row>({ label, columns, rows, onOpen }: TableProps<Row>) {
+export function Table<Row>({ label, columns, rows, opener }: TableProps<Row>) {
   return (
     <Scroller className="table">
       <table aria-label={label}>
@@ -39,8 +39,8 @@ export function Table<Row>({ label, columns, rows, onOpen }: TableProps<Row>) {
             <tr key={index}>
               {columns.map(({ title, numeric, cell }, position) => (
                 <td key={title} className={numeric ? "numeric" : undefined}>
-                  {onOpen && position === 0 ? (
-                    <button type="button" className="row-link" onClick={() => onOpen(row)}>
+                  {position === 0 && opener?.(row) ? (
+                    <button type="button" className="row-link" onClick={opener(row)}>
                       {cell(row)}
                     </button>
                   ) : (

@@ -1,5 +1,5 @@
 import { Check, Copy, type LucideIcon } from "lucide-react";
-import { type ComponentProps, type ReactNode, useId, useState } from "react";
+import { type ComponentProps, type MouseEvent, type ReactNode, useId, useState } from "react";
 import * as Aria from "react-aria-components";
 
 interface ButtonProps extends Omit<Aria.ButtonProps, "children" | "className"> {
@@ -17,6 +17,11 @@ export function Button({ look = "plain", icon: Icon, children, ...rest }: Button
   );
 }
 
+/** For a button that takes the place of another, where the second half of a double click would land. */
+export const onFirstClick = (act: () => void) => (event: MouseEvent<Element>) => {
+  if (event.detail < 2) act();
+};
+
 export function IconButton({
   label,
   icon: Icon,
@@ -32,7 +37,7 @@ export function IconButton({
   );
 }
 
-export function CopyButton({ text }: { text: string }) {
+export function CopyButton({ text, ...rest }: ButtonProps & { text: string }) {
   const [copied, setCopied] = useState<{ text: string; worked: boolean }>();
   const outcome = copied?.text === text ? copied : undefined;
   const write = async () => navigator.clipboard.writeText(text);
@@ -42,7 +47,7 @@ export function CopyButton({ text }: { text: string }) {
       () => setCopied({ text, worked: false }),
     );
   return (
-    <Button look="primary" icon={outcome?.worked ? Check : Copy} onPress={copy}>
+    <Button look="primary" icon={outcome?.worked ? Check : Copy} onPress={copy} {...rest}>
       <span aria-live="polite">
         {outcome ? (outcome.worked ? "Copied" : "Blocked: copy by hand") : "Copy"}
       </span>
@@ -57,20 +62,33 @@ interface Labelled {
 }
 
 interface FieldProps extends Labelled, Omit<ComponentProps<"input">, "onChange"> {
+  /** Offered while typing. Any other text is allowed too. */
+  suggestions?: readonly string[];
   onChange?(value: string): void;
 }
 
-export function Field({ label, bare, onChange, ...rest }: FieldProps) {
+export function Field({ label, bare, suggestions, onChange, ...rest }: FieldProps) {
+  const listId = useId();
   return (
-    <label className="field">
-      <span className={bare ? "unseen" : undefined}>{label}</span>
-      <input
-        autoComplete="off"
-        spellCheck={false}
-        onChange={(event) => onChange?.(event.target.value)}
-        {...rest}
-      />
-    </label>
+    <>
+      <label className="field">
+        <span className={bare ? "unseen" : undefined}>{label}</span>
+        <input
+          autoComplete="off"
+          spellCheck={false}
+          list={suggestions && listId}
+          onChange={(event) => onChange?.(event.target.value)}
+          {...rest}
+        />
+      </label>
+      {suggestions && (
+        <datalist id={listId}>
+          {suggestions.map((text) => (
+            <option key={text} value={text} />
+          ))}
+        </datalist>
+      )}
+    </>
   );
 }
 
@@ -115,9 +133,11 @@ export function Segments<Value extends string>({ label, value, options, onChange
   );
 }
 
+export type Action = readonly [text: string, act: () => void];
+
 interface ActionMenuProps {
   children: ReactNode;
-  actions: readonly (readonly [string, () => void])[];
+  actions: readonly Action[];
 }
 
 /** `children` is the button that opens it. */

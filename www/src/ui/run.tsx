@@ -19,6 +19,17 @@ export function Outcome({ run }: { run: Pick<RunSummary, "status" | "refused"> }
   return <Badge tone={tones[run.status]}>{run.status}</Badge>;
 }
 
+/** It was answered after an earlier choice failed, or was skipped for having failed other runs. */
+export function hasFailedOver({ status, model, vendor, attempts, selection }: RunSummary): boolean {
+  const isOther = (choice: { model: string; vendor: string }) =>
+    choice.model !== model || choice.vendor !== vendor;
+  const failed = attempts.filter(({ error }) => error);
+  const skipped = selection?.candidates.filter(({ availability }) =>
+    ["circuit_open", "rate_limited"].includes(availability),
+  );
+  return status === "completed" && [...failed, ...(skipped ?? [])].some(isOther);
+}
+
 export function RunFacts({ run }: { run: RunSummary }) {
   const cost = spend(run.totalCostUsd, run.costIncomplete);
   return <Facts facts={{ Time: duration(run.durationMs), Tokens: tokensOf(run.usage), Cost: cost }} />;
