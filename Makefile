@@ -3,6 +3,7 @@
 #   make build PROFILE=debug PARTS=core      a quick build of some parts: core tools worker types js www
 #   make test-quick                          the native tests, then the Node tests that need no release build or browser
 #   make test-agents                         real coding agents through the gateway; PROFILE=debug builds sooner
+#   make test-model                          a real model in the workbench; it is fetched from Hugging Face once
 #   make test-file FILE=tests/library/run.test.mjs PARTS=core      one test file, on a quick build
 
 WITH := scripts/with-toolchain
@@ -12,11 +13,12 @@ PORT ?= 8787
 WASM := --target wasm32-unknown-unknown --no-default-features
 # Linted without building libFuzzer, which needs a C++ compiler.
 FUZZ := --manifest-path fuzz/Cargo.toml
+TEST_MODEL := target/test-model/smollm2.gguf
 NODE_TEST := $(WITH) node --test --test-timeout=900000
 # These need the release tarball, a browser or packages of their own.
 SLOW_TESTS := tests/agents/% tests/package/% tests/www/% tests/gateway/init.test.mjs tests/eval/library.test.mjs
 
-.PHONY: run test test-quick test-agents test-file soak package bench lint format prices build dependencies
+.PHONY: run test test-quick test-agents test-model test-file soak package bench lint format prices build dependencies
 .NOTPARALLEL:
 
 run: build
@@ -40,6 +42,11 @@ test-agents: PARTS = tools worker
 test-agents: build
 	$(WITH) scripts/install-packages tests/agents
 	AGENTS=all $(NODE_TEST) "tests/agents/*.test.mjs"
+
+test-model: build
+	scripts/install-chromium
+	[ -f $(TEST_MODEL) ] || $(WITH) node www/scripts/test-model.ts $(TEST_MODEL)
+	$(NODE_TEST) tests/www/model.mjs
 
 test-file: PROFILE = debug
 test-file: build
