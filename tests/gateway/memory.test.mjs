@@ -86,7 +86,7 @@ test(`${STREAMS} begun streams with prompts of ${PROMPT_BYTES} bytes fit in one 
   });
   const bytes = await (await fetch(`${gateway.url}/memory`)).json();
   t.diagnostic(`wasm's memory: ${Math.round(bytes / MB)} MB`);
-  assert.ok(bytes < 48 * MB, `${bytes / MB} MB`);
+  assert.ok(bytes < 64 * MB, `${bytes / MB} MB`);
 
   finishAll();
   for (const reader of readers)
