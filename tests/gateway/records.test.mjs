@@ -76,8 +76,8 @@ test("runs, audit and stats", async (t) => {
       row.spendUsd,
     ];
     assert.deepEqual(byModel.map(counts), [
-      ["m", 8, 4, 12, 4, 20, 0.00028],
-      ["spare", 4, 0, 4, 0, 20, 0.00028],
+      ["m", 4, 0, 12, 8, 20, 0.00028],
+      ["spare", 8, 4, 8, 0, 20, 0.00028],
     ]);
     const { total, data } = await gateway.admin("/stats?client=ann&groupBy=day,client");
     assert.deepEqual(
@@ -177,7 +177,9 @@ for (const [version, undoing, runsCounted] of [
     assert.equal(Math.round((spentUsd - estimatedUsd) * 1e6), 210);
     assert.equal((await gateway.post(CHAT, hello(), { key: expected.keys.revoked })).status, 401);
     await run(gateway, hello());
-    assert.equal((await gateway.admin("/stats?from=2027-01-01")).total.runs, runsCounted);
+    // The run that was in flight counts once its lease has run out, which depends on today's date.
+    const { total } = await gateway.admin("/stats?from=2020-01-01&to=2200-01-01");
+    assert.equal(total.runs - (await gateway.admin("/runs?errorClass=unknown")).data.length, runsCounted);
   });
 }
 

@@ -104,3 +104,14 @@ test("start-up names the keys whose budget is gone", async (t) => {
     new RegExp(`key ${id} of \`ci\`: its budget \`team\` is not in the catalog`),
   );
 });
+
+test("a second Ctrl-C ends the requests at once, and they are still settled", async (t) => {
+  const { provider, serve } = await project(t);
+  const { server, send } = await serve("--drain=600");
+  provider.play({ text: ["one ", "two"], stallAfter: 1 });
+  const stream = await send(CHAT, "app", hello({ stream: true }));
+  const pressing = setInterval(() => server.child.kill("SIGINT"), 300);
+  assert.equal(await server.exited.finally(() => clearInterval(pressing)), 0);
+  assert.match(await stream.text(), /shutting_down/);
+  assert.equal((await (await serve()).admin("/budgets/team")).reservedUsd, 0);
+});
