@@ -7,8 +7,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use crate::catalog::{Budget, Period};
-use crate::chat::Money;
-use crate::engine::RunResult;
+use crate::chat::{Error, Money};
 use crate::govern::{Admission, BudgetStatus, Charge, Hold, Ledger, MemoryLedger};
 use crate::host::{Answer, Cancellation};
 
@@ -21,8 +20,6 @@ pub struct Cap {
     held: RefCell<IndexMap<String, Money>>,
     spent: Cell<Money>,
     last_refused: Cell<Money>,
-    /// Those whose runs have not ended yet.
-    refused_holds: RefCell<Vec<String>>,
     /// Fires, and is replaced, whenever a hold ends.
     released: RefCell<Cancellation>,
 }
@@ -40,19 +37,13 @@ impl Cap {
 
     pub fn new(budget: Rc<Budget>, others: Option<Rc<dyn Ledger>>) -> Self {
         let others = others.unwrap_or_else(|| Rc::new(MemoryLedger::default()));
-        let (held, spent, last_refused, refused_holds, released) = Default::default();
-        Self { budget, others, held, spent, last_refused, refused_holds, released }
+        let (held, spent, last_refused, released) = Default::default();
+        Self { budget, others, held, spent, last_refused, released }
     }
 
-    /// Whether a run failed because this cap refused a hold of its own, or of a run below it.
-    pub fn refused(&self, result: &RunResult) -> bool {
-        let runs =
-            || [&result.id].into_iter().chain(result.child_records.iter().map(|record| &record.summary.id));
-        let mut refused = self.refused_holds.borrow_mut();
-        let before = refused.len();
-        // A hold's id starts with its run's.
-        refused.retain(|hold| !runs().any(|run| hold.starts_with(run.as_str())));
-        refused.len() < before
+    /// Whether a run failed because of this cap, and not of another budget.
+    pub fn refused(error: &Error) -> bool {
+        error.budget.as_deref() == Some(NAME) && error.code.as_deref() == Some("budget_exceeded")
     }
 
     /// Calls in flight reserve more than they will spend, so a refused call may fit once they end.
@@ -91,7 +82,6 @@ impl Ledger for Cap {
             self.held.borrow_mut().insert(hold.id.clone(), amount);
         } else {
             self.last_refused.set(amount);
-            self.refused_holds.borrow_mut().push(hold.id.clone());
         }
         Box::pin(ready(Ok(Admission { granted, reason: (!granted).then(|| self.notice()), busy: None })))
     }

@@ -67,9 +67,8 @@ fn read_assertion(
         ]);
     let name = written_kind.as_string().ok_or_else(|| Problem::missing(entry, "type"))?;
     let base = name.strip_prefix("not-").unwrap_or(&name);
-    let Some(kind) =
-        find(base).filter(|_| !matches!(&*name, "not-assert-set" | "not-select-best" | "not-max-score"))
-    else {
+    let is_negatable = !matches!(base, "assert-set" | "select-best" | "max-score");
+    let (Some(kind), true) = (find(base), is_negatable || base == name) else {
         let hint = suggestion(&name, KINDS.iter().map(|kind| kind.name));
         return Err(Fault::at(written_kind, format!("the assertion `{name}` is not supported{hint}")));
     };

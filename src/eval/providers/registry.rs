@@ -14,6 +14,7 @@ use crate::eval::template::has_tags;
 use crate::eval::values::text_of;
 use crate::json::{Fields, Kind, Node, encode};
 
+const KEYS: [&str; 8] = ["id", "label", "config", "prompts", "transform", "delay", "env", "embedding"];
 /// The first whose vendor has a key grades, when the suite names no grader.
 const DEFAULT_GRADERS: [(&str, &str); 2] =
     [("openai", "openai:chat:gpt-6-sol"), ("anthropic", "anthropic:messages:claude-sonnet-5")];
@@ -89,12 +90,14 @@ impl Registry {
         }
         // It is an id, `{ id, ... }`, or `{ ID: { ... } }`.
         let (id, spec) = match entry.members().next() {
-            Some((id, spec)) if !entry.get("id").exists() && entry.members().count() == 1 => (id, spec),
+            Some((id, spec)) if entry.members().count() == 1 && !KEYS.iter().any(|key| id.is(key)) => {
+                (id, spec)
+            }
             _ => (entry.get("id").or(entry), entry),
         };
         if spec.kind() == Kind::Object {
             let mut fields = Fields::new(spec)?;
-            fields.nodes(&["id", "label", "config", "prompts", "transform", "delay", "env", "embedding"]);
+            fields.nodes(&KEYS);
             fields.finish()?;
         }
         // A provider's own `env` holds only while that provider is read.

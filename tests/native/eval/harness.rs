@@ -25,7 +25,7 @@ pub struct Bench {
     pub batches: RefCell<Vec<(usize, u64)>>,
     pub app: Rc<App>,
     pub cache: Option<Rc<MemoryStore>>,
-    files: Folder,
+    pub files: Folder,
 }
 
 /// An application behind the `http` provider. It gives its queued responses, and then repeats each request.
@@ -61,7 +61,7 @@ impl AnswerStore for MemoryStore {
 }
 
 #[derive(Clone, Default)]
-struct Folder {
+pub struct Folder {
     files: Vec<(String, Vec<u8>)>,
 }
 

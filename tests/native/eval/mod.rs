@@ -1,8 +1,13 @@
 mod approvals;
+mod caching;
+mod conversations;
 mod credentials;
+mod endpoints;
 mod figures;
+mod grading;
 mod harness;
 mod reading;
 mod reports;
 mod running;
+mod settings;
 mod tables;

@@ -132,3 +132,27 @@ fn a_flood_of_braces_is_an_error_and_not_a_long_search() {
         json!([{ "providerOutput": "{\"".repeat(20_000), "assert": [{ "type": "not-contains-json" }] }]);
     assert_eq!(statuses(&Bench::new().run(json!({ "tests": tests }))), ["error"]);
 }
+
+#[test]
+fn files_of_variables_start_at_the_file_of_tests_that_names_them() {
+    let bench = Bench::new()
+        .file("tests/t.yaml", "- vars: ../vars/*.yaml\n- vars: own.yaml\n- vars: vars/a.yaml")
+        .file("vars/a.yaml", "text: shared")
+        .file("tests/own.yaml", "text: own");
+    let results = bench.run(json!({ "tests": "tests/t.yaml" }));
+    assert_eq!(
+        results.cells.iter().map(|cell| &*cell.output).collect::<Vec<_>>(),
+        ["shared", "own", "shared"]
+    );
+}
+
+#[test]
+fn literal_variables_are_neither_files_nor_templates_nor_lists_of_cases() {
+    let vars = json!({ "a": "file://a.txt", "b": "{{ env.A_KEY }}\n", "c": ["x", "y"] });
+    let suite = json!({ "prompts": ["{{ a }} {{ b }} {{ c }}"], "defaultTest": { "options": { "literalVars": true } }, "tests": [{ "vars": vars }] });
+    let results = Bench::new().run(suite);
+    assert_eq!(
+        (results.cells.len(), &*results.cells[0].output),
+        (1, "file://a.txt {{ env.A_KEY }}\n [\"x\",\"y\"]")
+    );
+}

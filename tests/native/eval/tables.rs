@@ -96,3 +96,29 @@ fn a_threshold_column_belongs_to_its_own_expectation() {
         assert_eq!(statuses(&results), ["pass", "fail"], "{table}");
     }
 }
+
+#[test]
+fn a_value_is_not_taken_for_the_header_and_no_row_is_dropped_unseen() {
+    let plan = |table: &str| {
+        Bench::new().file("t.csv", table).plan(json!({ "prompts": ["{{ question }}"], "tests": "t.csv" }))
+    };
+    for (table, cases, warning) in [
+        (
+            "Input,Category\na,fact\nb,question\nc,fact\nd,fact",
+            4,
+            "names none of the suite's variables and line 3 does",
+        ),
+        ("Input,Answer\na,b\n___ is red,rose\nc,d", 3, "`question` is not set"),
+        ("question,note\na,b\n___ question,__x\nc,d", 3, ""),
+        ("question\na\nquestion\nb", 3, ""),
+        ("March\nquestion,note\na,b", 1, "line 2 is taken as the header, and what is above it (`March`)"),
+        ("question,note\na,b\nquestion,note\nc,d", 2, "line 3 repeats the header"),
+    ] {
+        let plan = plan(table);
+        assert_eq!(plan["cases"].as_array().unwrap().len(), cases, "{table}");
+        assert_has(&plan["warnings"].to_string(), warning);
+    }
+    let doubtful = Bench::new().file("t.csv", "Input\na\nquestion\nb");
+    let refusal = doubtful.refusal(json!({ "prompts": ["{{ question }}"], "tests": "t.csv" }));
+    assert_has(&refusal, "t.csv:3: the header may be this line (`question`) or line 1");
+}

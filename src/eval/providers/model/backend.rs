@@ -10,9 +10,10 @@ use super::fields::{Dialect, RequestFields, known_settings, request_fields};
 use super::reply::{add_to_receipt, output_of};
 use super::request::{protocol_of, write_body};
 use super::target::{Target, find_target, is_promptfoo_id, offering_at};
-use crate::catalog::{CredentialScope, Millis, Offering, Vendor};
+use crate::catalog::{CredentialScope, Millis, Offering};
 use crate::chat::{Conversation, ErrorClass, ModelKind, Protocol};
 use crate::engine::{Request, RunResult, kinds};
+use crate::eval::cap::Cap;
 use crate::eval::providers::config::Config;
 use crate::eval::providers::provider::{Asking, Backend, Question, Spec};
 use crate::eval::read::{Fault, Loaded, Loader, refuse_keys, refuse_misspelling};
@@ -35,6 +36,8 @@ struct Model {
     passes_unknown: bool,
     /// promptfoo's, which its suites rely on. The catalog's names get none, as in production.
     defaults: Members,
+    /// `max_tokens` goes under that name, as from promptfoo, and not under the newer one that the engine prefers.
+    keeps_max_tokens: bool,
     max_retries: Option<u32>,
     label: String,
 }
@@ -49,14 +52,18 @@ pub fn read(loader: &mut Loader, spec: &Spec) -> Loaded<Box<dyn Backend>> {
         refuse_misspelling(key, known_settings().chain(Connection::KEYS))?;
     }
     let config = Config::read(loader, written, &|name| !Connection::KEYS.contains(&name))?;
-    let (dialect, defaults) = match &target {
+    let (dialect, defaults, keeps_max_tokens) = match &target {
         Target::At { vendor, api_name, protocol } if is_promptfoo_id(spec.id) => {
             let offering = offering_at(loader.catalog, vendor, api_name);
-            let omits = written.get("omitDefaults").as_bool() == Some(true);
-            let defaults = if omits { Members::new() } else { defaults_for(vendor, offering.as_deref()) };
-            (dialect_of(protocol.unwrap_or(vendor.protocol), protocol.is_some()), defaults)
+            let is_plain_chat =
+                vendor.protocol == Protocol::OpenAiChat && !reasons(api_name, offering.as_deref());
+            let has_defaults = (vendor.protocol == Protocol::Anthropic
+                || (is_plain_chat && vendor.name != "ollama"))
+                && written.get("omitDefaults").as_bool() != Some(true);
+            let defaults = if has_defaults { defaults_for(offering.as_deref()) } else { Members::new() };
+            (dialect_of(protocol.unwrap_or(vendor.protocol), protocol.is_some()), defaults, is_plain_chat)
         }
-        _ => (Dialect::Chat, Members::new()),
+        _ => (Dialect::Chat, Members::new(), false),
     };
     let is_strict =
         matches!(&target, Target::At { vendor, .. } if STRICT_VENDORS.contains(&vendor.name.as_str()));
@@ -68,6 +75,7 @@ pub fn read(loader: &mut Loader, spec: &Spec) -> Loaded<Box<dyn Backend>> {
         config,
         passes_unknown: !is_strict,
         defaults,
+        keeps_max_tokens,
         max_retries: written.get("maxRetries").optional()?,
         label: spec.label.into(),
     };
@@ -87,21 +95,21 @@ fn dialect_of(protocol: Protocol, is_named: bool) -> Dialect {
     }
 }
 
-fn defaults_for(vendor: &Vendor, offering: Option<&Offering>) -> Members {
-    let capabilities = offering.map(|offering| &offering.capabilities);
-    let reasons = capabilities.and_then(|it| it.efforts.as_ref()).is_some_and(|efforts| !efforts.is_empty());
-    let has_defaults = match vendor.protocol {
-        Protocol::Anthropic => true,
-        Protocol::OpenAiChat => !reasons && vendor.name != "ollama",
-        _ => false,
-    };
-    let mut defaults = Members::new();
-    if has_defaults {
-        if capabilities.is_none_or(|it| it.supports_sampling != Some(false)) {
-            defaults.insert("temperature".into(), json_of(&0));
-        }
-        defaults.insert("max_tokens".into(), json_of(&DEFAULT_MAX_TOKENS));
+/// By the catalog's facts, or else by its name, as promptfoo tells it.
+fn reasons(api_name: &str, offering: Option<&Offering>) -> bool {
+    let name = api_name.rsplit('/').next().unwrap_or(api_name);
+    match offering.and_then(|offering| offering.capabilities.efforts.as_ref()) {
+        Some(efforts) => !efforts.is_empty(),
+        None => ["gpt-5", "gpt-6", "o1", "o3", "o4"].iter().any(|family| name.starts_with(family)),
     }
+}
+
+fn defaults_for(offering: Option<&Offering>) -> Members {
+    let mut defaults = Members::new();
+    if offering.is_none_or(|offering| offering.capabilities.supports_sampling != Some(false)) {
+        defaults.insert("temperature".into(), json_of(&0));
+    }
+    defaults.insert("max_tokens".into(), json_of(&DEFAULT_MAX_TOKENS));
     defaults
 }
 
@@ -115,7 +123,7 @@ impl Model {
         if let Some(name) = NOT_TO_PASS.into_iter().find(|name| fields.body.contains_key(*name)) {
             return Err(format!("the setting `{name}` is not supported here"));
         }
-        if let Some(name) = fields.native.keys().next().filter(|_| self.access.vendor.is_none()) {
+        if let (Some(name), None) = (fields.native.keys().next(), &self.access.vendor) {
             return Err(format!("Gemini's own `{name}` cannot be sent through a gateway"));
         }
         let defaults = request_fields(&self.defaults, self.dialect, false)?.body;
@@ -171,7 +179,12 @@ impl Model {
                 request
             }
         };
-        if let Some(vendor) = self.access.vendor.as_ref().filter(|_| !fields.native.is_empty()) {
+        if self.keeps_max_tokens && fields.body.contains_key("max_tokens") {
+            request.options.provider.legacy_max_tokens = Some(true);
+        }
+        if !fields.native.is_empty()
+            && let Some(vendor) = &self.access.vendor
+        {
             let native =
                 Json::parse(session.reveal(encode(&fields.native))).map_err(|why| why.to_string())?;
             request.options.parameters.vendor_options = Some(IndexMap::from([(vendor.clone(), native)]));
@@ -208,7 +221,7 @@ impl Model {
             match (error.class, &session.cap) {
                 (ErrorClass::Refusal, _) => return Ok(result),
                 (ErrorClass::Cancelled, _) => break,
-                (_, Some(cap)) if cap.refused(&result) => {
+                (_, Some(cap)) if Cap::refused(error) => {
                     if cancellation.or_cancelled(cap.wait_for_room()).await == Some(false) {
                         session.is_capped.set(true);
                         break;
@@ -247,7 +260,9 @@ impl Backend for Model {
         Box::pin(async move {
             let mut config = question.config.clone();
             // A small model in a page keeps to a verdict's form only when it is held to it.
-            if let Some(schema) = question.verdict_schema.filter(|_| self.access.is_driver) {
+            if self.access.is_driver
+                && let Some(schema) = question.verdict_schema
+            {
                 let schema = Json::parse(schema).map_err(|why| why.to_string())?;
                 let named = object([("name", &"verdict"), ("schema", &schema)]);
                 config

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::catalog::{Catalog, Offering, Vendor};
 use crate::chat::Protocol;
-use crate::eval::read::Loader;
+use crate::eval::read::{Loader, extension_of};
 use crate::json::{Document, Node, Writer, suggestion};
 
 /// promptfoo's name for a vendor, and the preset's.
@@ -14,22 +14,16 @@ const VENDOR_NAMES: [(&str, &str); 6] = [
     ("togetherai", "together"),
     ("cloudflare-ai", "cloudflare"),
     ("llama", "llamacpp"),
-    ("palm", "gemini"),
+    ("alibaba", "dashscope"),
 ];
 /// Vendors without a preset that speak Chat Completions: promptfoo's name, the base URL and the key's variable.
-const COMPATIBLE_VENDORS: [(&str, &str, &str); 14] = [
+const COMPATIBLE_VENDORS: [(&str, &str, &str); 8] = [
     ("aimlapi", "https://api.aimlapi.com/v1", "AIML_API_KEY"),
-    ("alibaba", "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY"),
     ("cometapi", "https://api.cometapi.com/v1", "COMETAPI_KEY"),
-    ("huggingface", "https://router.huggingface.co/v1", "HF_TOKEN"),
     ("hyperbolic", "https://api.hyperbolic.xyz/v1", "HYPERBOLIC_API_KEY"),
     ("litellm", "http://127.0.0.1:4000", "LITELLM_API_KEY"),
     ("llamaapi", "https://api.llama.com/compat/v1", "LLAMA_API_KEY"),
-    ("moonshot", "https://api.moonshot.ai/v1", "MOONSHOT_API_KEY"),
-    ("novita", "https://api.novita.ai/openai/v1", "NOVITA_API_KEY"),
     ("nscale", "https://inference.api.nscale.com/v1", "NSCALE_SERVICE_TOKEN"),
-    ("nvidia", "https://integrate.api.nvidia.com/v1", "NVIDIA_API_KEY"),
-    ("perplexity", "https://api.perplexity.ai", "PERPLEXITY_API_KEY"),
     ("truefoundry", "https://llm-gateway.truefoundry.com", "TRUEFOUNDRY_API_KEY"),
     ("voyage", "https://api.voyageai.com/v1", "VOYAGE_API_KEY"),
 ];
@@ -61,7 +55,7 @@ pub fn find_target(loader: &Loader, id: &str, config: Node) -> Result<Target, St
         return Ok(Target::Listed(id.into()));
     }
     if let Some(path) = id.strip_prefix("file://") {
-        let extension = crate::eval::read::extension_of(path);
+        let extension = extension_of(path);
         return Err(format!("`.{extension}` providers are not supported; run the program with `exec:`"));
     }
     let (prefix, rest) = id.split_once([':', '/']).unwrap_or((id, ""));
