@@ -1,4 +1,4 @@
-// A budget in the engine's own ledger. A call that could pass the ceiling is never made.
+// A budget in the engine's own ledger. Of twenty calls at once, only those that it covers are made.
 import { createEngine } from "fairlead";
 
 const engine = await createEngine({

@@ -8,7 +8,10 @@ const sum = (amounts: Map<string, number>) => [...amounts.values()].reduce((tota
 
 const ledger: Ledger = {
   reserve({ id, amountUsd, ceilingUsd }) {
-    if (sum(charges) + sum(holds) + amountUsd > ceilingUsd) return { granted: false, reason: "it is spent" };
+    const left = ceilingUsd - sum(charges);
+    if (amountUsd > left) return { granted: false, reason: "it is spent" };
+    // The call then waits a few seconds for the others to end.
+    if (amountUsd > left - sum(holds)) return { granted: false, busy: true, reason: "it is all reserved" };
     holds.set(id, amountUsd);
     return { granted: true };
   },

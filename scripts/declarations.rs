@@ -82,7 +82,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     types.visit::<govern::EffortQuery>();
     types.visit::<govern::Hold>();
     types.visit::<govern::Signal>();
-    types.visit::<govern::Verdict>();
+    types.visit::<govern::Admission>();
     types.visit::<record::RunRecord>();
     types.visit::<select::CredentialQuery>();
     types.visit::<host::LogEntry>();

@@ -42,6 +42,8 @@ export class Session {
   readonly bridge: Bridge;
   readonly #supervisor: Supervisor<Exports>;
   readonly #catalog: string;
+  /** The in-memory ledger copies itself here, and is restored from here after a trap. */
+  readonly #ledgerBackup = new Map<string, string>();
   #loaded: { instance: Instance<Exports>; core: Core } | undefined;
 
   constructor(supervisor: Supervisor<Exports>, options: EngineOptions) {
@@ -116,7 +118,8 @@ export class Session {
     const instance = this.#supervisor();
     if (this.#loaded?.instance !== instance) {
       const { hookNames, driverNames } = this.bridge;
-      const create = ({ Core }: Exports) => new Core(this.#catalog, hookNames, driverNames);
+      const create = ({ Core }: Exports) =>
+        new Core(this.#catalog, hookNames, driverNames, this.#ledgerBackup);
       this.#loaded = { instance, core: readingCatalog(() => instance.call(create)) };
       this.bridge.instance = instance;
     }

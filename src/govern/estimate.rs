@@ -98,7 +98,7 @@ pub fn likely_cost(usage: &Usage, price: &Price, terms: &Terms) -> Option<Money>
 }
 
 /// What a request's images, audio and files are likely to add to its input.
-fn media_usage(exposure: &Exposure, offering: &Offering) -> Usage {
+pub fn media_usage(exposure: &Exposure, offering: &Offering) -> Usage {
     let mut usage = Usage::default();
     for media in &exposure.media {
         usage.input_tokens += match *media {

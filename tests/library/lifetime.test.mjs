@@ -70,6 +70,14 @@ test("a request past the limit is refused before it takes any wasm memory", asyn
   assert.ok(memory.buffer.byteLength - before < 2 ** 20);
 });
 
+/** The clock is an import that cannot fail, so an error from it tears through wasm as a trap does. */
+function trapAtTheClock(t) {
+  const clock = t.mock.method(Date, "now", () => {
+    clock.mock.restore();
+    throw new WebAssembly.RuntimeError("unreachable");
+  });
+}
+
 test("a trap fails what is pending, releases it, and the next call works", async (t) => {
   const { engine, a } = await setup(t);
   const other = await createEngine();
@@ -88,17 +96,7 @@ test("a trap fails what is pending, releases it, and the next call works", async
   const waiting = engine.chat({ model: "first", messages });
   await a.received(3);
 
-  // The clock is an import that cannot fail, so an error from it tears through wasm as a trap does.
-  const trapping = engine.chat({
-    model: "first",
-    messages,
-    onRunCreated() {
-      const clock = t.mock.method(Date, "now", () => {
-        clock.mock.restore();
-        throw new WebAssembly.RuntimeError("unreachable");
-      });
-    },
-  });
+  const trapping = engine.chat({ model: "first", messages, onRunCreated: () => trapAtTheClock(t) });
 
   const { last, result } = await streaming;
   for (const { error } of [await trapping, await waiting, result, last])
@@ -111,4 +109,21 @@ test("a trap fails what is pending, releases it, and the next call works", async
   assert.equal((await engine.chat({ model: "first", messages })).text, "back");
   assert.equal((await other.chat({ model: "scripted/echo", messages })).success, true);
   assert.equal(earlier.record.messages[0].content[0].text, "hi");
+});
+
+test("a trap keeps what a budget has spent, and charges the call that it ended", async (t) => {
+  const { engine, a } = await setup(t, { catalog: { budgets: { team: { ceilingUsd: 1 } } } });
+  const request = { model: "first", messages, budget: "team", maxTokens: 100 };
+  const { costUsd } = await engine.chat(request);
+  a.play({ delayMs: 30_000 });
+  const waiting = engine.chat(request);
+  await a.received();
+  const { reservedUsd } = await engine.budget("team");
+  const trapping = engine.chat({ model: "first", messages, onRunCreated: () => trapAtTheClock(t) });
+  for (const { error } of [await trapping, await waiting]) assert.equal(error.code, "engine_crashed");
+
+  const after = await engine.budget("team");
+  assert.ok(costUsd > 0 && reservedUsd > 0);
+  assert.deepEqual([after.estimatedUsd, after.reservedUsd], [reservedUsd, 0]);
+  assert.equal(after.spentUsd.toFixed(9), (costUsd + reservedUsd).toFixed(9));
 });

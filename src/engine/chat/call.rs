@@ -15,7 +15,7 @@ use crate::engine::billing::Observed;
 use crate::engine::driver::{DriverCall, DriverDeltas};
 use crate::engine::job::ChatJob;
 use crate::engine::stream::{EventBuffer, Opening};
-use crate::govern::{Demand, expose_vendor_options};
+use crate::govern::{Demand, expose_vendor_options, media_usage};
 use crate::host::{HttpResponse, Task};
 use crate::limits;
 use crate::wire::errors::cut_stream;
@@ -45,8 +45,8 @@ pub(super) struct Prepared {
 enum Input {
     /// As fitted to the candidate.
     Held(ChatJob),
-    /// Only its length is kept, for an estimate.
-    Released { characters: usize },
+    /// Only an estimate of its tokens is kept.
+    Released(Usage),
 }
 
 pub(super) struct ChatCall<'a, 'chat> {
@@ -246,12 +246,18 @@ impl<'a, 'chat> ChatCall<'a, 'chat> {
             && self.chat.is_committed()
             && self.prepared.sent.messages.is_none()
         {
-            self.input = Input::Released { characters: job.input.characters() };
+            self.input = Input::Released(self.estimate_input(job));
             if let Some(exchange) = &mut self.prepared.exchange {
                 exchange.release_request();
             }
             self.chat.release_job();
         }
+    }
+
+    fn estimate_input(&self, job: &ChatJob) -> Usage {
+        let mut usage = media_usage(&job.input.exposure(), &self.prepared.offering);
+        usage.input_tokens += estimate_tokens(job.input.characters());
+        usage
     }
 
     /// The provider is not read while the consumer is behind.
@@ -306,14 +312,11 @@ impl Call for ChatCall<'_, '_> {
     }
 
     fn estimate(&self) -> Usage {
-        let sent = match &self.input {
-            Input::Held(job) => job.input.characters(),
-            Input::Released { characters } => *characters,
+        let input = match &self.input {
+            Input::Held(job) => self.estimate_input(job),
+            Input::Released(usage) => *usage,
         };
-        Usage {
-            estimated: true,
-            ..Usage::tokens(estimate_tokens(sent), estimate_tokens(self.collector.characters))
-        }
+        Usage { output_tokens: estimate_tokens(self.collector.characters), estimated: true, ..input }
     }
 
     fn is_streamed(&self) -> bool {

@@ -25,7 +25,7 @@ use crate::catalog::{self, Catalog, CatalogError, Presets};
 use crate::chat::Error;
 use crate::engine::{Context, Engine};
 use crate::gateway;
-use crate::govern::{Ledger, MemoryLedger};
+use crate::govern::{Backup, Ledger, MemoryLedger};
 use crate::host::Cancellation;
 use crate::host::library::{HookName, Operation};
 use crate::json::{Writer, encode};
@@ -48,15 +48,22 @@ pub struct Core {
 
 #[wasm_bindgen]
 impl Core {
-    /// `hooks` and `drivers` name what the bridge has.
+    /// `hooks` and `drivers` name what the bridge has. `backup` outlives this instance, and keeps the spend.
     #[wasm_bindgen(constructor)]
-    pub fn new(catalog: &str, hooks: Vec<String>, drivers: Vec<String>) -> Result<Core, JsValue> {
+    pub fn new(
+        catalog: &str,
+        hooks: Vec<String>,
+        drivers: Vec<String>,
+        backup: js_sys::Map,
+    ) -> Result<Core, JsValue> {
         let hooks = hooks
             .iter()
             .map(|name| HookName::parse(name).ok_or_else(|| unknown("hook", name)))
             .collect::<Result<_, _>>()?;
         let engine = Catalog::load(catalog, Presets::All).and_then(Engine::new).map_err(thrown)?;
-        let ledger = Rc::new(MemoryLedger::default());
+        let ledger =
+            MemoryLedger::restore(Rc::new(backup)).map_err(|problem| JsError::new(&problem.to_string()))?;
+        let ledger = Rc::new(ledger);
         Ok(Self { engine, catalog: catalog.into(), ledger, saves: Saves::default(), hooks, drivers })
     }
 
@@ -142,6 +149,19 @@ impl Core {
         services.drivers =
             self.drivers.iter().map(|name| (name.clone(), driver::named(name, bridge))).collect();
         Context::new(host, Rc::new(services))
+    }
+}
+
+impl Backup for js_sys::Map {
+    fn set(&self, key: &str, value: Option<&str>) {
+        match value {
+            Some(value) => drop(js_sys::Map::set(self, &key.into(), &value.into())),
+            None => drop(self.delete(&key.into())),
+        }
+    }
+
+    fn values(&self) -> Vec<String> {
+        js_sys::Map::values(self).into_iter().flatten().filter_map(|value| value.as_string()).collect()
     }
 }
 

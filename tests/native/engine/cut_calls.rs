@@ -19,6 +19,11 @@ fn turn(rig: &Rig, served: Served, texts: &[&str]) -> f64 {
     let tool =
         json!({ "type": "function", "function": { "name": "f", "description": "tool".repeat(10_000) } });
     let body = format!(r#"{{"model":"ma","stream":true,"messages":{},"tools":[{tool}]}}"#, json!(messages));
+    stream(rig, body)
+}
+
+/// The cost of a client's stream, which it leaves after half a second.
+fn stream(rig: &Rig, body: String) -> f64 {
     let client =
         fairlead::wire::ClientRequest::read(fairlead::chat::Protocol::OpenAiChat, body.into(), &|_| None);
     let context = rig.context();
@@ -86,4 +91,13 @@ fn a_reasoning_model_is_charged_for_its_hidden_thinking_while_it_shows_life() {
         rig.stream(request).1["costUsd"].clone()
     });
     assert_eq!(costs, [0.02, 0.0]);
+}
+
+#[test]
+fn the_images_of_a_cut_call_are_charged_too() {
+    let rig = plain();
+    rig.world.serve("a", [Served::events([Served::delta("ok")]).then(Ending::Reset)]);
+    let image = json!({ "type": "image_url", "image_url": { "url": "https://example.com/a.png" } });
+    let body = json!({ "model": "ma", "stream": true, "messages": [{ "role": "user", "content": [image] }] });
+    assert_eq!(stream(&rig, body.to_string()), 0.00321);
 }
