@@ -60,6 +60,8 @@ async function readTimes() {
   try {
     const id = (await gateway.post(CHAT, hello())).headers.get("x-fairlead-run-id");
     const body = JSON.stringify(await eventually(() => gateway.admin(`/runs/${id}`)));
+    // This adds the run to the rollups, which `fill` then marks as up to date.
+    await gateway.admin("/stats");
     const table = {};
     for (const [from, to] of [
       [0, 100_000],

@@ -133,3 +133,16 @@ fn what_has_outlived_its_retention_is_deleted_and_still_counted() {
     let left = "SELECT (SELECT count(*) FROM parts) + (SELECT count(*) FROM facets)";
     assert_eq!(front.storage.database(&ObjectId::Records(0)).query_row(left, [], |row| row.get(0)), Ok(0));
 }
+
+#[test]
+fn a_backlog_of_expired_events_is_deleted_in_rounds() {
+    let front = Front::new(json!({ "records": { "retentionDays": 1, "shards": 1 } }));
+    run_a_minute_apart(&front, 1);
+    front.storage.execute(
+        &ObjectId::Records(0),
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 4500)
+        INSERT INTO audit SELECT (SELECT facet FROM audit), printf('evt_%012x', i), 'run', '{}' FROM n",
+    );
+    front.storage.advance(HOUR_MS);
+    assert_eq!(counts(&front), [1, 1, 1]);
+}

@@ -36,16 +36,24 @@ pub(super) fn get(sql: &dyn Sql, hit: &Hit) -> Result<Option<Entry>> {
     Ok(Some(Entry { id: hit.id.clone(), body: row.text(0)?.into(), parts: 0 }))
 }
 
-const OLDER: &str = "SELECT facet, id FROM audit
-    WHERE facet IN (SELECT id FROM facets WHERE log = 'audit') AND id < ? LIMIT ?";
+/// Naming every facet lets SQLite seek to each one's oldest events, instead of reading the whole table.
+const OLDER: &str = "facet IN (SELECT id FROM facets WHERE log = 'audit') AND id < ?1";
 
 pub(super) fn has_older(sql: &dyn Sql, than_ms: u64) -> Result<bool> {
-    sql.exists(OLDER, &values![Log::Audit.id_at(than_ms), 1u32])
+    sql.exists(&format!("SELECT 1 FROM audit WHERE {OLDER} LIMIT 1"), &values![Log::Audit.id_at(than_ms)])
 }
 
 pub(super) fn delete_older(sql: &dyn Sql, than_ms: u64, limit: usize) -> Result<()> {
-    let statement = format!("DELETE FROM audit WHERE (facet, id) IN ({OLDER})");
-    sql.execute(&statement, &values![Log::Audit.id_at(than_ms), limit])
+    let cutoff = Log::Audit.id_at(than_ms);
+    let first_past_limit = sql.first_row(
+        &format!("SELECT id FROM audit WHERE {OLDER} ORDER BY id LIMIT 1 OFFSET ?2"),
+        &values![&cutoff, limit],
+    )?;
+    let first_kept = match &first_past_limit {
+        Some(row) => row.text(0)?,
+        None => &cutoff,
+    };
+    sql.execute(&format!("DELETE FROM audit WHERE {OLDER}"), &values![first_kept])
 }
 
 pub(super) fn delete_unused_facets(sql: &dyn Sql) -> Result<()> {
