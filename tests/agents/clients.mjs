@@ -36,10 +36,11 @@ env_key = "FAIRLEAD_CLIENT_KEY"
   },
 };
 
-const opencode = {
+/** `npm` is the AI SDK provider through which it calls, which sets its protocol. */
+export const opencodeWith = (npm) => ({
   start({ url, key, model = "gpt-5.4", task, cwd }) {
     const fairlead = {
-      npm: "@ai-sdk/openai-compatible",
+      npm,
       options: { baseURL: `${url}/v1`, apiKey: "{env:FAIRLEAD_CLIENT_KEY}" },
       models: { [model]: {} },
     };
@@ -52,7 +53,7 @@ const opencode = {
       env: { FAIRLEAD_CLIENT_KEY: key },
     };
   },
-};
+});
 
 const program = (file) => ({
   start: ({ url, key, model, task }) => ({
@@ -65,7 +66,7 @@ const program = (file) => ({
 export const clients = {
   "Claude Code": claudeCode,
   Codex: codex,
-  opencode,
+  opencode: opencodeWith("@ai-sdk/openai-compatible"),
   "@openai/agents": program("openai-agents.mjs"),
   LangChain: program("langchain.mjs"),
 };

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { clients } from "./clients.mjs";
+import { clients, opencodeWith } from "./clients.mjs";
 import { call, FIRST_CLUE, inFullRun, runSession } from "./session.mjs";
 
 const CLAUDE = "anthropic/claude-sonnet-5";
@@ -124,3 +124,47 @@ describe("Codex", { ...inFullRun, concurrency: 2 }, () => {
     await assert.rejects(finish(t, "Codex", { models: [CLAUDE], answer }), /ran out of room/);
   });
 });
+
+describe("opencode", { ...inFullRun, concurrency: 2 }, () => {
+  function readingTwice() {
+    const read = (file) => (request, cwd) => calling("read", { filePath: join(cwd, file) })(request);
+    const answer = inTurn(read("first.txt"), read("pixel.png"));
+    return (request, cwd) => (request.tools.length > 0 ? answer(request, cwd) : { text: "A title" });
+  }
+
+  test("marks for Claude a prefix that the next turn repeats", async (t) => {
+    const requests = await finish(t, "opencode", { models: [CLAUDE], answer: readingTwice() });
+    const turns = requests.filter(({ tools }) => tools.length > 0).map(({ body }) => blocksOf(body));
+    assert.equal(turns.length, 3);
+    for (const [at, blocks] of turns.slice(0, -1).entries()) {
+      const next = turns[at + 1].slice(0, blocks.length);
+      assert.deepEqual(next.map(unmarked), blocks.map(unmarked));
+      assert.ok(blocks.at(-1).cache_control && next.at(-1).cache_control);
+    }
+    assert.doesNotMatch(requests.find(({ tools }) => tools.length === 0).text, /cache_control/);
+  });
+
+  for (const [npm, model, target] of [
+    ["@ai-sdk/openai", "gpt-5.4", CLAUDE],
+    ["@ai-sdk/anthropic", "claude-sonnet-5", GPT],
+  ]) {
+    test(`reaches ${target} through ${npm}`, async (t) => {
+      const options = { model, models: [target], answer: readingTwice() };
+      const { stdout, requests } = await runSession(t, opencodeWith(npm), options);
+      assert.match(stdout, /All done\./);
+      assert.ok(requests.at(-1).text.includes(FIRST_CLUE));
+    });
+  }
+});
+
+/** A request to Anthropic, in the order in which it is cached. */
+function blocksOf({ tools, system, messages }) {
+  const contents = [tools, system, ...messages.map(({ content }) => content)];
+  return contents.flatMap((content) =>
+    typeof content === "string" ? { type: "text", text: content } : content,
+  );
+}
+
+function unmarked({ cache_control, ...block }) {
+  return block;
+}

@@ -45,17 +45,25 @@ pub fn is_rejected(request: &ClientRequest, message: &str) -> bool {
         "type of 'item'",
         "variant",
     ];
+    /// Any other complaint about a provider's tool is of a mistake, which its client should hear of.
+    const OF_SUPPORT: [&str; 6] =
+        ["support", "not enabled", "expected tags", "invalid value", "variant", "'function'"];
     const OF_TURNS: [&str; 4] = ["\"system\"", "'system'", "system role", "system message"];
     let names = |words: &[&str]| words.iter().any(|word| message.contains(word));
     let is_of_turns =
         names(&OF_TURNS) || (message.starts_with("messages.") && names(&[".role", ".output_config"]));
-    let is_named =
-        (names(&OF_TOOLS) && has_extended_tools(request)) || (is_of_turns && has_system_turns(request));
+    let is_of_tools = names(&OF_TOOLS)
+        && (has_extended_tools(request) || (names(&OF_SUPPORT) && has_provider_tools(request)));
+    let is_named = is_of_tools || (is_of_turns && has_system_turns(request));
     is_named && is_translatable(request)
 }
 
 fn has_extended_tools(request: &ClientRequest) -> bool {
     request.translation().is_ok_and(|translation| translation.tools.is_extended)
+}
+
+fn has_provider_tools(request: &ClientRequest) -> bool {
+    request.translation().is_ok_and(|translation| !translation.tools.provider_tools.is_empty())
 }
 
 fn has_system_turns(request: &ClientRequest) -> bool {

@@ -2,6 +2,7 @@
 
 use super::client_tools::{ClientTool, Form};
 use super::free_form;
+use super::places::Namespace;
 use crate::chat::{Protocol, Tool};
 use crate::json::{Json, Node, Problem, TextBuilder, Writer};
 use crate::wire::Dropped;
@@ -84,7 +85,7 @@ pub struct Function {
 impl Function {
     pub(super) fn read(
         tool: Node,
-        namespace: Option<Node>,
+        namespace: Option<Namespace>,
         form: Form,
         protocol: Protocol,
         dropped: &mut Dropped,
@@ -133,8 +134,8 @@ impl Function {
     }
 
     /// Opens the description with that of the tool's namespace.
-    pub(super) fn introduce(&mut self, namespace: Node) {
-        let about = namespace.get("description").as_text().filter(|about| !about.is_empty());
+    pub(super) fn introduce(&mut self, namespace: Namespace) {
+        let about = namespace.description.as_text().filter(|about| !about.is_empty());
         let Some((name, about)) = self.declared.namespace.as_ref().zip(about) else { return };
         let mut description = TextBuilder::default();
         description.push_str(&format!("About all `{name}` tools: "));
@@ -179,12 +180,12 @@ fn definition<'d>(
     Ok(tool)
 }
 
-fn namespace_name(namespace: Node) -> Result<String, Problem> {
-    let name = namespace.get("name");
+fn namespace_name(namespace: Namespace) -> Result<String, Problem> {
+    let name = namespace.name;
     if name.span().len() > LONGEST_NAMESPACE {
         return Err(Problem::at(name, format!("a namespace's name is at most {LONGEST_NAMESPACE} bytes")));
     }
-    required_string(namespace, "name")
+    name.as_string().ok_or_else(|| Problem::expected(name, "the namespace's name"))
 }
 
 /// The schema without OpenAI's `encrypted` keyword, or None if no argument has it.

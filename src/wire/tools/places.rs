@@ -3,12 +3,19 @@
 use crate::chat::Protocol;
 use crate::json::Node;
 
+/// The fields are looked up once, however many tools share them.
+#[derive(Clone, Copy)]
+pub struct Namespace<'d> {
+    pub name: Node<'d>,
+    pub description: Node<'d>,
+}
+
 /// One step in the making of a request's set of tools.
 #[derive(Clone, Copy)]
 pub enum Change<'d> {
     Define {
         tool: Node<'d>,
-        namespace: Option<Node<'d>>,
+        namespace: Option<Namespace<'d>>,
         /// It comes from a search, so it is not deferred, whatever it says.
         is_loaded: bool,
     },
@@ -65,10 +72,11 @@ impl<'d> Changes<'d> {
     }
 
     /// The parser's limit on nesting bounds the recursion.
-    fn define(&mut self, tool: Node<'d>, namespace: Option<Node<'d>>, is_loaded: bool) {
+    fn define(&mut self, tool: Node<'d>, namespace: Option<Namespace<'d>>, is_loaded: bool) {
         if tool.get("type").is("namespace") {
+            let namespace = Namespace { name: tool.get("name"), description: tool.get("description") };
             for member in tool.get("tools").items() {
-                self.define(member, Some(tool), is_loaded);
+                self.define(member, Some(namespace), is_loaded);
             }
         } else {
             self.0.push(Change::Define { tool, namespace, is_loaded });

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::client_tools::{ClientTools, Form};
 use super::function::{Function, ToolName};
-use super::places::{Change, changes, listed};
+use super::places::{Change, Namespace, changes, listed};
 use super::provider::{ProviderTool, ProviderToolKind};
 use crate::chat::{Protocol, Tool};
 use crate::json::{Node, Problem};
@@ -28,7 +28,7 @@ pub struct Toolbox {
     pub provider_tools: Vec<ProviderTool>,
     /// The type of a tool that the client runs and whose schema only its own provider knows.
     pub built_in: Option<String>,
-    /// Some tool is more than a function in the request's `tools`, which not every model takes.
+    /// Some tool that the client runs is more than a function in the request's `tools`, which not every model takes.
     pub is_extended: bool,
 }
 
@@ -77,8 +77,8 @@ impl Toolbox {
 
     /// What providers call the functions in one of the request's lists of tools.
     pub fn names_in(&self, tools: Node) -> Vec<&str> {
-        let find = |tool: Node, namespace: Option<Node>| {
-            let namespace = namespace.and_then(|namespace| namespace.get("name").as_string());
+        let find = |tool: Node, namespace: Option<Namespace>| {
+            let namespace = namespace.and_then(|namespace| namespace.name.as_string());
             let function = self.functions.get(&ToolName::within(namespace, tool.get("name").as_string()?))?;
             Some(function.tool.name.as_str())
         };
@@ -150,7 +150,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn define(&mut self, tool: Node, namespace: Option<Node>, is_loaded: bool) -> Result<(), Problem> {
+    fn define(&mut self, tool: Node, namespace: Option<Namespace>, is_loaded: bool) -> Result<(), Problem> {
         let is_anthropic = self.protocol == Protocol::Anthropic;
         let kind = match self.protocol {
             Protocol::OpenAiResponses => Some(required_string(tool, "type")?),
@@ -171,7 +171,7 @@ impl Reader<'_> {
         self.toolbox.is_extended |= form != Form::Function || function.is_deferred || namespace.is_some();
         function.is_deferred &= !is_loaded;
         if let Some(namespace) = namespace
-            && self.introduced.insert(namespace.span().start)
+            && self.introduced.insert(namespace.name.span().start)
         {
             function.introduce(namespace);
         }
@@ -188,7 +188,6 @@ impl Reader<'_> {
             }
         };
         let toolbox = &mut self.toolbox;
-        toolbox.is_extended = true;
         if runs_at_client {
             toolbox.built_in.get_or_insert_with(|| kind.into());
         } else {

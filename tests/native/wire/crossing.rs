@@ -87,6 +87,19 @@ fn an_offered_search_that_the_provider_rejects_is_taken_back() {
 }
 
 #[test]
+fn a_search_in_the_providers_own_protocol_is_forwarded_until_it_proves_unsupported() {
+    let body = json!({"model": "m", "input": "hi", "tools": [{"type": "x_search"}]});
+    assert_eq!(sent(proxied("xai/m", RESPONSES, &body)), body);
+
+    let mut exchange = exchange(proxied("anthropic/m", MESSAGES, claude_search(json!({"max_uses": 0}))));
+    assert!(
+        !exchange.adapt(&rejection("tools.0.web_search_20250305.max_uses: Input should be greater than 0"))
+    );
+    assert!(exchange.adapt(&rejection("tool type 'web_search_20250305' is not supported")));
+    assert_eq!(next_body(&mut exchange).get("tools"), None);
+}
+
+#[test]
 fn a_conversation_that_searched_goes_on_elsewhere() {
     let turn = json!({"role": "assistant", "content": [
         {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}},
