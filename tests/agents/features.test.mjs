@@ -76,7 +76,7 @@ describe("Codex", { ...inFullRun, concurrency: 2 }, () => {
       calling("spawn_agent", { task_name: "count", message: "Count the herons." }),
       calling("wait_agent", { timeout_ms: 60_000 }),
     );
-    const isChild = ({ body }) => /NEW_TASK.*Count the herons\./.test(JSON.stringify(body.messages.at(-1)));
+    const isChild = ({ text }) => /NEW_TASK[^"]*Count the herons\./.test(text);
     const answer = (request) => (isChild(request) ? { text: "Seven herons." } : parent(request));
     const requests = await finish(t, "Codex", { models: [CLAUDE], answer });
     assert.match(requests.at(-1).text, /Seven herons\./);

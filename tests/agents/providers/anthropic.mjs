@@ -39,14 +39,18 @@ export function checkThinking(thinking, model, limit) {
   demand(!(thinking.budget_tokens >= limit), "`max_tokens` must be greater than `thinking.budget_tokens`");
 }
 
-export function anthropic({ body, text, headers }) {
+export function anthropic({ body, text, headers, path }) {
   const { model, messages, tools = [] } = body;
   const betas = headers["anthropic-beta"] ?? "";
   const fields = `model messages system tools tool_choice max_tokens stream metadata thinking output_config
     temperature top_p top_k stop_sequences cache_control`;
   onlyKeys(body, betas.includes("context-management") ? `${fields} context_management` : fields, "");
   demand(headers["anthropic-version"], "anthropic-version: header is required");
-  checkLimit("max_tokens", body.max_tokens ?? -1, model, 0);
+  demand(
+    path.includes("count_tokens") !== "max_tokens" in body,
+    "max_tokens: required, except when counting",
+  );
+  checkLimit("max_tokens", body.max_tokens, model, 0);
   checkThinking(body.thinking, model, body.max_tokens);
   const isOlder = /-4-5/.test(model);
   demand(!(isOlder && body.output_config?.effort), "This model does not support the effort parameter.");

@@ -2,9 +2,10 @@ import { checkLimit, checkPairs, checkSignature, checkToolNames, demand, onlyKey
 
 const FOREIGN_CALL = "skip_thought_signature_validator";
 
-export function gemini({ body, path }) {
+export function gemini({ body: whole, path }) {
+  const body = whole.generateContentRequest ?? whole;
   const [, model] = path.match(/models\/([^:]+):/);
-  onlyKeys(body, "contents systemInstruction tools toolConfig generationConfig", "");
+  onlyKeys(body, "model contents systemInstruction tools toolConfig generationConfig", "");
   checkLimit("maxOutputTokens", body.generationConfig?.maxOutputTokens, model);
   for (const tool of body.tools ?? []) onlyKeys(tool, "functionDeclarations googleSearch", "tools.");
   const tools = body.tools?.flatMap((tool) => tool.functionDeclarations ?? []) ?? [];
