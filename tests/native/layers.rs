@@ -141,9 +141,10 @@ fn a_circle_is_found_through_an_export() {
 fn no_files_import_each_other_in_a_circle() {
     let modules = modules();
     let mut circles = Vec::new();
-    for folder in
-        ["host", "select", "prompt", "output", "record", "engine", "eval", "gateway", "web", "worker"]
-    {
+    for folder in [
+        "host", "select", "prompt", "output", "record", "engine", "govern", "eval", "gateway", "web",
+        "worker",
+    ] {
         circles.extend(in_circles(&modules, folder).iter().map(|(from, to)| format!("{from} imports {to}")));
     }
     assert!(circles.is_empty(), "{}", circles.join("\n"));

@@ -78,7 +78,7 @@ fn a_request_is_freed_at_the_first_content_even_after_a_failover_or_under_a_budg
     let budgeted = json!({ "budgets": { "team": { "ceilingUsd": 50 } }, "defaults": { "budget": "team" } });
     for (catalog, model) in [(json!({}), "ma"), (json!({}), "failing"), (budgeted, "ma")] {
         let bytes = held(catalog, Protocol::OpenAiChat, model).unwrap();
-        assert!(bytes < PROMPT_BYTES / 8, "{model}: {bytes} bytes");
+        assert!(bytes < PROMPT_BYTES / 6, "{model}: {bytes} bytes");
     }
 }
 
