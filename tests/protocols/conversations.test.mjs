@@ -89,13 +89,15 @@ const providers = {
   anthropic: {
     reasons: (body) => body.thinking?.type === "adaptive",
     history: ({ messages: [, said, results] }) =>
-      [...said.content, ...results.content].map((block) => {
-        if (block.type === "thinking") return ["thought", block.thinking, block.signature];
-        if (block.type === "tool_use") return ["call", block.id, block.input];
-        return block.type === "text"
-          ? ["text", block.text]
-          : ["result", block.tool_use_id, textOf(block.content)];
-      }),
+      [...said.content, ...results.content]
+        .filter((block) => !block.cachePoint)
+        .map((block) => {
+          if (block.type === "thinking") return ["thought", block.thinking, block.signature];
+          if (block.type === "tool_use") return ["call", block.id, block.input];
+          return block.type === "text"
+            ? ["text", block.text]
+            : ["result", block.tool_use_id, textOf(block.content)];
+        }),
   },
   gemini: {
     reasons: (body) => body.generationConfig.thinkingConfig?.includeThoughts,

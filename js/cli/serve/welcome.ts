@@ -20,7 +20,12 @@ export function welcome(url: string, { catalog, env }: Project, generated: Recor
     return lines.join("\n");
   }
   const names = [...Object.keys(catalog.routes ?? {}), ...Object.keys(catalog.models ?? {})];
-  const model = names.find((name) => client.routes?.includes(name) ?? true) ?? client.routes?.[0];
+  const allowed = [
+    ...names.filter((name) => client.routes?.includes(name) ?? true),
+    ...(client.routes ?? []),
+  ];
+  // A pattern is not a name that can be asked for.
+  const model = allowed.find((name) => !name.includes("*"));
   const body = JSON.stringify({ model, messages: [{ role: "user", content: "Say hello." }] });
   const request = model
     ? `chat/completions -H 'content-type: application/json' -d ${shellQuoted(body)}`

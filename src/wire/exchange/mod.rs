@@ -193,6 +193,7 @@ impl ChatExchange {
         if limit::lower_as_told(call, sent_limit, message, dropped)
             || self.translate_instead(message)
             || self.request.drop_search(message)
+            || self.request.drop_markers(message)
         {
             return true;
         }

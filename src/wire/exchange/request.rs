@@ -211,6 +211,19 @@ impl RequestPlan {
         drops
     }
 
+    /// Markers that nobody asked for must not fail a request.
+    pub fn drop_markers(&mut self, message: &str) -> bool {
+        let drops = ["cache_control", "cachepoint", "cache point", "caching"]
+            .iter()
+            .any(|word| message.contains(word))
+            && self.adds_markers();
+        if drops {
+            self.call.provider.prompt_caching = Some(PromptCaching::Off);
+            self.dropped.add("cache");
+        }
+        drops
+    }
+
     pub fn rewrite_content(&mut self, message: &str) -> bool {
         let Self { call, content, forwards, .. } = self;
         !*forwards

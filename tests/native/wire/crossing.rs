@@ -196,6 +196,10 @@ fn a_conversation_that_is_translated_for_claude_gets_cache_markers() {
     let with_tool = asking(json!({"tools": [{"type": "function", "function": {"name": "f"}}]}));
     assert_eq!(marked(proxied("anthropic/m", CHAT, with_tool)), ["f", "hi"]);
 
+    let mut rejected = exchange(call("anthropic/m"));
+    assert!(rejected.adapt(&rejection("system.0.cache_control: Extra inputs are not permitted")));
+    assert_eq!(next_body(&mut rejected)["system"], "s");
+
     let mut off = call("anthropic/m");
     off.provider.prompt_caching = Some(PromptCaching::Off);
     assert_eq!(marked(off), [""; 0]);
