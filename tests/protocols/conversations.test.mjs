@@ -89,15 +89,13 @@ const providers = {
   anthropic: {
     reasons: (body) => body.thinking?.type === "adaptive",
     history: ({ messages: [, said, results] }) =>
-      [...said.content, ...results.content]
-        .filter((block) => !block.cachePoint)
-        .map((block) => {
-          if (block.type === "thinking") return ["thought", block.thinking, block.signature];
-          if (block.type === "tool_use") return ["call", block.id, block.input];
-          return block.type === "text"
-            ? ["text", block.text]
-            : ["result", block.tool_use_id, textOf(block.content)];
-        }),
+      [...said.content, ...results.content].map((block) => {
+        if (block.type === "thinking") return ["thought", block.thinking, block.signature];
+        if (block.type === "tool_use") return ["call", block.id, block.input];
+        return block.type === "text"
+          ? ["text", block.text]
+          : ["result", block.tool_use_id, textOf(block.content)];
+      }),
   },
   gemini: {
     reasons: (body) => body.generationConfig.thinkingConfig?.includeThoughts,
@@ -114,13 +112,15 @@ const providers = {
   bedrock: {
     reasons: (body) => body.additionalModelRequestFields?.thinking.type === "adaptive",
     history: ({ messages: [, said, results] }) =>
-      [...said.content, ...results.content].map(({ text, reasoningContent, toolUse, toolResult }) => {
-        if (toolUse) return ["call", toolUse.toolUseId, toolUse.input];
-        if (toolResult) return ["result", toolResult.toolUseId, textOf(toolResult.content)];
-        return text
-          ? ["text", text]
-          : ["thought", reasoningContent.reasoningText.text, reasoningContent.reasoningText.signature];
-      }),
+      [...said.content, ...results.content]
+        .filter((block) => !block.cachePoint)
+        .map(({ text, reasoningContent, toolUse, toolResult }) => {
+          if (toolUse) return ["call", toolUse.toolUseId, toolUse.input];
+          if (toolResult) return ["result", toolResult.toolUseId, textOf(toolResult.content)];
+          return text
+            ? ["text", text]
+            : ["thought", reasoningContent.reasoningText.text, reasoningContent.reasoningText.signature];
+        }),
   },
 };
 
