@@ -3,7 +3,7 @@
 use super::error_response::ErrorResponse;
 use crate::engine::Request;
 
-pub(super) trait Access {
+pub(super) trait Permissions {
     /// Whether the caller may name this route, prompt or model.
     fn may_name(&self, _name: &str) -> bool {
         true
@@ -34,4 +34,4 @@ pub(super) trait Access {
 /// The program that holds the engine, which may do anything.
 pub(super) struct Trusted;
 
-impl Access for Trusted {}
+impl Permissions for Trusted {}

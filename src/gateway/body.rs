@@ -2,7 +2,7 @@
 
 use std::future::poll_fn;
 
-use super::access::Access;
+use super::access::Permissions;
 use super::error_response::ErrorResponse;
 use super::exchange::Incoming;
 use crate::chat::Error;
@@ -11,12 +11,12 @@ use crate::host::Cancellation;
 pub(super) async fn read_body(
     request: &mut dyn Incoming,
     max_bytes: usize,
-    access: &dyn Access,
+    permissions: &dyn Permissions,
     cancellation: &Cancellation,
 ) -> Result<Vec<u8>, ErrorResponse> {
     let make_room = |bytes: usize| {
         if bytes <= max_bytes {
-            return access.make_room(bytes);
+            return permissions.make_room(bytes);
         }
         Err(ErrorResponse::new(
             413,

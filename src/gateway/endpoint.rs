@@ -5,7 +5,7 @@ use super::exchange::{HttpExchange, unescape};
 use crate::chat::Protocol;
 use crate::wire::kinds::Form;
 
-pub(super) enum Endpoint {
+pub(super) enum ApiEndpoint {
     Health,
     ListModels,
     GetModel(String),
@@ -16,7 +16,7 @@ pub(super) enum Endpoint {
     RunPrompt(String),
 }
 
-impl Endpoint {
+impl ApiEndpoint {
     /// Fails if there is no such path, or if it does not take the request's method.
     pub fn of(exchange: &HttpExchange) -> Result<Self, ErrorResponse> {
         let path = exchange.path();

@@ -2,7 +2,7 @@
 
 use std::task::Poll;
 
-use super::access::Access;
+use super::access::Permissions;
 use super::exchange::HttpExchange;
 use crate::engine::{Framing, Opening, Sink};
 
@@ -19,7 +19,7 @@ pub(super) fn set_run_headers(run: &Opening, exchange: &mut HttpExchange) {
 
 pub(super) struct EventStream<'a, 'e> {
     pub exchange: &'a mut HttpExchange<'e>,
-    pub access: &'a dyn Access,
+    pub permissions: &'a dyn Permissions,
     pub is_open: bool,
 }
 
@@ -42,7 +42,7 @@ impl Sink for EventStream<'_, '_> {
     }
 
     fn release_request(&mut self) {
-        self.access.release_body();
+        self.permissions.release_body();
     }
 
     fn poll_ready(&mut self, context: &mut std::task::Context) -> Poll<()> {

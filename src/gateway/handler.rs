@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::access::{Access, Trusted};
+use super::access::{Permissions, Trusted};
 use super::body::read_body;
-use super::endpoint::Endpoint;
+use super::endpoint::ApiEndpoint;
 use super::error_response::ErrorResponse;
 use super::event_stream::{EventStream, set_run_headers};
 use super::exchange::{HttpExchange, Incoming, JSON, Responder};
@@ -26,9 +26,11 @@ pub async fn answer(
     responder: &mut dyn Responder,
 ) {
     let mut exchange = HttpExchange::new(request, responder);
-    let outcome = match Endpoint::of(&exchange) {
+    let outcome = match ApiEndpoint::of(&exchange) {
         Ok(endpoint) => {
-            ModelHandler { engine, context, exchange: &mut exchange, access: &Trusted }.answer(endpoint).await
+            ModelHandler { engine, context, exchange: &mut exchange, permissions: &Trusted }
+                .answer(endpoint)
+                .await
         }
         Err(response) => Err(response),
     };
@@ -42,7 +44,7 @@ pub(super) struct ModelHandler<'a, 'e> {
     pub engine: &'a Rc<Engine>,
     pub context: Context,
     pub exchange: &'a mut HttpExchange<'e>,
-    pub access: &'a dyn Access,
+    pub permissions: &'a dyn Permissions,
 }
 
 /// A run that has ended.
@@ -54,16 +56,16 @@ struct Finished {
 
 impl ModelHandler<'_, '_> {
     /// Replies, and returns the run if there was one. On an error, nothing has been sent.
-    pub async fn answer(mut self, endpoint: Endpoint) -> Result<Option<RunResult>, ErrorResponse> {
+    pub async fn answer(mut self, endpoint: ApiEndpoint) -> Result<Option<RunResult>, ErrorResponse> {
         // All but chat are boxed, so that a chat's future, which is copied as it starts, stays small.
         let body = match endpoint {
-            Endpoint::Chat(protocol) => return self.chat(protocol).await.map(Some),
-            Endpoint::CountTokens => return Box::pin(self.count_tokens()).await.map(Some),
-            Endpoint::OtherKind(path) => return Box::pin(self.other_kind(path)).await.map(Some),
-            Endpoint::RunPrompt(name) => return Box::pin(self.prompt(&name)).await.map(Some),
-            Endpoint::Health => r#"{"status":"ok"}"#.into(),
-            Endpoint::ListModels => self.listing().all(),
-            Endpoint::GetModel(name) => self.listing().one(&name)?,
+            ApiEndpoint::Chat(protocol) => return self.chat(protocol).await.map(Some),
+            ApiEndpoint::CountTokens => return Box::pin(self.count_tokens()).await.map(Some),
+            ApiEndpoint::OtherKind(path) => return Box::pin(self.other_kind(path)).await.map(Some),
+            ApiEndpoint::RunPrompt(name) => return Box::pin(self.prompt(&name)).await.map(Some),
+            ApiEndpoint::Health => r#"{"status":"ok"}"#.into(),
+            ApiEndpoint::ListModels => self.listing().all(),
+            ApiEndpoint::GetModel(name) => self.listing().one(&name)?,
         };
         self.exchange.reply(200, JSON, body.as_bytes());
         Ok(None)
@@ -71,15 +73,15 @@ impl ModelHandler<'_, '_> {
 
     fn listing(&self) -> Listing<'_> {
         let for_anthropic = self.exchange.protocol() == Some(Protocol::Anthropic);
-        Listing { catalog: &self.engine.catalog, access: self.access, for_anthropic }
+        Listing { catalog: &self.engine.catalog, permissions: self.permissions, for_anthropic }
     }
 
     /// Every route passes through here, so none escapes the caller's limits.
     fn admit(&self, mut request: Request) -> Result<Request, ErrorResponse> {
         if let Some(name) = &request.model {
-            self.access.check_name(name)?;
+            self.permissions.check_name(name)?;
         }
-        self.access.admit(&mut request)?;
+        self.permissions.admit(&mut request)?;
         if self.exchange.request.header("x-fairlead-pinned").is_some_and(|value| value == "true") {
             request.details.pinned = Some(true);
         }
@@ -88,7 +90,7 @@ impl ModelHandler<'_, '_> {
 
     async fn run(&mut self, request: Request, stream: bool) -> Result<Finished, ErrorResponse> {
         let request = self.admit(request)?;
-        let mut sink = EventStream { exchange: self.exchange, access: self.access, is_open: false };
+        let mut sink = EventStream { exchange: self.exchange, permissions: self.permissions, is_open: false };
         let result = self.engine.run(self.context.clone(), Ok(request), stream.then_some(&mut sink)).await;
         let was_streamed = sink.is_open;
         if was_streamed {
@@ -101,7 +103,7 @@ impl ModelHandler<'_, '_> {
 
     async fn body(&mut self) -> Result<Vec<u8>, ErrorResponse> {
         let max_bytes = self.engine.catalog.gateway.max_request_bytes;
-        read_body(self.exchange.request, max_bytes, self.access, &self.context.cancellation).await
+        read_body(self.exchange.request, max_bytes, self.permissions, &self.context.cancellation).await
     }
 
     async fn client_request(&mut self, protocol: Protocol) -> Result<Rc<ClientRequest>, ErrorResponse> {
@@ -181,7 +183,7 @@ impl ModelHandler<'_, '_> {
     }
 
     async fn prompt(&mut self, name: &str) -> Result<RunResult, ErrorResponse> {
-        self.access.check_name(name)?;
+        self.permissions.check_name(name)?;
         let prompt = self.engine.prompt(name)?;
         let body = self.body().await?;
         let (request, stream) = read_prompt_run(if body.is_empty() { b"{}".into() } else { body })?;

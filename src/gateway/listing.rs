@@ -1,13 +1,13 @@
 //! `/v1/models`, in the shape that each SDK expects.
 
-use super::access::Access;
+use super::access::Permissions;
 use super::error_response::ErrorResponse;
 use crate::catalog::{Catalog, PromptStatus, is_pattern};
 use crate::json::Writer;
 
 pub(super) struct Listing<'a> {
     pub catalog: &'a Catalog,
-    pub access: &'a dyn Access,
+    pub permissions: &'a dyn Permissions,
     pub for_anthropic: bool,
 }
 
@@ -29,7 +29,7 @@ impl Listing<'_> {
     }
 
     pub fn one(&self, name: &str) -> Result<String, ErrorResponse> {
-        self.access.check_name(name)?;
+        self.permissions.check_name(name)?;
         if self.catalog.route(name).is_none() {
             self.catalog
                 .model(name)
@@ -51,8 +51,9 @@ impl Listing<'_> {
         let bound = routes.clone().flat_map(|route| &route.bindings).map(|binding| &binding.model);
         let named = routes.map(|route| &route.name).chain(catalog.models.keys()).chain(bound);
         let mut names = indexmap::IndexSet::new();
-        names
-            .extend(named.map(String::as_str).filter(|name| !is_pattern(name) && self.access.may_name(name)));
+        names.extend(
+            named.map(String::as_str).filter(|name| !is_pattern(name) && self.permissions.may_name(name)),
+        );
         names.into_iter().collect()
     }
 

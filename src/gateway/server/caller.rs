@@ -9,7 +9,7 @@ use super::runtime::Runtime;
 use crate::catalog;
 use crate::chat::Effort;
 use crate::engine::{Input, Request};
-use crate::gateway::access::Access;
+use crate::gateway::access::Permissions;
 use crate::gateway::error_response::ErrorResponse;
 use crate::gateway::state::ObjectId;
 use crate::gateway::state::keys::StoredKey;
@@ -72,14 +72,14 @@ impl KeyTerms {
 }
 
 /// The holder of a key, in one request.
-pub(super) struct Caller {
+pub(super) struct KeyHolder {
     terms: Rc<KeyTerms>,
     /// Covers the request's body.
     pub permit: Permit,
     is_admitted: Cell<bool>,
 }
 
-impl Caller {
+impl KeyHolder {
     pub fn new(terms: Rc<KeyTerms>, permit: Permit) -> Self {
         Self { terms, permit, is_admitted: Cell::new(false) }
     }
@@ -102,7 +102,7 @@ impl Caller {
     }
 }
 
-impl Access for Caller {
+impl Permissions for KeyHolder {
     fn may_name(&self, name: &str) -> bool {
         self.terms.routes.as_ref().is_none_or(|routes| catalog::permits(routes, name))
     }

@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::rc::Rc;
 
-use super::caller::{Caller, KeyTerms};
+use super::caller::{KeyHolder, KeyTerms};
 use super::heartbeat::with_heartbeat;
 use super::readiness::Readiness;
 use super::recorder::Recorder;
@@ -14,7 +14,7 @@ use super::{admin, cors, traces};
 use crate::catalog::{Catalog, CatalogError, Presets};
 use crate::engine::Engine;
 use crate::gateway::access::Trusted;
-use crate::gateway::endpoint::Endpoint;
+use crate::gateway::endpoint::ApiEndpoint;
 use crate::gateway::error_response::{ErrorResponse, SHUTTING_DOWN};
 use crate::gateway::exchange::{HttpExchange, Incoming, Responder};
 use crate::gateway::handler::ModelHandler;
@@ -88,10 +88,10 @@ impl Server {
         exchange: &mut HttpExchange<'_>,
     ) -> Result<(), ErrorResponse> {
         let Shared { engine, auth, .. } = &self.shared;
-        let endpoint = Endpoint::of(exchange)?;
-        if matches!(endpoint, Endpoint::Health) {
+        let endpoint = ApiEndpoint::of(exchange)?;
+        if matches!(endpoint, ApiEndpoint::Health) {
             let context = self.shared.run_context(runtime, None);
-            return ModelHandler { engine, context, exchange, access: &Trusted }
+            return ModelHandler { engine, context, exchange, permissions: &Trusted }
                 .answer(endpoint)
                 .await
                 .map(drop);
@@ -107,17 +107,17 @@ impl Server {
         &self,
         runtime: &Runtime,
         exchange: &mut HttpExchange<'_>,
-        endpoint: Endpoint,
+        endpoint: ApiEndpoint,
         terms: &Rc<KeyTerms>,
     ) -> Result<(), ErrorResponse> {
         let Shared { engine, memory, outbox, .. } = &self.shared;
         if endpoint.starts_a_run() {
             terms.check_rate(runtime).await?;
         }
-        let caller = Caller::new(terms.clone(), memory.permit(runtime.host.clock.clone()));
+        let caller = KeyHolder::new(terms.clone(), memory.permit(runtime.host.clock.clone()));
         let recorder = Recorder::new(&engine.catalog.records, outbox, runtime);
         let context = self.shared.run_context(runtime, recorder.as_ref());
-        let handler = ModelHandler { engine, context, exchange, access: &caller };
+        let handler = ModelHandler { engine, context, exchange, permissions: &caller };
         let result =
             with_heartbeat(pin!(handler.answer(endpoint)), runtime, &caller, recorder.as_deref()).await?;
         if let Some(result) = result

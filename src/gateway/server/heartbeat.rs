@@ -7,7 +7,7 @@ use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Poll, ready};
 
-use super::caller::Caller;
+use super::caller::KeyHolder;
 use super::memory::PERMIT_MS;
 use super::recorder::Recorder;
 use super::runtime::Runtime;
@@ -21,7 +21,7 @@ const UPLOAD_HEARTBEATS: u32 = 2;
 pub(super) async fn with_heartbeat<T>(
     mut work: Pin<&mut impl Future<Output = T>>,
     runtime: &Runtime,
-    caller: &Caller,
+    caller: &KeyHolder,
     recorder: Option<&Recorder>,
 ) -> T {
     let mut timer = None;

@@ -33,7 +33,7 @@ pub(super) struct Readiness {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct ReadyReply {
     status: &'static str,
     /// Only for the admin key, since they name budgets and files.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,14 +57,14 @@ impl Readiness {
     ) -> Result<(), ErrorResponse> {
         exchange.require_method(&["GET", "HEAD"])?;
         let (code, report) = if self.is_draining.get() {
-            (503, Report { status: "draining", problems: None })
+            (503, ReadyReply { status: "draining", problems: None })
         } else {
             let problems = self.storage_problems(shared, runtime).await;
             if problems.is_empty() {
-                (200, Report { status: "ready", problems: None })
+                (200, ReadyReply { status: "ready", problems: None })
             } else {
                 let is_admin = check_admin(&runtime.host, exchange).is_ok();
-                (503, Report { status: "storage_unavailable", problems: is_admin.then_some(problems) })
+                (503, ReadyReply { status: "storage_unavailable", problems: is_admin.then_some(problems) })
             }
         };
         exchange.set_header("cache-control", "no-store".into());

@@ -16,15 +16,20 @@ pub struct Health {
     /// The budgets and the key store, once they have answered.
     in_use: RefCell<BTreeSet<ObjectId>>,
     /// By object and kind of request, since a full disk still answers reads.
-    failures: RefCell<BTreeMap<(ObjectId, &'static str), (u64, ObjectError)>>,
+    failures: RefCell<BTreeMap<(ObjectId, &'static str), RecentFailure>>,
+}
+
+struct RecentFailure {
+    at_ms: u64,
+    error: ObjectError,
 }
 
 impl Health {
     /// The recent failures that no later success has cleared.
     pub fn failures(&self, now_ms: u64) -> Vec<ObjectError> {
         let mut failures = self.failures.borrow_mut();
-        failures.retain(|_, (at_ms, _)| now_ms < *at_ms + FAILURE_MS);
-        failures.values().map(|(_, error)| error.clone()).collect()
+        failures.retain(|_, failure| now_ms < failure.at_ms + FAILURE_MS);
+        failures.values().map(|failure| failure.error.clone()).collect()
     }
 
     pub(super) fn expects_data(&self, object: &ObjectId) -> bool {
@@ -47,7 +52,9 @@ impl Health {
         now_ms: u64,
     ) {
         if error.cause != StorageError::Upgrading {
-            self.failures.borrow_mut().insert((object, request), (now_ms, error.clone()));
+            self.failures
+                .borrow_mut()
+                .insert((object, request), RecentFailure { at_ms: now_ms, error: error.clone() });
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::context::{Admin, Page, not_found};
-use super::query::Query;
+use super::query::QueryString;
 use crate::calendar::DAY_MS;
 use crate::catalog::Catalog;
 use crate::chat::{ErrorClass, ModelKind};
@@ -18,7 +18,11 @@ use crate::json::{Document, Json};
 use crate::record::Status;
 
 /// The shards' ids are merged first, so that none sends a body which the page has no room for.
-pub(super) async fn list(admin: Admin<'_>, log: Log, query: Query) -> Result<Page<Json>, ErrorResponse> {
+pub(super) async fn list(
+    admin: Admin<'_>,
+    log: Log,
+    query: QueryString,
+) -> Result<Page<Json>, ErrorResponse> {
     let mut search = read_search(admin.catalog(), log, query)?;
     if log == Log::Audit {
         narrow_to_run(admin, &mut search).await?;
@@ -56,7 +60,7 @@ pub(super) async fn list(admin: Admin<'_>, log: Log, query: Query) -> Result<Pag
     Ok(Page::new(data, next_cursor, gaps))
 }
 
-fn read_search(catalog: &Catalog, log: Log, mut query: Query) -> Result<Search, ErrorResponse> {
+fn read_search(catalog: &Catalog, log: Log, mut query: QueryString) -> Result<Search, ErrorResponse> {
     let mut filters = IndexMap::new();
     for &name in log.filters() {
         let value = match allowed_values(name) {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::budgets;
 use super::context::{Admin, Page, not_found};
-use super::query::{Query, TIME_FORMATS, parse_time};
+use super::query::{QueryString, TIME_FORMATS, parse_time};
 use crate::calendar;
 use crate::catalog::Catalog;
 use crate::chat::{Effort, Error};
@@ -104,7 +104,7 @@ pub(super) async fn issue(admin: Admin<'_>, body: &Document) -> Result<NewKey, E
     Ok(NewKey { key, issued: IssuedKey::new(admin, issued) })
 }
 
-pub(super) async fn list(admin: Admin<'_>, mut query: Query) -> Result<Page<IssuedKey>, ErrorResponse> {
+pub(super) async fn list(admin: Admin<'_>, mut query: QueryString) -> Result<Page<IssuedKey>, ErrorResponse> {
     let page_size = query.limit(100, 500)?;
     let list = ListKeys { before_id: query.take("cursor"), name: query.take("name"), limit: page_size + 1 };
     query.finish()?;

@@ -6,12 +6,12 @@ use crate::chat::Error;
 use crate::gateway::error_response::ErrorResponse;
 use crate::json::suggestion;
 
-pub(super) struct Query {
+pub(super) struct QueryString {
     untaken: Vec<(String, String)>,
     known: Vec<&'static str>,
 }
 
-impl Query {
+impl QueryString {
     pub fn new(pairs: Vec<(String, String)>) -> Self {
         Self { untaken: pairs, known: Vec::new() }
     }

@@ -1,7 +1,7 @@
 //! Which admin path is which.
 
 use super::context::Admin;
-use super::query::Query;
+use super::query::QueryString;
 use super::{budgets, entries, keys, names, stats};
 use crate::gateway::error_response::ErrorResponse;
 use crate::gateway::exchange::{HttpExchange, JSON, unescape};
@@ -25,7 +25,7 @@ pub(in crate::gateway::server) async fn answer(
     exchange.require_method(methods)?;
 
     let admin = Admin { shared, runtime };
-    let query = Query::new(exchange.query());
+    let query = QueryString::new(exchange.query());
     let (status, body) = match (exchange.method.as_str(), path.as_slice()) {
         ("POST", ["keys"]) => {
             (201, encode(&keys::issue(admin, &admin.read_body(exchange.request).await?).await?))

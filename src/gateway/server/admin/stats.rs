@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::context::{Admin, Page};
-use super::query::Query;
+use super::query::QueryString;
 use crate::calendar::{self, DAY_MS};
 use crate::chat::{Error, Money};
 use crate::gateway::error_response::ErrorResponse;
@@ -99,7 +99,7 @@ impl StatsRow {
     }
 }
 
-pub(super) async fn get(admin: Admin<'_>, mut query: Query) -> Result<Stats, ErrorResponse> {
+pub(super) async fn get(admin: Admin<'_>, mut query: QueryString) -> Result<Stats, ErrorResponse> {
     let request = read_request(&mut query, admin.runtime.now_ms())?;
     let skipped: usize =
         query.read("cursor", "a page's `nextCursor`", |text| text.parse().ok())?.unwrap_or(0);
@@ -132,7 +132,7 @@ pub(super) async fn get(admin: Admin<'_>, mut query: Query) -> Result<Stats, Err
     })
 }
 
-fn read_request(query: &mut Query, now_ms: u64) -> Result<GetStats, ErrorResponse> {
+fn read_request(query: &mut QueryString, now_ms: u64) -> Result<GetStats, ErrorResponse> {
     const DEFAULT_DAYS: u64 = 30;
     const DIMENSIONS: [&str; 3] = ["day", "model", "client"];
     let (from, to) = query.period()?;
