@@ -6,6 +6,8 @@ import { CATALOG_NAMES, cannotRead, readText } from "./files.ts";
 import { parseCatalog, type SourceFile } from "./tools.ts";
 import type { Catalog } from "./types/requests.ts";
 
+export { openState, type RunQuery, type State } from "./state/open.ts";
+
 /**
  * Reads a catalog file, in YAML or JSON, and the `prompts/` folder beside it. Given a folder, it reads the
  * `fairlead.yaml` there, which a folder with prompts may lack. Rejects with a `CatalogError`.

@@ -30,3 +30,9 @@ export async function checkForGateway(catalog: Catalog): Promise<string> {
   readingCatalog(() => tools.call((exports) => exports.checkForGateway(text)));
   return text;
 }
+
+/** The text of a declaration file for the catalog's prompts. Rejects with a `CatalogError`. */
+export async function typingsOf(catalog: Catalog): Promise<string> {
+  const tools = (await loadTools())();
+  return readingCatalog(() => tools.call(({ typings }) => typings(JSON.stringify(catalog))));
+}

@@ -1,14 +1,16 @@
 // Fairlead as a provider for Vercel's AI SDK.
 
-import type { LanguageModelV4, LanguageModelV4CallOptions } from "@ai-sdk/provider";
+import type { EmbeddingModelV4, LanguageModelV4, LanguageModelV4CallOptions } from "@ai-sdk/provider";
 import { createEngine } from "../engine/create.ts";
 import type { Engine } from "../types/engine.ts";
 import type { EngineOptions } from "../types/options.ts";
 import type { RunRequest } from "../types/requests.ts";
+import { type EmbeddingSettings, embeddingModelOf } from "./embedding.ts";
 import { contentOf, endingOf, errorOf, isAnswer, responseOf, warningsOf } from "./reply.ts";
 import { requestOf } from "./request.ts";
 import { streamOf } from "./stream.ts";
 
+export type { EmbeddingSettings } from "./embedding.ts";
 export { RunFailedError } from "./reply.ts";
 
 /** Any of a run's options but those that the AI SDK sets. `providerOptions.fairlead` takes them too. */
@@ -18,6 +20,8 @@ export interface FairleadProvider {
   /** `model` is a route, a catalog model or `vendor/apiName`, or a list of models to fail over through. */
   (model: string | readonly string[], settings?: ModelSettings): LanguageModelV4;
   languageModel(model: string | readonly string[], settings?: ModelSettings): LanguageModelV4;
+  /** Takes one model or route, since the vectors of different models cannot be compared. */
+  embeddingModel(model: string, settings?: EmbeddingSettings): EmbeddingModelV4;
 }
 
 /** A provider on your engine, or on one that is made from `source` at the first call. */
@@ -54,7 +58,9 @@ export function createFairlead(source: Engine | PromiseLike<Engine> | EngineOpti
       },
     };
   };
-  return Object.assign(languageModel, { languageModel });
+  const embeddingModel: FairleadProvider["embeddingModel"] = (model, settings) =>
+    embeddingModelOf(engine, model, settings);
+  return Object.assign(languageModel, { languageModel, embeddingModel });
 }
 
 /** A provider with no catalog, which finds its keys in the environment. */

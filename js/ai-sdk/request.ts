@@ -23,10 +23,8 @@ export function requestOf(call: LanguageModelV4CallOptions, settings: RunRequest
     warnings.push({ type: "unsupported", feature });
     return [];
   };
-  const { fairlead: perCall, ...otherProviders } = call.providerOptions ?? {};
-  for (const name of Object.keys(otherProviders)) unsupported(`providerOptions.${name}`);
-  if (Object.keys(call.headers ?? {}).some((name) => name.toLowerCase() !== "user-agent"))
-    unsupported("headers");
+  const perCall = call.providerOptions?.fairlead;
+  for (const feature of unsentOptions(call)) unsupported(feature);
 
   const { toolChoice, responseFormat: format, reasoning } = call;
   const tools = call.tools?.flatMap((tool) =>
@@ -165,4 +163,13 @@ function fileOf(file: { data: SharedV4FileData; mediaType: string; filename?: st
     case "reference":
       return { type, name, fileId: data.reference.fairlead ?? (Object.values(data.reference)[0] as string) };
   }
+}
+
+/** What a call holds for other providers, or for the HTTP request itself. */
+export function unsentOptions(
+  call: Pick<LanguageModelV4CallOptions, "providerOptions" | "headers">,
+): string[] {
+  const others = Object.keys(call.providerOptions ?? {}).filter((name) => name !== "fairlead");
+  const hasHeaders = Object.keys(call.headers ?? {}).some((name) => name.toLowerCase() !== "user-agent");
+  return [...others.map((name) => `providerOptions.${name}`), ...(hasHeaders ? ["headers"] : [])];
 }

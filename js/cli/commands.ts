@@ -7,6 +7,7 @@ export const commands: Record<string, { summary: string; load(): Promise<{ defau
     load: () => import("./check.ts"),
   },
   run: { summary: "Run one prompt", load: () => import("./run.ts") },
+  types: { summary: "Write TypeScript types for the catalog's prompts", load: () => import("./types.ts") },
   eval: { summary: "Run a suite of prompts, models and cases, and report", load: () => import("./eval.ts") },
   serve: { summary: "Run the gateway and the workbench on this machine", load: () => import("./serve.ts") },
   init: { summary: "Write a gateway project that deploys with wrangler", load: () => import("./init.ts") },

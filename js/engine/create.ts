@@ -18,8 +18,8 @@ const evaluation = () => import("../eval/evaluate.ts");
  * const result = await engine.run({ model: "openai/gpt-5", template: "Greet {{ name }}", data: { name } });
  */
 export async function createEngine(options: EngineOptions = {}): Promise<Engine> {
-  const session = new Session(await supervise(core), options);
-  const own = { ...options };
+  const own = withState(options);
+  const session = new Session(await supervise(core), own);
   const runs =
     (operation: LibraryOperation) =>
     <Result = RunResult>(request: object) =>
@@ -47,6 +47,14 @@ export async function createEngine(options: EngineOptions = {}): Promise<Engine>
     resetCounters: () => session.use((engine) => engine.resetCounters()),
     thinkingSwitchable: (model) => session.use((engine) => engine.thinkingSwitchable(model)) ?? "unverified",
   };
+}
+
+/** The options, with the store and the ledger that `state` stands for. */
+function withState({ state, ...options }: EngineOptions): EngineOptions {
+  if (!state) return options;
+  if (typeof state.storeFor !== "function") throw new TypeError("state: expected `await openState(folder)`");
+  if (options.store || options.ledger) throw new TypeError("give `state`, or `store` and `ledger`, not both");
+  return { ...options, ledger: state.ledger, store: state.storeFor(options.catalog) };
 }
 
 /** The models whose prices are built in. Any other `vendor/apiName` can be called too, at an unknown cost. */

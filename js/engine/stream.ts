@@ -2,7 +2,8 @@
 
 import type { EngineEvent } from "../generated/types.ts";
 import { type PartialEdit, partialValues } from "../partial.ts";
-import type { RunResult, RunStream, StreamEvent } from "../types/results.ts";
+import { respond } from "../response/respond.ts";
+import type { ResponseOptions, RunResult, RunStream, StreamEvent } from "../types/results.ts";
 import type { Pending } from "./session.ts";
 
 /** Events that may wait for a slow consumer before the provider is no longer read. */
@@ -20,6 +21,8 @@ export class Stream implements RunStream, AsyncIterator<StreamEvent, undefined> 
   #ended = false;
   #iterating = false;
   #resultWanted = false;
+  /** A response is reading the events, and sends a partial value's edits as they are. */
+  #isRelayed = false;
   #resume: (() => void) | undefined;
 
   constructor(start: (write: (events: string) => Promise<void> | undefined) => Pending<RunResult>) {
@@ -42,6 +45,14 @@ export class Stream implements RunStream, AsyncIterator<StreamEvent, undefined> 
   cancel(): void {
     this.#run.cancel();
     this.#release();
+  }
+
+  toResponse(options?: ResponseOptions): Response {
+    if (this.#iterating) throw new TypeError("this stream is already being read");
+    this.#iterating = true;
+    this.#isRelayed = true;
+    const next = async () => (await this.next()).value as EngineEvent | undefined;
+    return respond({ next, result: this.#run.answer, cancel: () => void this.return() }, options);
   }
 
   [Symbol.asyncIterator](): this {
@@ -78,7 +89,7 @@ export class Stream implements RunStream, AsyncIterator<StreamEvent, undefined> 
 
   #take(): Step | undefined {
     for (let queued = this.#dequeue(); queued; queued = this.#dequeue()) {
-      const value = this.#present(queued);
+      const value = this.#isRelayed ? (queued as StreamEvent) : this.#present(queued);
       if (value) return { done: false, value };
     }
     return this.#ended ? DONE : undefined;

@@ -21,41 +21,46 @@ import type {
   SpeechRequest,
   TranscribeRequest,
 } from "./kinds.ts";
+import type { Checked, PromptValue } from "./prompts.ts";
 import type { ChatRequest, RunRequest } from "./requests.ts";
 import type { PausableResult, RenderResult, RunResult, RunStream } from "./results.ts";
 import type { Schema, SchemaValue } from "./schema.ts";
 import type { AutomaticTool } from "./tools.ts";
 
-/** The type that the caller named, else the schema's. */
-export type ValueOf<Named, S> = [Named] extends [never] ? SchemaValue<S> : Named;
+/** The type that the caller named, else the schema's, else the stored prompt's. */
+export type ValueOf<Named, S, Name = string> = [Named] extends [never]
+  ? Schema extends S
+    ? PromptValue<Name>
+    : SchemaValue<S>
+  : Named;
 
 type NeverPauses = { tools?: readonly AutomaticTool[] };
 
 /** Its functions need no `this`, so they can be passed around on their own. */
 export interface Engine {
   /** Runs a prompt, and any tools that the model calls. A failed run is a result: this never rejects. */
-  run<Value = never, const S extends Schema = Schema>(
-    request: RunRequest<S> & NeverPauses,
-  ): Promise<RunResult<ValueOf<Value, S>>>;
-  run<Value = never, const S extends Schema = Schema>(
-    request: RunRequest<S>,
-  ): Promise<PausableResult<ValueOf<Value, S>>>;
+  run<Value = never, const S extends Schema = Schema, Name extends string = string>(
+    request: Checked<RunRequest<S>, Name> & NeverPauses,
+  ): Promise<RunResult<ValueOf<Value, S, Name>>>;
+  run<Value = never, const S extends Schema = Schema, Name extends string = string>(
+    request: Checked<RunRequest<S>, Name>,
+  ): Promise<PausableResult<ValueOf<Value, S, Name>>>;
   /** `run`, for a conversation. */
-  chat<Value = never, const S extends Schema = Schema>(
-    request: ChatRequest<S> & NeverPauses,
-  ): Promise<RunResult<ValueOf<Value, S>>>;
-  chat<Value = never, const S extends Schema = Schema>(
-    request: ChatRequest<S>,
-  ): Promise<PausableResult<ValueOf<Value, S>>>;
+  chat<Value = never, const S extends Schema = Schema, Name extends string = string>(
+    request: Checked<ChatRequest<S>, Name> & NeverPauses,
+  ): Promise<RunResult<ValueOf<Value, S, Name>>>;
+  chat<Value = never, const S extends Schema = Schema, Name extends string = string>(
+    request: Checked<ChatRequest<S>, Name>,
+  ): Promise<PausableResult<ValueOf<Value, S, Name>>>;
   /** `run`, as it happens. The run starts at once. */
-  stream<Value = never, const S extends Schema = Schema>(
-    request: RunRequest<S> & NeverPauses,
-  ): RunStream<ValueOf<Value, S>>;
-  stream<Value = never, const S extends Schema = Schema>(
-    request: RunRequest<S>,
-  ): RunStream<ValueOf<Value, S>, PausableResult<ValueOf<Value, S>>>;
+  stream<Value = never, const S extends Schema = Schema, Name extends string = string>(
+    request: Checked<RunRequest<S>, Name> & NeverPauses,
+  ): RunStream<ValueOf<Value, S, Name>>;
+  stream<Value = never, const S extends Schema = Schema, Name extends string = string>(
+    request: Checked<RunRequest<S>, Name>,
+  ): RunStream<ValueOf<Value, S, Name>, PausableResult<ValueOf<Value, S, Name>>>;
   /** The messages that `run` would send. It calls no model and needs no key. */
-  render(request: RunRequest): Promise<RenderResult>;
+  render<Name extends string = string>(request: Checked<RunRequest, Name>): Promise<RenderResult>;
   /** One vector for each text, in order. */
   embed(request: EmbedRequest): Promise<RunResult<number[][]>>;
   image(request: ImageRequest): Promise<RunResult<Media[]>>;

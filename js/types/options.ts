@@ -18,6 +18,8 @@ export interface EngineOptions {
   placeholders?: (run: engine.RunInfo) => Awaitable<object | undefined>;
   /** Default: the console. */
   logger?: (entry: engine.LogEntry) => unknown;
+  /** Keeps budgets and records on disk, in place of `store` and `ledger`. See `openState` in `fairlead/node`. */
+  state?: EngineState;
   store?: Store;
   /** Default: one in this engine's memory. */
   ledger?: Ledger;
@@ -40,6 +42,12 @@ export type Driver = (
 export interface Store {
   insert(record: engine.RunRecord): unknown;
   update(record: engine.RunRecord): unknown;
+}
+
+export interface EngineState {
+  readonly ledger: Ledger;
+  /** A store that keeps records for as long as a catalog says. */
+  storeFor(catalog: Catalog | undefined): Store;
 }
 
 export type BudgetTerms = Pick<engine.BudgetStatus, "name" | "ceilingUsd" | "period">;

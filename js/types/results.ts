@@ -1,6 +1,12 @@
 import type * as engine from "../generated/types.ts";
 import type { MessageInput } from "./requests.ts";
 
+export interface ResponseOptions {
+  /** `fairlead`, the default, is for `readStream` from `fairlead/client`. `ai-sdk` is for `useChat`. */
+  format?: "fairlead" | "ai-sdk";
+  headers?: ConstructorParameters<typeof Headers>[0];
+}
+
 interface Outcome<Value>
   extends Omit<engine.RunResultFields, "success" | "value" | "error" | "additionalResults" | "messages"> {
   /** The request's messages, and then what the run added. Pass them as `messages` to go on. */
@@ -71,4 +77,9 @@ export interface RunStream<Value = unknown, Result = RunResult<Value>>
   /** Settles whether or not the events are read, and never rejects. */
   readonly result: Promise<Result>;
   cancel(): void;
+  /**
+   * The run as server-sent events for a browser, in place of iterating it. The run is cancelled when the
+   * reader leaves. Nothing is sent of its record, its cost, its providers or their errors.
+   */
+  toResponse(options?: ResponseOptions): Response;
 }

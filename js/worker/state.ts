@@ -1,7 +1,7 @@
 // The Durable Object. It queues calls and keeps the alarm; src/gateway/state/object.rs decides the rest.
 
 import { DurableObject } from "cloudflare:workers";
-import { Database } from "./database.ts";
+import { Database } from "../host/database.ts";
 import { perInstance } from "./wasm.ts";
 
 /** The runtime holds back an object's answers until what it wrote is durable. */

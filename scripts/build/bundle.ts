@@ -20,6 +20,7 @@ const entries = {
   "ai-sdk": "js/ai-sdk/index.ts",
   eval: "js/eval/index.ts",
 };
+const client = { client: "js/client.ts" };
 
 const commonJs: BuildOptions = {
   ...shared,
@@ -42,7 +43,9 @@ export async function bundle(): Promise<void> {
     loader: { ".py": "text" },
     outdir: "dist",
   });
-  await build({ ...commonJs, entryPoints: entries, outdir: "dist" });
+  // One file that imports nothing, so that a page can load it without a bundler.
+  await build({ ...shared, entryPoints: client, format: "esm", outdir: "dist" });
+  await build({ ...commonJs, entryPoints: { ...entries, ...client }, outdir: "dist" });
   await build({
     ...commonJs,
     entryPoints: globSync("dist/wasm/*.node.js"),

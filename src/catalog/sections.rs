@@ -61,6 +61,8 @@ pub struct Client {
     pub requests_per_minute: Option<u32>,
 }
 
+pub const DEFAULT_RETENTION_DAYS: u32 = 30;
+
 #[derive(Clone, Debug)]
 pub struct Records {
     pub enabled: bool,

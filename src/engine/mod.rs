@@ -31,6 +31,8 @@ mod stream;
 mod timeouts;
 mod tool_host;
 mod tools;
+#[cfg(feature = "tools")]
+mod typings;
 
 pub use driver::{Driver, DriverCall, DriverEvent, DriverFailure, DriverReply, DriverToolCall};
 pub use inspect::{CandidateInspection, Inspection, RenderResult};

@@ -14,7 +14,7 @@ mod listing;
 mod relayed_body;
 #[cfg(feature = "server")]
 pub mod server;
-#[cfg(feature = "server")]
+#[cfg(feature = "state")]
 pub mod state;
 
 pub use exchange::{Head, Incoming, Responder};

@@ -13,6 +13,8 @@ mod repair;
 mod scalar;
 mod schema;
 mod think;
+#[cfg(feature = "tools")]
+pub mod typescript;
 mod violation;
 
 pub use contract::{Contract, ParseFailure, Parsed};

@@ -51,7 +51,7 @@ impl Templates {
         own || !prompt.children.is_empty()
     }
 
-    fn stored(&self, prompt: &Rc<Prompt>) -> Option<&[Rc<Compiled>]> {
+    pub(super) fn stored(&self, prompt: &Rc<Prompt>) -> Option<&[Rc<Compiled>]> {
         let (stored, templates) = self.compiled.get(&prompt.name)?;
         Rc::ptr_eq(stored, prompt).then_some(templates)
     }
@@ -133,7 +133,7 @@ fn at_load(catalog: &Catalog, prompt: &Prompt, index: usize, diagnostic: Diagnos
 }
 
 /// A prompt by its name, or by its file's.
-fn find<'c>(catalog: &'c Catalog, name: &str) -> Outcome<&'c Rc<Prompt>> {
+pub(super) fn find<'c>(catalog: &'c Catalog, name: &str) -> Outcome<&'c Rc<Prompt>> {
     let stem = name.trim_start_matches("./").trim_start_matches("prompts/").trim_end_matches(".md");
     catalog.prompts.get(name).or_else(|| catalog.prompts.get(stem)).ok_or_else(|| {
         format!("there is no prompt `{name}`{}", suggestion(stem, catalog.prompts.keys().map(String::as_str)))
@@ -268,6 +268,10 @@ impl Context for Variables<'_> {
     fn names(&self) -> Vec<&str> {
         let layers = [&self.run.template_data, &self.data, &self.run.data, &self.run.host];
         layers.into_iter().flat_map(Data::names).chain(self.children.keys().map(Rc::as_ref)).collect()
+    }
+
+    fn is_data(&self, name: &str) -> bool {
+        !self.children.contains_key(name)
     }
 
     fn template(&self, name: &str) -> Outcome<Outcome<Rc<Compiled>>> {

@@ -4,6 +4,8 @@
 //! class in `js/host`.
 
 mod body;
+#[cfg(feature = "state")]
+mod database;
 mod exchange;
 mod executor;
 mod fetch;
@@ -13,11 +15,15 @@ mod library;
 mod numbered;
 mod platform;
 mod port;
+#[cfg(all(feature = "library", feature = "state"))]
+mod state;
 mod thrown;
 
 use std::rc::Rc;
 
 pub use body::Body;
+#[cfg(feature = "worker")]
+pub use database::Database;
 pub use exchange::{Reply, WebRequest, WebResponder};
 pub use fetch::Sender;
 pub use platform::{Console, Detached, Variables};

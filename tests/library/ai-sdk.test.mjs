@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { generateText, jsonSchema, Output, stepCountIs, streamText, tool } from "ai";
+import { embed, embedMany, generateText, jsonSchema, Output, stepCountIs, streamText, tool } from "ai";
 import { createFairlead, RunFailedError } from "fairlead/ai-sdk";
 import { z } from "zod";
 import { protocols } from "../support/provider.mjs";
@@ -121,4 +121,20 @@ test("images, cache markers and per-call options are carried, and the rest is re
     warnings.map(({ feature }) => feature),
     ["providerOptions.openai"],
   );
+});
+
+test("embed and embedMany give the engine's vectors, and a failure throws", async (t) => {
+  const { engine } = await setup(t);
+  const fairlead = createFairlead(engine);
+  const model = fairlead.embeddingModel("scripted/embedding", { dimensions: 8 });
+  const values = ["a cat", "the sea"];
+  const own = await engine.embed({ model: "scripted/embedding", input: values, dimensions: 8 });
+  const many = await embedMany({ model, values });
+  assert.deepEqual([many.embeddings, many.usage.tokens], [own.value, own.usage.inputTokens]);
+
+  const providerOptions = { fairlead: { dimensions: 4 }, openai: { user: "u" } };
+  const one = await embed({ model, value: "a cat", providerOptions });
+  assert.equal(one.embedding.length, 4);
+  assert.deepEqual(one.warnings, [{ type: "unsupported", feature: "providerOptions.openai" }]);
+  await assert.rejects(embed({ model: fairlead.embeddingModel("nothing"), value: "a" }), RunFailedError);
 });

@@ -129,7 +129,7 @@ pub(super) fn read_records(node: Node) -> Result<Records, Problem> {
         enabled,
         content: spec.content,
         audit: spec.audit.unwrap_or(enabled),
-        retention_days: spec.retention_days.unwrap_or(30),
+        retention_days: spec.retention_days.unwrap_or(crate::catalog::DEFAULT_RETENTION_DAYS),
         shards,
     })
 }

@@ -11,6 +11,8 @@ mod error;
 mod health;
 pub mod keys;
 pub mod ledger;
+#[cfg(feature = "tools")]
+mod local;
 mod object;
 pub mod probe;
 mod protocol;
@@ -23,6 +25,8 @@ pub use client::{StateClient, Storage};
 pub use durable_ledger::DurableLedger;
 pub use error::{ObjectError, StorageError};
 pub use health::Health;
+#[cfg(feature = "tools")]
+pub use local::{LocalState, OpenDatabase, RunPage, RunQuery};
 pub use object::Object;
 pub use protocol::{ObjectId, StateCall, StateOperation, StateRequest, StateResponse};
 pub use schema::Role;

@@ -18,6 +18,8 @@ const CALLS_WITHOUT_WAITING: u32 = 15;
 /// 3. It then checks [`Object::take_alarm`].
 pub struct Object {
     sql: Box<dyn Sql>,
+    /// Other connections write to the database too.
+    is_shared: bool,
     memory: Memory,
     calls_without_waiting: u32,
     is_waiting: bool,
@@ -28,12 +30,19 @@ pub struct Object {
 struct Memory {
     role: Option<Role>,
     book: Option<StoredBook>,
+    /// SQLite's `data_version` when the book was last known to match the database.
+    data_version: u64,
     shard: Shard,
 }
 
 impl Object {
     pub fn new(sql: Box<dyn Sql>) -> Self {
-        Self { sql, memory: Memory::default(), calls_without_waiting: 0, is_waiting: false }
+        Self { sql, is_shared: false, memory: Memory::default(), calls_without_waiting: 0, is_waiting: false }
+    }
+
+    /// For a database that other processes write to. Its transactions must take the write lock as they begin.
+    pub fn shared(sql: Box<dyn Sql>) -> Self {
+        Self { is_shared: true, ..Self::new(sql) }
     }
 
     /// Whether to wait for other calls that can share this one's commit.
@@ -70,6 +79,9 @@ impl Object {
         memory.open(sql, calls, now_ms)?;
         let mut responses = Vec::with_capacity(calls.len());
         let outcome = sql.transaction(&mut || {
+            if self.is_shared {
+                memory.forget_if_stale(sql)?;
+            }
             for call in calls {
                 responses.push(memory.run(sql, &call.request, now_ms)?);
             }
@@ -105,6 +117,16 @@ impl Memory {
             Ok(())
         })?;
         self.role = Some(role);
+        Ok(())
+    }
+
+    /// Drops the book if another connection has committed since this one's last transaction.
+    fn forget_if_stale(&mut self, sql: &dyn Sql) -> Result<()> {
+        let version = sql.one_row("PRAGMA data_version", &[])?.integer(0)?;
+        if version != self.data_version {
+            self.data_version = version;
+            self.book = None;
+        }
         Ok(())
     }
 

@@ -17,6 +17,11 @@ pub trait Context {
     /// The variables on offer, for suggestions.
     fn names(&self) -> Vec<&str>;
 
+    /// Whether one of those names came with the caller's data.
+    fn is_data(&self, _name: &str) -> bool {
+        true
+    }
+
     /// The template to include. The inner error is that there is none of that name.
     fn template(&self, name: &str) -> Outcome<Outcome<Rc<Compiled>>>;
 
@@ -165,10 +170,15 @@ impl Machine<'_> {
     pub fn require(&self, value: &Value, expression: &Expression) -> Outcome<()> {
         let Value::Undefined(Some(name)) = value else { return Ok(()) };
         let mut known = self.context.names();
+        let data: Vec<_> = known.iter().copied().filter(|known| self.context.is_data(known)).collect();
         known.extend(self.scopes.iter().flat_map(|scope| scope.variables.keys().map(Rc::as_ref)));
         self.meter.steps(known.len())?;
         known.retain(|known| *known != &**name);
         let mut hint = if name.contains(['.', '[']) { String::new() } else { suggestion(name, known) };
+        // The mistake may as well be in the data as in the template.
+        if !hint.is_empty() && hint == suggestion(name, data) {
+            hint.push_str(" That is the name that the data holds, so one of the two is misspelled.");
+        }
         if hint.is_empty() {
             hint = "; pass it in `data`, test it with `if`, or give it a `| default(\"\")`".into();
         }

@@ -14,6 +14,8 @@ mod meter;
 mod operator;
 mod print;
 mod tree;
+#[cfg(feature = "tools")]
+mod usage;
 mod value;
 
 pub use data::Data;
@@ -21,4 +23,6 @@ pub use execute::{Context, render};
 pub use fault::{Diagnostic, Fault, Outcome};
 pub use meter::Meter;
 pub use tree::Compiled;
+#[cfg(feature = "tools")]
+pub use usage::Usage;
 pub use value::{Members, Value};

@@ -19,3 +19,12 @@ pub fn bundle_catalog(catalog: &str, prompts: &str) -> Result<String, String> {
 pub fn check_for_gateway(catalog: &str) -> Result<(), String> {
     Catalog::load(catalog, Presets::Listed).and_then(Engine::new).map(drop).map_err(super::thrown)
 }
+
+/// The text of `fairlead.d.ts` for a catalog, which is JSON.
+#[wasm_bindgen]
+pub fn typings(catalog: &str) -> Result<String, String> {
+    let write = || -> Result<String, CatalogError> {
+        Ok(Engine::new(Catalog::load(catalog, Presets::All)?)?.typings()?)
+    };
+    write().map_err(super::thrown)
+}

@@ -80,7 +80,7 @@ fn one_error_lists_every_failed_child() {
     });
     let expected = [
         "prompt `root`: 2 children failed",
-        "child `bad` (placeholder `first`): 1:4: `nme` is undefined; did you mean `name`?",
+        "child `bad` (placeholder `first`): 1:4: `nme` is undefined; did you mean `name`? That is the name that the data holds, so one of the two is misspelled.",
         "  {{ nme }}",
         "     ^",
         "child `worse` (placeholder `outer > inner`): 2:7: there is no method `nope`",

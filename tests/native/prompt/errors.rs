@@ -11,7 +11,7 @@ fn an_undefined_variable_fails_with_its_name_place_and_a_suggestion() {
     assert_eq!((error.class, error.code.as_deref()), (ErrorClass::InvalidRequest, Some("template")));
     assert_eq!(
         error.message,
-        "2:7: `tiket` is undefined; did you mean `ticket`?\n   é {{ tiket }}!\n        ^"
+        "2:7: `tiket` is undefined; did you mean `ticket`? That is the name that the data holds, so one of the two is misspelled.\n   é {{ tiket }}!\n        ^"
     );
 }
 

@@ -1,7 +1,8 @@
 // Compiled, never run. Each `@ts-expect-error` fails the build if its line compiles.
-import { type Catalog, createEngine, type RunError } from "fairlead";
+import { type Catalog, createEngine, type RunError, tool } from "fairlead";
 import { createFairlead } from "fairlead/ai-sdk";
-import { loadCatalog } from "fairlead/node";
+import { readStream } from "fairlead/client";
+import { loadCatalog, openState } from "fairlead/node";
 import * as v from "valibot";
 import { z } from "zod";
 
@@ -71,4 +72,42 @@ export async function compiles() {
   await engine.chat({ model: "chat" });
   // @ts-expect-error: the value is not known until `success` has been tested
   named.value.team;
+}
+
+export async function toolsCompile() {
+  const engine = await createEngine({ state: await openState("state") });
+  const parameters = z.object({ id: z.string(), page: z.number().default(1) });
+  const lookup = tool({
+    name: "lookup",
+    parameters,
+    execute(input, { signal }) {
+      typeOf(input).is<{ id: string; page: number }>(true);
+      typeOf(signal).is<AbortSignal>(true);
+    },
+  });
+  const count = tool({
+    name: "count",
+    parameters: { type: "object", properties: { n: { type: "integer" } }, required: ["n"] },
+    execute: (input) => typeOf(input).is<{ n: number }>(true),
+  });
+  const refund = tool({ name: "refund", parameters, needsApproval: ({ page }) => page > 1, execute() {} });
+  const manual = tool({ name: "manual", parameters });
+  // @ts-expect-error: an argument that the schema does not have
+  tool({ name: "wrong", parameters, execute: ({ di }) => di });
+
+  const request = { template: "", schema: z.object({ answer: z.string() }) };
+  const automatic = await engine.run({ ...request, tools: [lookup, count] });
+  if (automatic.success) typeOf(automatic.value.answer).is<string>(true);
+  const approved = await engine.run({ ...request, tools: [lookup, refund] });
+  // @ts-expect-error: the run may have paused for approval
+  if (approved.success) approved.value.answer;
+  if (approved.success && !approved.paused) typeOf(approved.value.answer).is<string>(true);
+  const handed = await engine.stream({ ...request, tools: [manual] }).result;
+  // @ts-expect-error: the run may have handed a call back
+  if (handed.success) handed.value.answer;
+
+  for await (const event of readStream<{ n: number }>(engine.stream(request).toResponse())) {
+    if (event.type === "partial") typeOf(event.value).is<{ n?: number }>(true);
+    if (event.type === "finish") typeOf(event.value).is<{ n: number }>(true);
+  }
 }

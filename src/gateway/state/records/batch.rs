@@ -10,7 +10,7 @@ use super::runs::RunRow;
 use super::tally::{Rollup, Rollups};
 use crate::chat::Error;
 use crate::govern::{AdminEvent, AuditEvent};
-use crate::json::encode;
+use crate::json::{Node, Writer, encode};
 use crate::record::{RunContent, RunRecord, Status, Summary};
 
 /// What a list shows of a run stays under this, apart from its names.
@@ -102,6 +102,35 @@ impl Batch {
         });
     }
 
+    /// For a record that another wasm instance has encoded. It adds nothing to the stats.
+    pub fn add_encoded_run(&mut self, id: &str, record: Node, revision: u64) {
+        let listed = without_content(record);
+        let is_running = record.get("status").is(Status::Running.as_str());
+        let parts = if is_running || listed == record.raw() { 0 } else { self.add_parts(id, record.raw()) };
+        let text = |key| record.get(key).as_string();
+        let facet = Log::Runs.facet(&[
+            text("agentId").as_deref(),
+            text("model").as_deref(),
+            text("vendor").as_deref(),
+            text("prompt").as_deref(),
+            text("status").as_deref(),
+            record.get("error").get("class").as_str().as_deref(),
+            Some(record.get("refused").raw()),
+            text("budget").as_deref(),
+            text("kind").as_deref(),
+        ]);
+        self.with_room(listed.len()).runs.push(RunRow {
+            id: id.into(),
+            revision,
+            facet,
+            parent: text("parentId"),
+            is_running,
+            parts,
+            counts: (!is_running).then(Vec::new),
+            body: listed,
+        });
+    }
+
     pub fn add_event(&mut self, id: String, event: &AuditEvent) {
         let attempt = &event.attempt;
         let facet = Log::Audit.facet(&[
@@ -189,6 +218,21 @@ fn encode_record(record: &RunRecord) -> (String, Option<String>) {
     summary.warnings = vec!["this run is too large to list in full; fetch it by its id".into()];
     let summary = Rc::new(summary);
     (encode(&RunRecord { summary, parameters: None, commonest_validation_error: None, ..bare }), Some(whole))
+}
+
+/// An encoded record with its [`RunContent`] null, and without its steps.
+fn without_content(record: Node) -> String {
+    const CONTENT: [&str; 5] = ["messages", "input", "text", "value", "toolCalls"];
+    let mut out = Writer::default();
+    out.object();
+    for (key, value) in record.members() {
+        if let Some(name) = CONTENT.iter().find(|name| key.is(name)) {
+            out.key(name).raw("null");
+        } else if !key.is("steps") {
+            out.member(key, value);
+        }
+    }
+    out.end_object().take()
 }
 
 fn shortened(text: &str) -> String {

@@ -1,15 +1,21 @@
-// A Durable Object's SQLite database, as src/worker/stored.rs uses it.
+// An SQLite database, as src/web/database.rs uses it.
 
-import type { DurableObjectStorage } from "cloudflare:workers";
 import { messageOf } from "../errors.ts";
+
+/** A Durable Object's storage has this shape, and js/state/sqlite.ts gives it to a file. */
+export interface SqlStorage {
+  sql: { exec(statement: string, ...parameters: (string | number | null)[]): { raw(): Iterable<unknown> } };
+  /** Rolls back if `work` throws. */
+  transactionSync(work: () => void): void;
+}
 
 const ROLL_BACK = new Error("the transaction's work failed");
 
 export class Database {
-  readonly #storage: DurableObjectStorage;
+  readonly #storage: SqlStorage;
   readonly #instance: { trap: Error | undefined };
 
-  constructor(storage: DurableObjectStorage, instance: { trap: Error | undefined }) {
+  constructor(storage: SqlStorage, instance: { trap: Error | undefined }) {
     this.#storage = storage;
     this.#instance = instance;
   }
