@@ -10,6 +10,7 @@ export interface SourceFile {
   text: string;
 }
 
+/** @internal Its type names `#tools`, for which the package has no declarations. */
 export async function loadTools() {
   return supervise(await import("#tools"));
 }

@@ -60,7 +60,10 @@ test("the reader gives text, partial values and the value, however the bytes are
 for (const format of ["fairlead", "ai-sdk"]) {
   test(`${format}: nothing is sent of the record, the provider or an error's text`, async (t) => {
     const { engine, a } = await setup(t);
-    a.play({ toolCalls: [call("broken", {}, "c1")] }, { status: 401, message: "account acct-9 is closed" });
+    a.play(
+      { toolCalls: [call("broken", {}, "c1")] },
+      { status: 401, error: { message: "account acct-9 is closed" } },
+    );
     const stream = engine.stream({ model: "first", messages, tools: [broken] });
     const body = await stream.toResponse({ format }).text();
     const result = await stream.result;
