@@ -15,7 +15,7 @@ use super::request::{Input, Request};
 use super::result::RunResult;
 use super::services::Context;
 use super::stream::{Framing, Sink};
-use crate::catalog::{Binding, Offering, Prompt};
+use crate::catalog::{Binding, Offering, Prompt, is_pattern};
 use crate::chat::{Content, Error, ErrorClass, Message, ModelKind, Money, Part, Role, ToolCall};
 
 const CANDIDATES_AT_ONCE: usize = 8;
@@ -113,9 +113,10 @@ impl Engine {
         if named.is_empty() {
             models.extend(self.catalog.models.values().cloned());
             for prompt in self.catalog.prompts.values() {
-                // `inspect` reports a prompt that has no candidates, such as a pattern.
+                // `inspect` reports a prompt that has no candidates.
                 let Ok((_, candidates)) = self.plan_candidates(prompt, context) else { continue };
-                for candidate in candidates {
+                // A pattern names no model until a request fills it in.
+                for candidate in candidates.into_iter().filter(|it| !is_pattern(&it.offering.model)) {
                     add(Subject {
                         offering: candidate.offering,
                         binding: candidate.binding,

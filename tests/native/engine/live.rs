@@ -57,3 +57,9 @@ fn a_model_that_never_calls_the_tool_or_breaks_the_schema_fails_those_trials() {
     says(&trials[2]["error"]["message"], "did not call the tool");
     has(&trials[3], json!({ "error": { "class": "invalid_output" } }));
 }
+
+#[test]
+fn a_pattern_is_not_sent_as_a_models_name() {
+    let rig = rig(json!({ "models": {}, "routes": { "my-*": { "models": ["a/their-*", "b/spare"] } } }));
+    assert_eq!(column(&check(&rig, &[]), "model"), "b/spare");
+}
