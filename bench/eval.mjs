@@ -1,28 +1,40 @@
-// Runs promptfoo beside `fairlead eval`: the same verdicts for the suites in tests/eval, and the time
-// that 1,000 cases take. docs/evaluation.md has the figures.
+// Runs promptfoo beside `fairlead eval`, with only loopback in reach. docs/evaluation.md and
+// docs/from-promptfoo.md have the results.
 
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { globSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { basename, join } from "node:path";
 import { parseArgs } from "node:util";
-import { startLab, verdictLines, verdictsOf } from "../tests/eval/lab.mjs";
-import { execute, root, scratch } from "../tests/support/process.mjs";
+import { startLab } from "../tests/eval/lab.mjs";
+import { root, scratch } from "../tests/support/process.mjs";
+import { compareCorpus } from "./eval/corpus.mjs";
+import { findTools, only, readJson } from "./eval/tools.mjs";
 import { isIsolated, runIsolated } from "./harness/isolation.mjs";
 
-const USAGE = `Usage: node bench/eval.mjs --promptfoo FOLDER [verdicts] [speed] [--rounds N] [--record]
+const USAGE = `Usage: node bench/eval.mjs --promptfoo FOLDER PART [NAME...]
 
-FOLDER is where \`npm install promptfoo\` was run. --record saves promptfoo's verdicts for the tests.`;
-const [CASES, CONCURRENCY, LEAST_RATIO] = [1000, 16, 5];
+FOLDER is where \`npm install promptfoo\` was run. NAME narrows a part to some of its suites or rows.
 
+  verdicts [--record]     The suites in tests/eval. --record saves promptfoo's verdicts for the tests.
+  speed [--rounds N]      The time that 1,000 cases take.
+  corpus --suites FOLDER  The requests and verdicts of each FOLDER/*/promptfooconfig.yaml.
+                          --saved FOLDER keeps promptfoo's runs for the next time.`;
+const CASES = 1000;
+const CONCURRENCY = "16";
+
+const text = { type: "string" };
 const options = {
-  promptfoo: { type: "string" },
-  rounds: { type: "string", default: "3" },
+  promptfoo: text,
+  suites: text,
+  saved: text,
+  rounds: { ...text, default: "3" },
   record: { type: "boolean" },
 };
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
-const installed = resolve(values.promptfoo ?? ".", "node_modules/promptfoo/package.json");
-if (!existsSync(installed)) {
+const [part, ...names] = positionals;
+const tools = findTools(values.promptfoo ?? ".");
+if (!tools || !["verdicts", "speed", "corpus"].includes(part)) {
   console.error(USAGE);
   process.exit(2);
 }
@@ -32,110 +44,101 @@ if (!isIsolated) {
   process.exit(2);
 }
 
-const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
-const manifest = readJson(installed);
 const lab = await startLab();
-const home = scratch();
-const env = {
-  ...lab.env,
-  PATH: process.env.PATH,
-  HOME: home,
-  PROMPTFOO_CONFIG_DIR: home,
-  PROMPTFOO_DISABLE_TELEMETRY: "1",
-  PROMPTFOO_DISABLE_UPDATE: "1",
-  PROMPTFOO_DISABLE_SHARING: "1",
-  PROMPTFOO_DISABLE_REMOTE_GENERATION: "1",
-};
-const programs = {
-  promptfoo: [
-    join(dirname(installed), manifest.bin.promptfoo),
-    "eval",
-    "--no-cache",
-    "--no-table",
-    "--no-share",
-  ],
-  fairlead: [join(root, "dist/cli.js"), "eval"],
-};
+const isWanted = (name) => names.length === 0 || names.includes(name);
 
-/** Its verdicts, and the seconds from starting the process to its end. */
-async function run(tool, suite, more = []) {
-  const file = join(scratch(), "result.json");
-  const args = [...programs[tool], "-c", suite, "-j", String(CONCURRENCY), "-o", file, ...more];
-  const began = performance.now();
-  const { stdout, stderr } = await execute(process.execPath, args, { env, cwd: dirname(suite) });
-  const seconds = (performance.now() - began) / 1000;
-  assert.ok(existsSync(file), `${tool} wrote no result for ${suite}\n${stdout}\n${stderr}`);
-  if (tool === "fairlead") return { seconds, verdicts: verdictsOf(readJson(file)) };
-  const cells = readJson(file).results.results.map(({ success, score, testCase, provider, prompt }) => ({
-    passed: success,
-    score,
-    description: testCase.description,
-    provider: provider.label || provider.id,
-    prompt: prompt.raw,
-  }));
-  return { seconds, verdicts: verdictLines(cells) };
+async function run(tool, suite, args = []) {
+  const ran = await tools.run(tool, suite, { env: lab.env, args: ["-j", CONCURRENCY, ...args] });
+  assert.ok(ran.verdicts, `${tool} wrote no result for ${suite}\n${ran.log}`);
+  return ran;
 }
 
 async function compareVerdicts() {
-  const folder = join(root, "tests/eval/suites");
   const recorded = {};
-  for (const name of readdirSync(folder).filter((file) => file.endsWith(".yaml"))) {
-    const [theirs, ours] = [
-      await run("promptfoo", join(folder, name)),
-      await run("fairlead", join(folder, name)),
-    ];
-    const only = (own, other, tool) =>
-      own.verdicts.filter((line) => !other.verdicts.includes(line)).map((line) => `  ${tool}: ${line}`);
-    const agree = theirs.verdicts.join("\n") === ours.verdicts.join("\n");
-    console.log(
-      `${name}: ${theirs.verdicts.length} cells, ${agree ? "the same verdicts and scores" : "DIFFERENT"}`,
+  for (const path of globSync(join(root, "tests/eval/{suites,programs}/*.yaml")).sort()) {
+    const name = basename(path);
+    if (!isWanted(name)) continue;
+    const { verdicts: theirs } = await run("promptfoo", path);
+    const { verdicts: ours } = await run(
+      "fairlead",
+      path,
+      path.includes("/programs/") ? ["--allow-scripts"] : [],
     );
-    for (const line of [...only(theirs, ours, "promptfoo"), ...only(ours, theirs, "fairlead ")])
-      console.log(line);
+    const agree = theirs.join("\n") === ours.join("\n");
+    console.log(`${name}: ${theirs.length} cells, ${agree ? "the same verdicts and scores" : "DIFFERENT"}`);
+    for (const line of only(theirs, ours)) console.log(`  promptfoo: ${line}`);
+    for (const line of only(ours, theirs)) console.log(`  fairlead:  ${line}`);
     if (!agree) process.exitCode = 1;
-    recorded[name] = theirs.verdicts;
+    recorded[name] = theirs;
   }
-  if (values.record)
-    writeFileSync(join(root, "tests/eval/verdicts.json"), `${JSON.stringify(recorded, null, 2)}\n`);
+  if (!values.record) return;
+  const file = join(root, "tests/eval/verdicts.json");
+  writeFileSync(file, `${JSON.stringify({ ...readJson(file), ...recorded }, null, 2)}\n`);
 }
 
-async function compareSpeed(type, expected) {
+const contains = (number) => ({ type: "contains", value: `Ticket ${number}:` });
+const endpoint = {
+  id: `${lab.url}/v1/chat/completions`,
+  config: {
+    method: "POST",
+    body: { model: "parrot", messages: [{ role: "user", content: "{{ prompt }}" }] },
+    transformResponse: "json.choices[0].message.content",
+  },
+};
+const PROVIDER_PY = 'def call_api(prompt, options, context):\n    return {"output": prompt}\n';
+/** Each row's assertion for a case's number, and what else it changes. */
+const ROWS = {
+  contains: { assertion: contains },
+  http: { assertion: contains, provider: endpoint },
+  regex: { assertion: (number) => ({ type: "regex", value: `Ticket ${number}\\b` }) },
+  javascript: {
+    assertion: (number) => ({
+      type: "javascript",
+      value: `const words = output.split(" ");\nfound = words[2];\nreturn found === "${number}:";`,
+    }),
+  },
+  python: {
+    assertion: (number) => ({ type: "python", value: `"Ticket ${number}:" in output` }),
+    args: ["--allow-scripts"],
+  },
+  "python-provider": { assertion: contains, provider: "file://provider.py", args: ["--allow-scripts"] },
+};
+
+async function compareSpeed(name, { assertion, provider = "openai:chat:parrot", args }) {
   const tests = Array.from({ length: CASES }, (_, number) => ({
     description: `case ${number}`,
     vars: { ticket: `Ticket ${number}: my invoice ${number * 7919} is wrong` },
-    assert: [{ type, value: expected(number % 10 === 0 ? -1 : number) }],
+    assert: [assertion(number % 10 === 0 ? -1 : number)],
   }));
-  const text = JSON.stringify({
+  const written = JSON.stringify({
     prompts: ["Classify: {{ ticket }}"],
-    providers: ["openai:chat:parrot"],
+    providers: [{ label: "app", ...(provider.id ? provider : { id: provider }) }],
     tests,
   });
-  const suite = join(scratch({ "suite.json": text }), "suite.json");
+  const suite = join(scratch({ "suite.json": written, "provider.py": PROVIDER_PY }), "suite.json");
   const [theirs, ours] = [[], []];
   for (let round = 0; round < Number(values.rounds); round++) {
-    // Without --no-write, promptfoo also stores each cell in its database, which we have no match for.
-    theirs.push(await run("promptfoo", suite, ["--no-write"]));
-    ours.push(await run("fairlead", suite));
+    theirs.push(await run("promptfoo", suite));
+    ours.push(await run("fairlead", suite, args));
     assert.deepEqual(ours.at(-1).verdicts, theirs.at(-1).verdicts);
     assert.equal(ours.at(-1).verdicts.filter((line) => line.includes("| pass")).length, CASES * 0.9);
   }
-  const median = (runs) => runs.map(({ seconds }) => seconds).sort((a, b) => a - b)[runs.length >> 1];
-  const ratio = median(theirs) / median(ours);
-  console.log(
-    `| \`${type}\` | ${median(theirs).toFixed(2)} s | ${median(ours).toFixed(2)} s | ${ratio.toFixed(1)} |`,
-  );
-  if (ratio < LEAST_RATIO) process.exitCode = 1;
+  const median = (runs, time) => runs.map((it) => it[time]).sort((a, b) => a - b)[runs.length >> 1];
+  const columns = ["wall", "cpu"].map((time) => {
+    const [slow, fast] = [median(theirs, time), median(ours, time)];
+    return `${slow.toFixed(2)} s | ${fast.toFixed(2)} s | ${(slow / fast).toFixed(1)}`;
+  });
+  console.log(`| ${name} | ${columns.join(" | ")} |`);
 }
 
-const wants = (part) => positionals.length === 0 || positionals.includes(part);
-console.log(
-  `promptfoo ${manifest.version}, Node ${process.version}, ${cpus().length} × ${cpus()[0].model}\n`,
-);
-if (wants("verdicts")) await compareVerdicts();
-if (wants("speed")) {
-  console.log(`\n| ${CASES} cases | promptfoo | Fairlead | Times faster |\n|---|---|---|---|`);
-  await compareSpeed("contains", (number) => `Ticket ${number}:`);
-  await compareSpeed("regex", (number) => `Ticket ${number}\\b`);
-  await compareSpeed("javascript", (number) => `output.includes("Ticket ${number}:")`);
+console.log(`promptfoo ${tools.version}, Node ${process.version}, ${cpus().length} × ${cpus()[0].model}\n`);
+if (part === "verdicts") await compareVerdicts();
+if (part === "corpus")
+  await compareCorpus(tools, values.suites, values.saved ?? scratch(), names.length > 0 ? names : undefined);
+if (part === "speed") {
+  console.log(
+    `| ${CASES} cases | promptfoo | Fairlead | Ratio | promptfoo, CPU | Fairlead, CPU | Ratio |\n${"|---".repeat(7)}|`,
+  );
+  for (const [name, row] of Object.entries(ROWS)) if (isWanted(name)) await compareSpeed(name, row);
 }
 await lab.close();

@@ -19,7 +19,14 @@ export async function bundleLibraries(): Promise<void> {
   const forNode = { ...shared, platform: "node", format: "cjs" } as const;
   const workbook = { ...shared, entryPoints: ["js/eval/workbook.ts"] };
   const [thread, ...others] = await Promise.all([
-    build({ ...forNode, entryPoints: ["js/eval/sandbox/thread.ts"], write: false }),
+    build({
+      ...forNode,
+      entryPoints: ["js/eval/sandbox/thread.ts"],
+      loader: { ".wasm": "base64" },
+      // It picks the build of QuickJS's loader that needs no `import.meta`.
+      conditions: ["iife"],
+      write: false,
+    }),
     build({ ...forNode, entryPoints: ["js/cli/eval/programs/loader.ts"], outfile: `${FOLDER}/loader.cjs` }),
     build({ ...workbook, format: "esm", outfile: `${FOLDER}/workbook.js` }),
     build({ ...workbook, format: "cjs", outfile: `${FOLDER}/workbook.cjs` }),

@@ -29,3 +29,22 @@ for (const name of readdirSync(folder).filter((file) => file.endsWith(".yaml")))
     assert.deepEqual(verdictsOf(await engine.evaluate({ suite: files[name], files })), verdicts[name]);
   });
 }
+
+test("11-programs.yaml gets promptfoo's verdicts once its programs are allowed", async () => {
+  const args = [
+    join(root, "dist/cli.js"),
+    "eval",
+    "-c",
+    "11-programs.yaml",
+    "--json",
+    "--no-cache",
+    "--allow-scripts",
+  ];
+  const env = { ...lab.env, PATH: process.env.PATH, PYTHONDONTWRITEBYTECODE: "1" };
+  const { code, stdout, stderr } = await execute(process.execPath, args, {
+    cwd: join(root, "tests/eval/programs"),
+    env,
+  });
+  assert.equal(code, 1, stderr);
+  assert.deepEqual(verdictsOf(JSON.parse(stdout)), verdicts["11-programs.yaml"]);
+});

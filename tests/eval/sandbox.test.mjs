@@ -80,6 +80,13 @@ test("an endless script or pattern is stopped, and later ones still run", async 
   assert.equal(next.status, "pass");
 });
 
+test("a script that fills its memory is an error, and later ones still run", async () => {
+  const hoard = "const kept = [];\nwhile (kept.length < 60) kept.push(new ArrayBuffer(1e7));\nreturn true;";
+  const [full, next] = await grade([hoard, "true"].map((value) => ({ type: "javascript", value })));
+  assert.deepEqual([full.status, next.status], ["error", "pass"]);
+  assert.match(full.reason, /more than 256 MB/);
+});
+
 test("output that looks like code stays text", async () => {
   // biome-ignore lint/suspicious/noTemplateCurlyInString: it is meant to look like one
   const text = '"); throw 1; ("\u2028`${1}`</script>';

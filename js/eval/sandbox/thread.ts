@@ -2,7 +2,8 @@
 // Only strings cross into QuickJS, which is given no function of the host's.
 
 import { parentPort } from "node:worker_threads";
-import variant from "@jitl/quickjs-singlefile-cjs-release-sync";
+import variant from "@jitl/quickjs-wasmfile-release-sync";
+import wasmBase64 from "@jitl/quickjs-wasmfile-release-sync/wasm";
 import {
   newQuickJSWASMModuleFromVariant,
   newVariant,
@@ -37,12 +38,14 @@ function evaluate(context: QuickJSContext, script: string): Outcome {
 }
 
 async function serve(port: NonNullable<typeof parentPort>): Promise<void> {
+  // QuickJS's own limit does not count what it has allocated under Emscripten, so the memory itself is bounded.
   const wasmMemory = new WebAssembly.Memory({
     initial: 16 * PAGES_PER_MB,
     maximum: MEMORY_MB * PAGES_PER_MB,
   });
+  const wasmBinary = new Uint8Array(Buffer.from(wasmBase64, "base64")).buffer;
   const quickJs = await newQuickJSWASMModuleFromVariant(
-    newVariant(variant as unknown as QuickJSSyncVariant, { wasmMemory }),
+    newVariant(variant as unknown as QuickJSSyncVariant, { wasmMemory, wasmBinary }),
   );
   const runtime = quickJs.newRuntime({ maxStackSizeBytes: STACK_BYTES });
   const shared = runtime.newContext();

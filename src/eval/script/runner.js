@@ -53,7 +53,7 @@ async function run(job) {
   } catch (error) {
     const message = String(error?.message ?? error);
     const withheld =
-      /\b(require|process|fetch|Buffer|setTimeout|URL|Intl|TextEncoder)\b.* not (defined|a function)|dynamic import|load module/;
+      /\b(require|process|fetch|Buffer|setTimeout|URL|Intl|Text(En|De)coder|structuredClone|atob|btoa|crypto)\b.* not (defined|a function)|dynamic import|load module/;
     if (typeof process === "undefined" && withheld.test(message)) {
       const advice =
         "scripts have no modules, files or network, unless `fairlead eval --allow-scripts` runs them";
