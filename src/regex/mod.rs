@@ -4,6 +4,7 @@
 //! have lookaround either take no budget or are too large for the browser build. Text is read by code
 //! points, as under the `u` flag.
 
+mod categories;
 mod parse;
 mod program;
 mod search;

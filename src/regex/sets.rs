@@ -1,6 +1,6 @@
 //! The sets of characters that patterns name, as JavaScript defines them.
 
-use unicode_properties::{GeneralCategory as Category, UnicodeGeneralCategory};
+use super::categories;
 
 /// Code points, both ends included.
 pub type Range = (u32, u32);
@@ -13,40 +13,6 @@ pub const LINE_ENDS: &[Range] = &[(0xa, 0xa), (0xd, 0xd), (0x2028, 0x2029)];
 pub const SPACES: &[Range] = &[
     (0x9, 0xd), (0x20, 0x20), (0xa0, 0xa0), (0x1680, 0x1680), (0x2000, 0x200a), (0x2028, 0x2029),
     (0x202f, 0x202f), (0x205f, 0x205f), (0x3000, 0x3000), (0xfeff, 0xfeff),
-];
-
-/// The general categories, with their short and long names.
-const CATEGORIES: [(Category, &str, &str); 30] = [
-    (Category::UppercaseLetter, "Lu", "Uppercase_Letter"),
-    (Category::LowercaseLetter, "Ll", "Lowercase_Letter"),
-    (Category::TitlecaseLetter, "Lt", "Titlecase_Letter"),
-    (Category::ModifierLetter, "Lm", "Modifier_Letter"),
-    (Category::OtherLetter, "Lo", "Other_Letter"),
-    (Category::NonspacingMark, "Mn", "Nonspacing_Mark"),
-    (Category::SpacingMark, "Mc", "Spacing_Mark"),
-    (Category::EnclosingMark, "Me", "Enclosing_Mark"),
-    (Category::DecimalNumber, "Nd", "Decimal_Number"),
-    (Category::LetterNumber, "Nl", "Letter_Number"),
-    (Category::OtherNumber, "No", "Other_Number"),
-    (Category::ConnectorPunctuation, "Pc", "Connector_Punctuation"),
-    (Category::DashPunctuation, "Pd", "Dash_Punctuation"),
-    (Category::OpenPunctuation, "Ps", "Open_Punctuation"),
-    (Category::ClosePunctuation, "Pe", "Close_Punctuation"),
-    (Category::InitialPunctuation, "Pi", "Initial_Punctuation"),
-    (Category::FinalPunctuation, "Pf", "Final_Punctuation"),
-    (Category::OtherPunctuation, "Po", "Other_Punctuation"),
-    (Category::MathSymbol, "Sm", "Math_Symbol"),
-    (Category::CurrencySymbol, "Sc", "Currency_Symbol"),
-    (Category::ModifierSymbol, "Sk", "Modifier_Symbol"),
-    (Category::OtherSymbol, "So", "Other_Symbol"),
-    (Category::SpaceSeparator, "Zs", "Space_Separator"),
-    (Category::LineSeparator, "Zl", "Line_Separator"),
-    (Category::ParagraphSeparator, "Zp", "Paragraph_Separator"),
-    (Category::Control, "Cc", "Control"),
-    (Category::Format, "Cf", "Format"),
-    (Category::Surrogate, "Cs", "Surrogate"),
-    (Category::PrivateUse, "Co", "Private_Use"),
-    (Category::Unassigned, "Cn", "Unassigned"),
 ];
 
 /// What one place in a pattern matches.
@@ -77,7 +43,7 @@ impl Set {
             "Extended_Pictographic" => EXTENDED_PICTOGRAPHIC,
             "Emoji_Component" => EMOJI_COMPONENT,
             _ => {
-                let named = categories_named(name)?;
+                let named = categories::named(name)?;
                 return Some(Self {
                     categories: if is_complement { !named } else { named },
                     ..Self::default()
@@ -126,26 +92,8 @@ impl Set {
         let code = u32::from(letter);
         let next = self.ranges.get(self.ranges.partition_point(|range| range.1 < code));
         next.is_some_and(|range| range.0 <= code)
-            || (self.categories != 0 && self.categories & (1 << letter.general_category() as u32) != 0)
+            || (self.categories != 0 && self.categories & categories::of(letter) != 0)
     }
-}
-
-fn categories_named(name: &str) -> Option<u32> {
-    let name = name.strip_prefix("gc=").or(name.strip_prefix("General_Category=")).unwrap_or(name);
-    let name = match name {
-        "Letter" => "L",
-        "Mark" => "M",
-        "Number" => "N",
-        "Punctuation" | "punct" => "P",
-        "Symbol" => "S",
-        "Separator" => "Z",
-        "Other" => "C",
-        "digit" => "Nd",
-        "" => return None,
-        other => other,
-    };
-    let named = CATEGORIES.iter().filter(|(_, short, long)| short.starts_with(name) || *long == name);
-    named.map(|(category, ..)| 1 << *category as u32).reduce(|all, bit| all | bit)
 }
 
 /// The upper and lower case of `letter`. As in JavaScript, `ß` is not `SS`, and `ſ` is not an ASCII `s`.

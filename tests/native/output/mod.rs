@@ -1,3 +1,4 @@
+mod categories;
 mod envelopes;
 mod examples;
 mod extraction;
