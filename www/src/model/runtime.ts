@@ -1,6 +1,6 @@
 // Runs a stored model on llama.cpp, which wllama has compiled to WebAssembly and runs in a worker of its own.
 
-import { type ChatCompletionParams, Wllama } from "@wllama/wllama";
+import { type ChatCompletionChunk, type ChatCompletionParams, Wllama } from "@wllama/wllama";
 import wasmUrl from "@wllama/wllama/esm/wasm/wllama.wasm?url";
 import type { Driver, DriverEvent } from "fairlead";
 import { BROWSER } from "../connections/drivers.ts";
@@ -78,6 +78,22 @@ function requestOf({ kind, messages, tools, parameters, schema, signal }: Call) 
   };
 }
 
+/** wllama's own iterator leaves a rejection unhandled when its reader stops early. */
+function chunksOf(wllama: Wllama, request: ReturnType<typeof requestOf>) {
+  const stream = new ReadableStream<ChatCompletionChunk>({
+    start(output) {
+      wllama
+        .createChatCompletion({ ...request, stream: true, onData: (chunk) => output.enqueue(chunk) })
+        .then(
+          () => output.close(),
+          (error) => output.error(error),
+        );
+    },
+  });
+  // The call's signal stops the model.
+  return stream.values({ preventCancel: true });
+}
+
 /** The engine's driver for these models. */
 export async function* answer(call: Call): AsyncGenerator<DriverEvent> {
   const request = requestOf(call);
@@ -89,7 +105,7 @@ export async function* answer(call: Call): AsyncGenerator<DriverEvent> {
     call.signal.throwIfAborted();
     const wllama = await load(call.apiName);
     const end: DriverEvent = { costUsd: 0 };
-    for await (const { choices, usage } of await wllama.createChatCompletion({ ...request, stream: true })) {
+    for await (const { choices, usage } of chunksOf(wllama, request)) {
       const [choice] = choices;
       const delta: { content?: string | null; reasoning_content?: string } = choice?.delta ?? {};
       yield { text: delta.content ?? undefined, reasoning: delta.reasoning_content };

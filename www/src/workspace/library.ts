@@ -94,12 +94,12 @@ export async function openLibrary<Content extends Named>(shape: Shape<Content>, 
     select(itemOf(id));
   }
 
-  async function openLatest() {
+  async function openLatest(exampleId = newId()) {
     const [latest] = listings()
       .filter(({ isDeleted }) => !isDeleted)
       .sort((a, b) => b.editedAt - a.editedAt);
     if (latest) select(await load(latest.id));
-    else add(example, listings().length === 0 ? FIRST_ID : newId());
+    else add(example, exampleId);
   }
 
   async function setDeleted(id: string, isDeleted: boolean) {
@@ -122,16 +122,20 @@ export async function openLibrary<Content extends Named>(shape: Shape<Content>, 
     useLibrary.setState({ listings: await valuesUnder<Listing>(allListings) });
   }
 
-  async function lastOpenId() {
+  async function reopen() {
     await readListings();
-    return sessionStorage.getItem(openKey);
+    const lastId = sessionStorage.getItem(openKey);
+    const last = listings().find(({ id, isDeleted }) => id === lastId && !isDeleted);
+    if (last) select(await load(last.id));
+    else await openLatest(listings().length === 0 ? FIRST_ID : newId());
   }
 
   await upgraded;
-  const lastId = await lastOpenId().catch(reportStorageFault);
-  const last = listings().find(({ id, isDeleted }) => id === lastId && !isDeleted);
-  if (last) select(await load(last.id));
-  else await openLatest();
+  // A library that could not be read may not be empty, so its example then gets an id of its own.
+  await reopen().catch((error) => {
+    reportStorageFault(error);
+    return openLatest();
+  });
   onWrittenElsewhere(allListings, async () => {
     await readListings();
     if (!listings().some(({ id }) => id === current().id)) await openLatest();

@@ -7,7 +7,22 @@ import { UNCONNECTED } from "../connections/drivers.ts";
 export function trustedPart(catalog: Catalog): Catalog {
   const { vendors, models, routes, prompts, defaults, configurations, budgets } = catalog;
   const named = Object.entries(vendors ?? {}).map(([name, vendor]) => [name, { script: vendor?.script }]);
-  return { vendors: Object.fromEntries(named), models, routes, prompts, defaults, configurations, budgets };
+  // Models may name a credential, so each stays, but where it finds no key.
+  const emptied = Object.entries(catalog.credentials ?? {}).map(([id, credential]) => [
+    id,
+    { type: credential?.type, env: "UNSET" },
+  ]);
+  const credentials = emptied.length > 0 ? Object.fromEntries(emptied) : undefined;
+  return {
+    vendors: Object.fromEntries(named),
+    credentials,
+    models,
+    routes,
+    prompts,
+    defaults,
+    configurations,
+    budgets,
+  };
 }
 
 /** The page's catalog with what it takes from a project's. `presets` are the vendors that need no entry. */
