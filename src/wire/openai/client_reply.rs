@@ -13,7 +13,7 @@ use crate::limits;
 use crate::wire::errors::error_type;
 use crate::wire::media::MediaUrl;
 use crate::wire::shared::arguments_text;
-use crate::wire::tools::{ClientTools, Form, InputStream};
+use crate::wire::tools::{CallForm, ClientTools, InputStream};
 use crate::wire::{Stamp, StreamEncoder, sse};
 
 pub fn write_error(error: &Error, status: u16) -> String {
@@ -74,7 +74,7 @@ pub fn write_reply(reply: &Reply, stamp: &Stamp, tools: &ClientTools) -> String 
 }
 
 fn is_free_form(tools: &ClientTools, name: &str) -> bool {
-    tools.called(name).form == Form::FreeForm
+    tools.called(name).form == CallForm::FreeForm
 }
 
 /// Writes the inside of a call. `text` is its arguments, or a free-form tool's input.

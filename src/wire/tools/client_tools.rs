@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 /// How the client expects a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum CallForm {
     Function,
     /// OpenAI's `custom` tool, whose input is text.
     FreeForm,
@@ -17,7 +17,7 @@ pub enum Form {
 pub struct ClientTool {
     pub namespace: Option<String>,
     pub name: String,
-    pub form: Form,
+    pub form: CallForm,
     /// The schema asked OpenAI to encrypt an argument, which no other provider can do.
     pub wanted_encryption: bool,
 }
@@ -33,7 +33,7 @@ impl ClientTools {
         let plain = || ClientTool {
             namespace: None,
             name: name.into(),
-            form: Form::Function,
+            form: CallForm::Function,
             wanted_encryption: false,
         };
         self.0.get(name).map_or_else(plain, Clone::clone)

@@ -1,6 +1,6 @@
 //! A tool that the client runs, as a function that every protocol takes.
 
-use super::client_tools::{ClientTool, Form};
+use super::client_tools::{CallForm, ClientTool};
 use super::free_form;
 use super::places::Namespace;
 use crate::chat::{Protocol, Tool};
@@ -86,13 +86,13 @@ impl Function {
     pub(super) fn read(
         tool: Node,
         namespace: Option<Namespace>,
-        form: Form,
+        form: CallForm,
         protocol: Protocol,
         dropped: &mut Dropped,
     ) -> Result<Self, Problem> {
         let definition = definition(tool, form, protocol, dropped)?;
         let name =
-            if form == Form::Search { TOOL_SEARCH.into() } else { required_string(definition, "name")? };
+            if form == CallForm::Search { TOOL_SEARCH.into() } else { required_string(definition, "name")? };
         let mut description = definition.get("description").as_text();
         let schema =
             definition.get(if protocol == Protocol::Anthropic { "input_schema" } else { "parameters" });
@@ -100,7 +100,7 @@ impl Function {
             if protocol == Protocol::OpenAiResponses { without_encryption(schema) } else { None };
         let wanted_encryption = unencrypted.is_some();
         let mut parameters = unencrypted.or_else(|| given(schema));
-        if form == Form::FreeForm {
+        if form == CallForm::FreeForm {
             let mut told = TextBuilder::default();
             told.push(&description.unwrap_or_default());
             free_form::describe(definition.get("format"), &mut told);
@@ -151,13 +151,13 @@ impl Function {
 /// The object that holds the name and the schema. Reports the fields that are not carried.
 fn definition<'d>(
     tool: Node<'d>,
-    form: Form,
+    form: CallForm,
     protocol: Protocol,
     dropped: &mut Dropped,
 ) -> Result<Node<'d>, Problem> {
     let known: &[&str] = match protocol {
         Protocol::OpenAiChat => {
-            let key = if form == Form::FreeForm { "custom" } else { "function" };
+            let key = if form == CallForm::FreeForm { "custom" } else { "function" };
             let inner = required(tool, key)?;
             dropped.unknown(tool, "tools[].", &["type", key, "cache_control"]);
             let known = ["name", "description", "parameters", "strict", "format"];

@@ -10,7 +10,7 @@ mod places;
 mod provider;
 mod toolbox;
 
-pub use client_tools::{ClientTool, ClientTools, Form};
+pub use client_tools::{CallForm, ClientTool, ClientTools};
 pub use free_form::{InputStream, free_form_arguments};
 pub use function::{TOOL_SEARCH, ToolName};
 pub use places::definitions;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::client_tools::{ClientTools, Form};
+use super::client_tools::{CallForm, ClientTools};
 use super::function::{Function, ToolName};
 use super::places::{Change, Namespace, changes, listed};
 use super::provider::{ProviderTool, ProviderToolKind};
@@ -157,18 +157,18 @@ impl Reader<'_> {
             _ => tool.get("type").as_string(),
         };
         let form = match kind.as_deref() {
-            None => Form::Function,
-            Some("custom") if is_anthropic => Form::Function,
-            Some("function") if !is_anthropic => Form::Function,
-            Some("custom") if tool.get("custom").or(tool).get("name").is_set() => Form::FreeForm,
-            Some("tool_search") if tool.get("execution").is("client") => Form::Search,
+            None => CallForm::Function,
+            Some("custom") if is_anthropic => CallForm::Function,
+            Some("function") if !is_anthropic => CallForm::Function,
+            Some("custom") if tool.get("custom").or(tool).get("name").is_set() => CallForm::FreeForm,
+            Some("tool_search") if tool.get("execution").is("client") => CallForm::Search,
             Some(kind) => {
                 self.define_built_in(kind, tool);
                 return Ok(());
             }
         };
         let mut function = Function::read(tool, namespace, form, self.protocol, self.dropped)?;
-        self.toolbox.is_extended |= form != Form::Function || function.is_deferred || namespace.is_some();
+        self.toolbox.is_extended |= form != CallForm::Function || function.is_deferred || namespace.is_some();
         function.is_deferred &= !is_loaded;
         if let Some(namespace) = namespace
             && self.introduced.insert(namespace.name.span().start)

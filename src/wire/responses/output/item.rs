@@ -3,7 +3,7 @@
 use crate::chat::ToolCall;
 use crate::json::{Json, Text, TextBuilder, Writer};
 use crate::wire::sse;
-use crate::wire::tools::{ClientTool, Form, InputStream};
+use crate::wire::tools::{CallForm, ClientTool, InputStream};
 
 pub enum Body {
     Text,
@@ -30,23 +30,23 @@ pub struct Call {
 
 impl Call {
     pub fn new(id: &str, tool: ClientTool) -> Self {
-        Self { id: id.into(), input: (tool.form == Form::FreeForm).then(InputStream::default), tool }
+        Self { id: id.into(), input: (tool.form == CallForm::FreeForm).then(InputStream::default), tool }
     }
 
     fn write(&self, text: &Text, status: &str, out: &mut Writer) {
         let kind = match self.tool.form {
-            Form::Function => "function_call",
-            Form::FreeForm => "custom_tool_call",
-            Form::Search => "tool_search_call",
+            CallForm::Function => "function_call",
+            CallForm::FreeForm => "custom_tool_call",
+            CallForm::Search => "tool_search_call",
         };
         out.field("type", kind).field("status", status).field("call_id", &self.id);
-        if self.tool.form == Form::Search {
+        if self.tool.form == CallForm::Search {
             let arguments = sse::on_one_line(ToolCall::arguments_from(text).raw());
             out.field("execution", "client").key("arguments").raw(&arguments);
             return;
         }
         out.field("name", &self.tool.name).optional("namespace", self.tool.namespace.as_ref());
-        out.field(if self.tool.form == Form::FreeForm { "input" } else { "arguments" }, text);
+        out.field(if self.tool.form == CallForm::FreeForm { "input" } else { "arguments" }, text);
         // Without this, Codex would pass the plain text on as if it were encrypted.
         if self.tool.wanted_encryption {
             out.key("encrypted_function_args").raw("[]");
@@ -104,7 +104,7 @@ const FREE_FORM_CALL: EventNames = EventNames {
 impl Body {
     /// A search's arguments have no events, and come with the finished item.
     pub fn has_text_events(&self) -> bool {
-        !matches!(self, Self::Call(call) if call.tool.form == Form::Search)
+        !matches!(self, Self::Call(call) if call.tool.form == CallForm::Search)
     }
 
     pub fn id_prefix(&self) -> &'static str {
@@ -112,9 +112,9 @@ impl Body {
             Self::Text | Self::Refusal => "msg",
             Self::Reasoning { .. } => "rs",
             Self::Call(call) => match call.tool.form {
-                Form::Function => "fc",
-                Form::FreeForm => "ctc",
-                Form::Search => "tsc",
+                CallForm::Function => "fc",
+                CallForm::FreeForm => "ctc",
+                CallForm::Search => "tsc",
             },
             Self::Image { .. } | Self::Native(_) => "ig",
         }
@@ -125,7 +125,7 @@ impl Body {
             Self::Text | Self::Image { .. } | Self::Native(_) => &TEXT,
             Self::Refusal => &REFUSAL,
             Self::Reasoning { .. } => &REASONING,
-            Self::Call(call) if call.tool.form == Form::FreeForm => &FREE_FORM_CALL,
+            Self::Call(call) if call.tool.form == CallForm::FreeForm => &FREE_FORM_CALL,
             Self::Call(_) => &CALL,
         }
     }
