@@ -17,6 +17,8 @@ import { ToolRunner } from "./tools.ts";
 type Exports = ReturnType<typeof core.glue>;
 type Core = InstanceType<Exports["Core"]>;
 
+const utf8 = new TextEncoder();
+
 export interface Pending<T> {
   answer: Promise<T>;
   cancel(): void;
@@ -134,7 +136,7 @@ export class Session {
     let cancel = () => {};
     const answer = this.supervised<T>((core, resolve, reject) => {
       const { inbox } = this;
-      const port = core.start(operation, call.request, call.problem, this.bridge, {
+      const port = core.start(operation, utf8.encode(call.request), call.problem, this.bridge, {
         onRunCreated: call.onRunCreated,
         onProgress: call.onProgress,
         validate: call.validate,
@@ -173,7 +175,7 @@ export class Session {
       }
       if (schema && options.outputSchema) throw new TypeError("give `schema` or `outputSchema`, not both");
       const validator = isStandardSchema(schema) ? new Validator(schema) : undefined;
-      const told = <T>(name: string, callback: ((value: T) => unknown) | undefined) =>
+      const notifier = <T>(name: string, callback: ((value: T) => unknown) | undefined) =>
         callback && this.bridge.adapt(name, callable(callback, name), "notify");
       const tools =
         Array.isArray(options.tools) && options.tools.length > 0 ? new ToolRunner(options.tools) : undefined;
@@ -186,8 +188,8 @@ export class Session {
         signal,
         finishValue: validator && ((value) => validator.outputFor(value)),
         validate: validator && this.bridge.adapt("schema", (value) => validator.check(value), "query_async"),
-        onRunCreated: told("onRunCreated", onRunCreated),
-        onProgress: told("onProgress", onProgress),
+        onRunCreated: notifier("onRunCreated", onRunCreated),
+        onProgress: notifier("onProgress", onProgress),
       };
     } catch (error) {
       return { request: "", problem: messageOf(error) };

@@ -19,5 +19,8 @@ test("the wasm refuses an operation or a hook that it does not know", async () =
   exports.initSync({ module: await core.compile() });
   assert.throws(() => new exports.Core("{}", ["loger"], []), /there is no hook `loger`/);
   const engine = new exports.Core("{}", [], []);
-  assert.throws(() => engine.start("caht", "{}", undefined, {}, {}), /there is no operation `caht`/);
+  assert.throws(
+    () => engine.start("caht", new Uint8Array(), undefined, {}, {}),
+    /there is no operation `caht`/,
+  );
 });

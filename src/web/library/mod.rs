@@ -14,7 +14,7 @@ mod tools;
 
 use std::rc::Rc;
 
-use js_sys::Function;
+use js_sys::{Function, Uint8Array};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
@@ -28,7 +28,7 @@ use crate::gateway;
 use crate::govern::{Backup, Ledger, MemoryLedger};
 use crate::host::Cancellation;
 use crate::host::library::{HookName, Operation};
-use crate::json::{Writer, encode};
+use crate::json::{Document, Problem, Writer, encode};
 use crate::limits::REQUEST_BYTES;
 use crate::record::Saves;
 
@@ -68,11 +68,12 @@ impl Core {
     }
 
     /// Starts an operation, which answers through `caller`, and returns the port that cancels it.
+    /// `request` is JSON in UTF-8, because wasm-bindgen copies a string's ASCII one character at a time.
     /// `problem` says why the request could not be written as JSON.
     pub fn start(
         &self,
         operation: &str,
-        request: js_sys::JsString,
+        request: Uint8Array,
         problem: Option<String>,
         bridge: Bridge,
         caller: Caller,
@@ -92,7 +93,7 @@ impl Core {
         let engine = self.engine.clone();
         let request = match problem {
             Some(problem) => Err(Error::invalid(problem)),
-            None => admit(&request),
+            None => read_request(&request),
         };
         Ok(spawn(context.cancellation.clone(), async move {
             match operations::perform(&engine, operation, request, context, &caller).await {
@@ -112,7 +113,8 @@ impl Core {
         reply: Reply,
         ended: Function,
     ) -> u32 {
-        let (engine, context) = (self.engine.clone(), self.context(&bridge));
+        let engine = self.engine.clone();
+        let context = self.context(&bridge);
         let mut responder = WebResponder::new(reply, context.cancellation.clone());
         spawn(context.cancellation.clone(), async move {
             gateway::answer(&engine, context, &mut WebRequest::new(method, url, body), &mut responder).await;
@@ -124,9 +126,9 @@ impl Core {
         self.catalog.clone()
     }
 
-    pub fn counters(&self) -> JsValue {
+    pub fn counters(&self) -> Result<JsValue, JsError> {
         let plain = serde_wasm_bindgen::Serializer::json_compatible();
-        self.engine.counters().serialize(&plain).unwrap_or_default()
+        Ok(self.engine.counters().serialize(&plain)?)
     }
 
     #[wasm_bindgen(js_name = resetCounters)]
@@ -169,11 +171,12 @@ fn unknown(what: &str, name: &str) -> JsError {
     JsError::new(&format!("there is no {what} `{name}`"))
 }
 
-/// Measured before it is copied too, since wasm memory never shrinks.
-fn admit(request: &js_sys::JsString) -> Result<String, Error> {
-    let text = (request.length() as usize <= REQUEST_BYTES).then(|| String::from(request));
-    text.filter(|text| text.len() <= REQUEST_BYTES)
-        .ok_or_else(|| Error::invalid(format!("the request is over the limit of {} MB", REQUEST_BYTES >> 20)))
+/// Checks the size before copying, since wasm memory never shrinks.
+fn read_request(utf8: &Uint8Array) -> Result<String, Error> {
+    if utf8.length() as usize > REQUEST_BYTES {
+        return Err(Error::invalid(format!("the request is over the limit of {} MB", REQUEST_BYTES >> 20)));
+    }
+    Ok(Document::text_of(utf8.to_vec()).map_err(Problem::from)?)
 }
 
 /// Starts `work` once its caller has yielded, in that caller's async context. Returns the port that cancels it.
