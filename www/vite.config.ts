@@ -8,7 +8,7 @@ export default defineConfig({
   // The page is built from the files that the package ships.
   resolve: { alias: { "fairlead/eval": `${dist}/eval.js`, fairlead: `${dist}/index.js` } },
   server: { fs: { allow: [".."] } },
-  worker: { format: "es" },
+  worker: { format: "es", rolldownOptions: { checks: { bundlerTimings: false } } },
   build: {
     outDir: `${dist}/www`,
     emptyOutDir: true,
