@@ -2,6 +2,7 @@
 //
 //   messages, tools, image, texts, data   the request, which holds `marker` and at least `leastBytes`
 //   pieces, vector                        the reply: its text as streamed, or the embedding of every text
+//   toolCalls, toolOutput                 in a loop, the call of each step but the last, and what it returns
 //   stream, paceMs, concurrency           how it is sent
 
 import { list, Random } from "./random.mjs";
@@ -62,6 +63,17 @@ function typed(random, count) {
   return { marker, data, value, leastBytes: count * 100, pieces: JSON.stringify(value).match(/.{1,6}/gsu) };
 }
 
+/** Ten steps with 20 tools. */
+export function loop(random, outputBytes = 1000) {
+  const tools = list(20, (index) => tool(random, index));
+  const toolCalls = list(9, (step) => {
+    const { name, parameters } = tools[step * 2];
+    const values = parameters.required.map((key) => [key, random.word()]);
+    return { id: `call_${step}`, name, arguments: Object.fromEntries(values) };
+  });
+  return { ...chat(random), tools, toolCalls, toolOutput: random.text(outputBytes), leastBytes: 10_000 };
+}
+
 const CASES = {
   small: (random) => chat(random),
   large: (random) => chat(random, { turns: 200, characters: 1950 }),
@@ -80,6 +92,8 @@ const CASES = {
   },
   typed: (random) => typed(random, 5),
   partial: (random) => ({ ...typed(random, 100), stream: true, piecesPerWrite: 25, paceMs: 1 }),
+  loop: (random) => loop(random),
+  loopStream: (random) => ({ ...loop(random), stream: true }),
   huge: (random) => ({ ...chat(random, { turns: 200, characters: 20_000 }), delayMs: 1000 }),
   held: (random) => ({ ...streamed(random), piecesPerWrite: 250, paceMs: 4000 }),
   endless: (random) => ({ ...streamed(random), repeats: 2000 }),

@@ -1,7 +1,7 @@
 // Sends one case for a while, and checks every reply. It runs in Node and in the browser.
 //
 // `call(test, onText)` makes one request. It passes on each piece of a stream's text, with the time at
-// which it arrived if that was earlier, and resolves to `{ text | value | vectors, outputTokens, at? }`.
+// which it arrived if that was earlier, and resolves to `{ text | value | vectors, outputTokens, toolRuns?, at? }`.
 
 import { USAGE } from "./cases.mjs";
 
@@ -47,12 +47,14 @@ function check(test, reply) {
     throw new Error(`wrong reply to ${test.name}: ${JSON.stringify(reply).slice(0, 500)}`);
 }
 
-function isRight(test, { text, value, vectors, outputTokens, bytes }) {
+function isRight(test, { text, value, vectors, outputTokens, toolRuns, bytes }) {
   if (bytes !== undefined) return bytes > test.text.length;
   if (test.vector) {
     const matches = (vector) =>
       vector.length === test.vector.length && Math.abs(vector.at(-1) - test.vector.at(-1)) < 1e-7;
     return vectors.length === test.texts.length && vectors.every(matches);
   }
-  return outputTokens === USAGE.output && (test.value ? JSON.stringify(value) : text) === test.text;
+  const steps = (test.toolCalls?.length ?? 0) + 1;
+  if (test.toolCalls && toolRuns !== test.toolCalls.length) return false;
+  return outputTokens === USAGE.output * steps && (test.value ? JSON.stringify(value) : text) === test.text;
 }

@@ -16,6 +16,7 @@ import { MODEL, makeCase, USAGE } from "./cases.mjs";
 
 const CODECS = [openaiChat, openaiResponses, anthropic, gemini, bedrock];
 const FILE_TYPES = { ".html": "text/html", ".js": "text/javascript", ".wasm": "application/wasm" };
+const WITH_USAGE = { body: { stream_options: { include_usage: true } } };
 
 let current;
 const replies = new Map();
@@ -52,6 +53,8 @@ async function answer(request, response) {
     return response.writeHead(400).end('{"error":{"message":"the request arrived incomplete"}}');
   }
   const codec = CODECS.find(({ path }) => path.test(request.url));
+  const call = current.toolCalls?.find(({ id }) => !body.includes(`"tool_call_id":"${id}"`));
+  if (call) return callTool(codec, call, response);
   if (current.stream) return stream(codec, response);
   if (current.delayMs) await sleep(current.delayMs);
   const packed = current.vector && body.includes('"base64"');
@@ -59,6 +62,17 @@ async function answer(request, response) {
     Buffer.from(codec ? toJson(codec.whole(reply())) : embeddings(packed)),
   );
   response.writeHead(200, { "content-type": "application/json", "content-length": bytes.length }).end(bytes);
+}
+
+function callTool(codec, call, response) {
+  const bytes = cached(call, () => {
+    const calling = replyOf({ toolCalls: [call], usage: USAGE, model: MODEL }, {});
+    if (!current.stream) return Buffer.from(toJson(codec.whole(calling)));
+    return Buffer.concat([...codec.events(calling, WITH_USAGE)].map((event) => Buffer.from(event.bytes)));
+  });
+  response
+    .writeHead(200, { "content-type": current.stream ? "text/event-stream" : "application/json" })
+    .end(bytes);
 }
 
 const reply = () => replyOf({ text: current.pieces, usage: USAGE, model: MODEL }, {});
@@ -74,7 +88,7 @@ function embeddings(packed) {
 /** A stream's bytes, as the writes that carry them. */
 function writesOf(codec) {
   const { paceMs, piecesPerWrite = paceMs ? 1 : Infinity, repeats } = current;
-  const events = [...codec.events(reply(), { body: { stream_options: { include_usage: true } } })];
+  const events = [...codec.events(reply(), WITH_USAGE)];
   const joined = (some) => Buffer.concat(some.map(({ bytes }) => Buffer.from(bytes)));
   const first = events.findIndex(({ content }) => content);
   const end = first + current.pieces.length;

@@ -1,7 +1,8 @@
 import { createOpenAI } from "@ai-sdk/openai";
-import { embedMany, generateText, jsonSchema, Output, streamText } from "ai";
+import { embedMany, generateText, jsonSchema, Output, stepCountIs, streamText } from "ai";
 import { z } from "zod";
 import { KEY, MODEL, promptOf, SCHEMA } from "../harness/cases.mjs";
+import { zodOf } from "../harness/zod.mjs";
 
 export function connect(url) {
   const openai = createOpenAI({ baseURL: `${url}/v1`, apiKey: KEY });
@@ -12,6 +13,7 @@ export function connect(url) {
       const { embeddings } = await embedMany({ model: openai.embedding(MODEL), values: test.texts });
       return { vectors: embeddings };
     }
+    if (test.toolCalls) return loop(model, test, onText);
     const request = test.data
       ? { model, prompt: promptOf(test.data), output }
       : { model, ...conversation(test) };
@@ -41,4 +43,22 @@ function conversation({ messages, tools, image }) {
     messages: image ? [picture, ...messages] : messages,
     tools: tools && Object.fromEntries(tools.map(tool)),
   };
+}
+
+async function loop(model, test, onText) {
+  let toolRuns = 0;
+  const execute = () => {
+    toolRuns++;
+    return test.toolOutput;
+  };
+  const entry = (tool) => [tool.name, { description: tool.description, inputSchema: zodOf(tool), execute }];
+  const tools = Object.fromEntries(test.tools.map(entry));
+  const request = { model, messages: test.messages, tools, stopWhen: stepCountIs(20) };
+  if (!test.stream) {
+    const { text, totalUsage } = await generateText(request);
+    return { text, outputTokens: totalUsage.outputTokens, toolRuns };
+  }
+  const result = streamText(request);
+  for await (const text of result.textStream) onText(text);
+  return { outputTokens: (await result.totalUsage).outputTokens, toolRuns };
 }

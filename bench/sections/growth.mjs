@@ -4,7 +4,7 @@ import { deepStrictEqual, ok, strictEqual } from "node:assert";
 import { createEngine } from "fairlead";
 import { openaiChat } from "../../tests/support/provider/openai-chat.mjs";
 import { replyOf } from "../../tests/support/provider/reply.mjs";
-import { KEY, promptOf, SCHEMA, TEMPLATE, tickets } from "../harness/cases.mjs";
+import { KEY, loop, promptOf, SCHEMA, TEMPLATE, tickets } from "../harness/cases.mjs";
 import { list, Random } from "../harness/random.mjs";
 import { printTable } from "../harness/report.mjs";
 import { chosen, median } from "../harness/rounds.mjs";
@@ -64,6 +64,25 @@ const JOBS = {
       scale,
       (text) => `Here:\n\`\`\`json\n${text.replaceAll('"id":', "id:").replaceAll('"]}', '",],}')}\n\`\`\``,
     ),
+  /** Ten steps, whose tools' results make up the conversation. */
+  async loop(random, scale) {
+    const { messages, tools, toolCalls, toolOutput } = loop(random, 11_000 * scale);
+    const steps = [...toolCalls.map((call) => ({ toolCalls: [call] })), { text: "Done" }];
+    const bodies = steps.map((step) => Buffer.from(JSON.stringify(openaiChat.whole(replyOf(step, {})))));
+    let calls = 0;
+    const engine = await engineAnswering(() => bodies[calls++ % bodies.length]);
+    const request = {
+      model: "chat",
+      messages,
+      tools: tools.map((tool) => ({ ...tool, execute: () => toolOutput })),
+    };
+    const check = (result) =>
+      deepStrictEqual(
+        succeeded(result).steps.flatMap(({ toolResults }) => toolResults.map(({ output }) => output)),
+        toolCalls.map(() => toolOutput),
+      );
+    return [() => engine.run(request), check];
+  },
   async partial(random, scale) {
     const value = tickets(random, TICKETS_IN_100_KB * scale);
     const reply = replyOf({ text: JSON.stringify(value).match(/.{1,500}/gsu) }, {});

@@ -4,7 +4,19 @@ import { figure, printResults, printTable } from "../harness/report.mjs";
 import { compareAll } from "../harness/rounds.mjs";
 import { ableTo, libraries, nodeSubject } from "../subjects/libraries.mjs";
 
-const CASES = ["small", "large", "burst", "paced", "tools", "image", "embeddings", "typed", "partial"];
+const CASES = [
+  "small",
+  "large",
+  "burst",
+  "paced",
+  "tools",
+  "image",
+  "embeddings",
+  "typed",
+  "partial",
+  "loop",
+  "loopStream",
+];
 
 export default async function library(bench) {
   const subjects = await Promise.all(libraries(bench).map((entry) => nodeSubject(bench, ...entry)));

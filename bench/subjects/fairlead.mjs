@@ -1,5 +1,6 @@
 import { createEngine } from "fairlead";
 import { KEY } from "../harness/cases.mjs";
+import { zodOf } from "../harness/zod.mjs";
 import { catalogFor } from "./catalog.mjs";
 
 export async function connect(url) {
@@ -7,10 +8,17 @@ export async function connect(url) {
   return async (test, onText) => {
     if (test.texts)
       return { vectors: succeeded(await engine.embed({ model: "embeddings", input: test.texts })).value };
+    let toolRuns = 0;
+    const execute = () => {
+      toolRuns++;
+      return test.toolOutput;
+    };
     const request = test.data ? { prompt: "triage", data: test.data } : conversation(test);
+    if (test.toolCalls)
+      request.tools = test.tools.map((tool) => ({ ...tool, parameters: zodOf(tool), execute }));
     if (!test.stream) {
       const { text, value, usage } = succeeded(await engine.run(request));
-      return { text, value, outputTokens: usage.outputTokens };
+      return { text, value, outputTokens: usage.outputTokens, toolRuns };
     }
     const stream = engine.stream(request);
     let value;
@@ -18,7 +26,7 @@ export async function connect(url) {
       if (event.type === "text") onText(event.text);
       else if (event.type === "partial") value = event.value;
     }
-    return { value, outputTokens: succeeded(await stream.result).usage.outputTokens };
+    return { value, outputTokens: succeeded(await stream.result).usage.outputTokens, toolRuns };
   };
 }
 

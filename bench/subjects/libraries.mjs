@@ -11,9 +11,12 @@ export function libraries({ peers }) {
   return Object.entries(paths).map(([name, path]) => [name, import.meta.resolve(path)]);
 }
 
-/** Bare `fetch` and `openai` have no templates, and check no output. */
+/** Bare `fetch` and `openai` have no templates, check no output and run no tools. */
 export const ableTo = (subjects) => (test) =>
-  subjects.filter(({ name }) => !["typed", "partial"].includes(test) || ["Fairlead", "ai"].includes(name));
+  subjects.filter(
+    ({ name }) =>
+      !["typed", "partial", "loop", "loopStream"].includes(test) || ["Fairlead", "ai"].includes(name),
+  );
 
 export async function nodeSubject({ seed, provider }, name, module, nodeFlags) {
   const { pid, call } = startModule(import.meta.resolve("./caller.mjs"), nodeFlags);
