@@ -10,7 +10,7 @@ mod transcript;
 
 use std::rc::Rc;
 
-use settle::{Settled, Toolbox};
+use settle::{Settled, ToolRunner};
 use transcript::Transcript;
 
 use super::answer::{Answer, Content, Steps};
@@ -42,7 +42,7 @@ pub async fn answer<'a>(
         run,
         stream,
         recipient: job.recipient,
-        toolbox: Toolbox::new(run, host, &conversation, stream),
+        runner: ToolRunner::new(run, host, &conversation, stream),
         transcript: Transcript::new(conversation.clone()),
         steps: Vec::new(),
     };
@@ -55,7 +55,7 @@ struct ToolLoop<'a, 'tools> {
     run: &'a Run,
     stream: Option<&'a OutputStream<'a>>,
     recipient: Recipient,
-    toolbox: Toolbox<'tools, 'a>,
+    runner: ToolRunner<'tools, 'a>,
     transcript: Transcript,
     steps: Vec<Step>,
 }
@@ -77,7 +77,7 @@ impl ToolLoop<'_, '_> {
 
             let calls = std::mem::take(&mut answer.content.tool_calls);
             self.transcript.add_reply(answer.content.message.clone());
-            let settled = self.toolbox.settle(&calls).await;
+            let settled = self.runner.settle(&calls).await;
             self.transcript.add_results(&settled);
             let step =
                 self.step(&answer.content, attempts.ended().split_at(attempts_before).1, calls, &settled);
@@ -104,7 +104,7 @@ impl ToolLoop<'_, '_> {
         if open.is_empty() || !self.run.executes_tools() {
             return None;
         }
-        let settled = self.toolbox.settle_resumed(&open).await;
+        let settled = self.runner.settle_resumed(&open).await;
         self.transcript.add_results(&settled);
         if !settled.hands_back() && settled.interruption.is_none() {
             return None;

@@ -55,7 +55,7 @@ enum Consent {
     Missing,
 }
 
-pub(super) struct Toolbox<'a, 'stream> {
+pub(super) struct ToolRunner<'a, 'stream> {
     run: &'a Run,
     host: &'a ToolHost,
     /// For its tools.
@@ -63,7 +63,7 @@ pub(super) struct Toolbox<'a, 'stream> {
     stream: Option<&'a OutputStream<'stream>>,
 }
 
-impl<'a, 'stream> Toolbox<'a, 'stream> {
+impl<'a, 'stream> ToolRunner<'a, 'stream> {
     pub fn new(
         run: &'a Run,
         host: &'a ToolHost,

@@ -39,7 +39,7 @@ struct Reader {
     is_whole: bool,
     /// Tells this reply from others, for calls that come without an id. None before the first choice.
     identity: Option<String>,
-    calls: Vec<Call>,
+    calls: Vec<PartialToolCall>,
     announced_calls: usize,
     in_reasoning: bool,
     refusal: TextBuilder,
@@ -53,7 +53,7 @@ struct Reader {
 }
 
 #[derive(Default)]
-struct Call {
+struct PartialToolCall {
     slot: Option<u64>,
     id: String,
     /// Its place among the calls, once its name has come.
@@ -230,7 +230,7 @@ impl Reader {
         let slot = piece.get("index").as_u64();
         let id = piece.get("id").as_str().unwrap_or_default();
         let name = function.get("name").as_string().filter(|name| !name.is_empty());
-        let continues = |call: &Call| match (id.is_empty(), &name) {
+        let continues = |call: &PartialToolCall| match (id.is_empty(), &name) {
             (_, None) => true,
             (true, Some(_)) => slot.is_some() || call.index.is_none(),
             (false, Some(_)) => call.id == id || call.index.is_none(),
@@ -238,7 +238,7 @@ impl Reader {
         let latest = self.calls.iter().rposition(|call| slot.is_none() || call.slot == slot);
         let at = latest.filter(|at| !self.is_whole && self.calls.get(*at).is_some_and(continues));
         let at = at.unwrap_or_else(|| {
-            self.calls.push(Call { slot, ..Call::default() });
+            self.calls.push(PartialToolCall { slot, ..PartialToolCall::default() });
             self.calls.len() - 1
         });
         check_call_count(self.calls.len())?;

@@ -13,7 +13,7 @@ pub struct Builtin {
     pub(super) names: &'static str,
     /// With spaces between.
     pub(super) parameters: &'static str,
-    pub(super) run: fn(&Call) -> Outcome<Value>,
+    pub(super) run: fn(&Invocation) -> Outcome<Value>,
     /// Whether asking about an undefined value is its purpose.
     pub takes_undefined: bool,
 }
@@ -41,17 +41,17 @@ impl Builtin {
         }
         meter.steps(1)?;
         meter.read(arguments.iter().map(Value::bytes).fold(subject.bytes(), usize::saturating_add))?;
-        (self.run)(&Call { subject, arguments, meter })
+        (self.run)(&Invocation { subject, arguments, meter })
     }
 }
 
-pub(super) struct Call<'a> {
+pub(super) struct Invocation<'a> {
     pub subject: &'a Value,
     pub arguments: &'a [Value],
     pub meter: &'a Meter,
 }
 
-impl Call<'_> {
+impl Invocation<'_> {
     pub fn argument(&self, index: usize) -> Value {
         self.arguments.get(index).cloned().unwrap_or(Value::NOTHING)
     }

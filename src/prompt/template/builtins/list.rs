@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::call::{Builtin, Call, find};
+use super::call::{Builtin, Invocation, find};
 use super::text::split_after;
 use crate::prompt::template::fault::Outcome;
 use crate::prompt::template::operator::Operator;
@@ -10,7 +10,7 @@ use crate::prompt::template::value::{Members, Value};
 
 /// A list of what `convert` keeps of `items`.
 fn gather(
-    call: &Call,
+    call: &Invocation,
     items: &[Value],
     convert: &mut dyn FnMut(&Value) -> Outcome<Option<Value>>,
 ) -> Outcome<Value> {
@@ -21,7 +21,7 @@ fn gather(
     call.list(kept)
 }
 
-pub fn range(call: &Call) -> Outcome<Value> {
+pub fn range(call: &Invocation) -> Outcome<Value> {
     let first = call.number_or(0, 0.0);
     let (start, stop) = call.given(1).map_or((0.0, first), |stop| (first, stop.to_number()));
     let step = Some(call.number_or(2, 1.0)).filter(|step| *step != 0.0).unwrap_or(1.0);
@@ -31,7 +31,7 @@ pub fn range(call: &Call) -> Outcome<Value> {
 }
 
 /// Part of a list or a text. A negative bound counts from the end.
-pub fn slice(call: &Call) -> Outcome<Value> {
+pub fn slice(call: &Invocation) -> Outcome<Value> {
     let length = call.subject.length().unwrap_or(0) as f64;
     let bound = |index, default| {
         let at = call.number_or(index, default).trunc();
@@ -44,12 +44,12 @@ pub fn slice(call: &Call) -> Outcome<Value> {
     }
 }
 
-pub fn substring(call: &Call) -> Outcome<Value> {
+pub fn substring(call: &Invocation) -> Outcome<Value> {
     let (start, end) = (call.count_or(0, 0), call.count_or(1, usize::MAX));
-    slice(&Call { arguments: &[start.min(end).into(), start.max(end).into()], ..*call })
+    slice(&Invocation { arguments: &[start.min(end).into(), start.max(end).into()], ..*call })
 }
 
-pub fn join(call: &Call, default: &str) -> Outcome<Value> {
+pub fn join(call: &Invocation, default: &str) -> Outcome<Value> {
     let (mut out, separator) = (String::new(), call.text_or(0, default)?);
     for (index, item) in call.items()?.iter().enumerate() {
         call.meter.append(&mut out, if index == 0 { "" } else { &separator })?;
@@ -58,7 +58,7 @@ pub fn join(call: &Call, default: &str) -> Outcome<Value> {
     Ok(out.as_str().into())
 }
 
-pub fn concat(call: &Call) -> Outcome<Value> {
+pub fn concat(call: &Invocation) -> Outcome<Value> {
     match (call.subject, call.argument(0)) {
         (Value::List(..), Value::List(..)) => call.operate(Operator::Add),
         (Value::List(..), item) => Operator::Add.apply(call.subject, &call.list(vec![item])?, call.meter),
@@ -66,7 +66,7 @@ pub fn concat(call: &Call) -> Outcome<Value> {
     }
 }
 
-pub fn to_list(call: &Call) -> Outcome<Value> {
+pub fn to_list(call: &Invocation) -> Outcome<Value> {
     let Value::Object(members, _) = call.subject else { return call.list(call.items()?.to_vec()) };
     let mut entries = Vec::new();
     for (key, value) in members.iter() {
@@ -77,26 +77,26 @@ pub fn to_list(call: &Call) -> Outcome<Value> {
     call.list(entries)
 }
 
-pub fn entries(call: &Call) -> Outcome<Value> {
+pub fn entries(call: &Invocation) -> Outcome<Value> {
     call.list(call.subject.pairs(call.meter)?.to_vec())
 }
 
-pub fn values(call: &Call) -> Outcome<Value> {
+pub fn values(call: &Invocation) -> Outcome<Value> {
     gather(call, &call.items()?, &mut |key| call.subject.member(key, call.meter).map(Some))
 }
 
-pub fn reverse(call: &Call) -> Outcome<Value> {
+pub fn reverse(call: &Invocation) -> Outcome<Value> {
     match call.subject {
         Value::Text(text) => call.new_text(&text.chars().rev().collect::<String>()),
         _ => call.list(call.items()?.iter().rev().cloned().collect()),
     }
 }
 
-pub fn sort(call: &Call) -> Outcome<Value> {
+pub fn sort(call: &Invocation) -> Outcome<Value> {
     sorted(call, &call.items()?, call.flag(0), call.flag(1), &|item| call.attribute(item, 2))
 }
 
-pub fn sort_members(call: &Call) -> Outcome<Value> {
+pub fn sort_members(call: &Invocation) -> Outcome<Value> {
     let side = Value::from(usize::from(&*call.text_or(1, "key")? == "value"));
     sorted(call, &call.subject.pairs(call.meter)?, false, call.flag(0), &|pair| {
         pair.member(&side, call.meter)
@@ -105,7 +105,7 @@ pub fn sort_members(call: &Call) -> Outcome<Value> {
 
 /// Numbers come before text, so that the order is total whatever the list mixes.
 fn sorted(
-    call: &Call,
+    call: &Invocation,
     items: &[Value],
     reverse: bool,
     case_sensitive: bool,
@@ -131,7 +131,7 @@ fn sorted(
     call.list(keyed.into_iter().map(|(.., item)| item.clone()).collect())
 }
 
-pub fn sum(call: &Call) -> Outcome<Value> {
+pub fn sum(call: &Invocation) -> Outcome<Value> {
     let mut total = 0.0;
     for item in call.items()?.iter() {
         total += call.attribute(item, 0)?.to_number();
@@ -139,7 +139,7 @@ pub fn sum(call: &Call) -> Outcome<Value> {
     Ok((call.number_or(1, 0.0) + total).into())
 }
 
-pub fn unique(call: &Call) -> Outcome<Value> {
+pub fn unique(call: &Invocation) -> Outcome<Value> {
     let mut seen = Members::new();
     gather(call, &call.items()?, &mut |item| {
         let mut key = String::new();
@@ -150,7 +150,7 @@ pub fn unique(call: &Call) -> Outcome<Value> {
 }
 
 /// A list of `items`, filled up to `length` with the second argument if there is one.
-fn row(call: &Call, items: &[Value], length: usize) -> Outcome<Value> {
+fn row(call: &Invocation, items: &[Value], length: usize) -> Outcome<Value> {
     let mut row = items.to_vec();
     if let Some(fill) = call.given(1) {
         call.meter.slots(length)?;
@@ -159,7 +159,7 @@ fn row(call: &Call, items: &[Value], length: usize) -> Outcome<Value> {
     call.list(row)
 }
 
-pub fn batch(call: &Call) -> Outcome<Value> {
+pub fn batch(call: &Invocation) -> Outcome<Value> {
     let (mut rows, length) = (Vec::new(), call.count_or(0, 1).max(1));
     for items in call.items()?.chunks(length) {
         rows.push(row(call, items, length)?);
@@ -167,7 +167,7 @@ pub fn batch(call: &Call) -> Outcome<Value> {
     call.list(rows)
 }
 
-pub fn columns(call: &Call) -> Outcome<Value> {
+pub fn columns(call: &Invocation) -> Outcome<Value> {
     let (items, count) = (call.items()?, call.count_or(0, 1).max(1));
     let (shortest, longer) = (items.len() / count, items.len() % count);
     let start = |index: usize| index * shortest + index.min(longer);
@@ -178,7 +178,7 @@ pub fn columns(call: &Call) -> Outcome<Value> {
     call.list(columns)
 }
 
-pub fn group(call: &Call) -> Outcome<Value> {
+pub fn group(call: &Invocation) -> Outcome<Value> {
     let mut groups = Members::new();
     for item in call.items()?.iter() {
         let key = call.attribute(item, 0)?.to_text(call.meter)?;
@@ -192,7 +192,7 @@ pub fn group(call: &Call) -> Outcome<Value> {
     Value::object(groups, call.meter)
 }
 
-pub fn map(call: &Call, filters: &'static [Builtin]) -> Outcome<Value> {
+pub fn map(call: &Invocation, filters: &'static [Builtin]) -> Outcome<Value> {
     let filter = call.given(0).map(|name| find(filters, "filter", &name.to_text(call.meter)?)).transpose()?;
     gather(call, &call.items()?, &mut |item| {
         let value = call.attribute(item, 1)?;
@@ -201,7 +201,12 @@ pub fn map(call: &Call, filters: &'static [Builtin]) -> Outcome<Value> {
 }
 
 /// The items for which a test gives `wanted`. With `by_attribute`, the first argument names what is tested.
-pub fn select(call: &Call, tests: &'static [Builtin], by_attribute: bool, wanted: bool) -> Outcome<Value> {
+pub fn select(
+    call: &Invocation,
+    tests: &'static [Builtin],
+    by_attribute: bool,
+    wanted: bool,
+) -> Outcome<Value> {
     let first = usize::from(by_attribute);
     let test = find(tests, "test", &call.text_or(first, "truthy")?)?;
     let arguments = call.arguments.get(first + 1..).unwrap_or_default();

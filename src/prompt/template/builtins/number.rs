@@ -1,10 +1,10 @@
 //! Builtins on numbers.
 
-use super::call::Call;
+use super::call::Invocation;
 use crate::prompt::template::fault::Outcome;
 use crate::prompt::template::value::Value;
 
-pub fn round(call: &Call) -> Outcome<Value> {
+pub fn round(call: &Invocation) -> Outcome<Value> {
     let factor = 10f64.powf(call.number_or(0, 0.0));
     let scaled = call.subject.to_number() * factor;
     let rounded = match &*call.text_or(1, "")? {
@@ -17,7 +17,7 @@ pub fn round(call: &Call) -> Outcome<Value> {
 }
 
 /// The whole number that the text starts with.
-pub fn int(call: &Call) -> Outcome<Value> {
+pub fn int(call: &Invocation) -> Outcome<Value> {
     let text = call.text()?;
     let base = call.count_or(1, 10).clamp(2, 36) as u32;
     let text = text.trim_start();
@@ -32,7 +32,7 @@ pub fn int(call: &Call) -> Outcome<Value> {
 }
 
 /// The number that the text starts with.
-pub fn float(call: &Call) -> Outcome<Value> {
+pub fn float(call: &Invocation) -> Outcome<Value> {
     const LONGEST: usize = 64;
     let text = call.text()?;
     let text = text.trim_start();
@@ -41,7 +41,7 @@ pub fn float(call: &Call) -> Outcome<Value> {
     Ok(number.map_or_else(|| call.argument(0), Value::from))
 }
 
-pub fn fixed(call: &Call) -> Outcome<Value> {
+pub fn fixed(call: &Invocation) -> Outcome<Value> {
     let (number, digits) = (call.subject.to_number(), call.count_or(0, 0).min(100));
     // JavaScript rounds an exact half away from zero, and Rust to the even digit.
     let is_half = (number.abs() * 2f64.powi(digits as i32 + 1)) % 2.0 == 1.0;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::call::Call;
+use super::call::Invocation;
 use crate::prompt::template::fault::Outcome;
 use crate::prompt::template::meter::Meter;
 use crate::prompt::template::value::{Pattern, Value};
@@ -93,7 +93,7 @@ impl Place<'_> {
 }
 
 /// Replaces the first `count` places, or all when it is negative. Only a method expands `$` for plain text.
-pub fn replace(call: &Call, count: f64, expands: bool) -> Outcome<Value> {
+pub fn replace(call: &Invocation, count: f64, expands: bool) -> Outcome<Value> {
     let (text, new, meter) = (call.text()?, call.text_or(1, "")?, call.meter);
     if let Value::Pattern(pattern) = call.argument(0) {
         return Ok(replace_matches(&pattern, &text, &new, meter)?.as_str().into());
@@ -113,7 +113,7 @@ pub fn replace(call: &Call, count: f64, expands: bool) -> Outcome<Value> {
     Ok(out.as_str().into())
 }
 
-pub fn split(call: &Call) -> Outcome<Value> {
+pub fn split(call: &Invocation) -> Outcome<Value> {
     let (text, meter) = (call.text()?, call.meter);
     let mut pieces = Vec::new();
     let mut add =
@@ -152,14 +152,14 @@ fn split_at_matches(
     add(part(text, start..text.len()))
 }
 
-pub fn test(call: &Call) -> Outcome<Value> {
+pub fn test(call: &Invocation) -> Outcome<Value> {
     let Value::Pattern(pattern) = call.subject else {
         return Err("`test` belongs to an `r/pattern/`".into());
     };
     Ok(call.meter.find(&pattern.regex, &call.text_or(0, "")?, 0)?.is_some().into())
 }
 
-pub fn strip_tags(call: &Call) -> Outcome<Value> {
+pub fn strip_tags(call: &Invocation) -> Outcome<Value> {
     let replace = |text: &str, pattern: &str, new: &str| {
         call.meter.steps(100)?;
         replace_matches(&Pattern::new(pattern, "gims")?, text, new, call.meter)

@@ -1,12 +1,12 @@
 //! Every builtin, by name.
 
-use super::call::{Builtin, Call};
+use super::call::{Builtin, Invocation};
 use super::{list, number, pattern, text};
 use crate::prompt::template::fault::Outcome;
 use crate::prompt::template::operator::{Operator, position};
 use crate::prompt::template::value::Value;
 
-type Run = fn(&Call) -> Outcome<Value>;
+type Run = fn(&Invocation) -> Outcome<Value>;
 
 const fn builtin(names: &'static str, parameters: &'static str, run: Run) -> Builtin {
     Builtin { names, parameters, run, takes_undefined: false }

@@ -2,13 +2,13 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::call::Call;
+use super::call::Invocation;
 use crate::json::Document;
 use crate::prompt::template::fault::Outcome;
 use crate::prompt::template::value::Value;
 
 /// The pieces, run together.
-fn joined(call: &Call, pieces: &mut dyn Iterator<Item = &str>) -> Outcome<Value> {
+fn joined(call: &Invocation, pieces: &mut dyn Iterator<Item = &str>) -> Outcome<Value> {
     let mut out = String::new();
     for piece in pieces {
         call.meter.append(&mut out, piece)?;
@@ -16,15 +16,15 @@ fn joined(call: &Call, pieces: &mut dyn Iterator<Item = &str>) -> Outcome<Value>
     Ok(out.as_str().into())
 }
 
-pub fn upper(call: &Call) -> Outcome<Value> {
+pub fn upper(call: &Invocation) -> Outcome<Value> {
     call.new_text(&call.text()?.to_uppercase())
 }
 
-pub fn lower(call: &Call) -> Outcome<Value> {
+pub fn lower(call: &Invocation) -> Outcome<Value> {
     call.new_text(&call.text()?.to_lowercase())
 }
 
-pub fn trim(call: &Call) -> Outcome<Value> {
+pub fn trim(call: &Invocation) -> Outcome<Value> {
     call.new_text(call.text()?.trim())
 }
 
@@ -33,7 +33,7 @@ pub fn capitalized(text: &str) -> String {
     first.to_uppercase() + &rest.to_lowercase()
 }
 
-pub fn title(call: &Call) -> Outcome<Value> {
+pub fn title(call: &Invocation) -> Outcome<Value> {
     call.new_text(&call.text()?.split_inclusive(' ').map(capitalized).collect::<String>())
 }
 
@@ -42,7 +42,7 @@ pub fn split_after(text: &str, characters: usize) -> (&str, &str) {
     text.split_at_checked(offset).unwrap_or((text, ""))
 }
 
-pub fn truncate(call: &Call) -> Outcome<Value> {
+pub fn truncate(call: &Invocation) -> Outcome<Value> {
     let text = call.text()?;
     let (kept, rest) = split_after(&text, call.count_or(0, 255));
     if rest.is_empty() {
@@ -53,7 +53,7 @@ pub fn truncate(call: &Call) -> Outcome<Value> {
     joined(call, &mut [kept, &call.text_or(2, "...")?].into_iter())
 }
 
-pub fn indent(call: &Call) -> Outcome<Value> {
+pub fn indent(call: &Invocation) -> Outcome<Value> {
     let (text, margin) = (call.text()?, call.meter.repeat(" ", call.count_or(0, 4))?);
     let first = if call.flag(1) && !text.is_empty() { &margin } else { "" };
     let lines = text.split('\n').enumerate();
@@ -64,7 +64,7 @@ pub fn indent(call: &Call) -> Outcome<Value> {
     )
 }
 
-pub fn center(call: &Call) -> Outcome<Value> {
+pub fn center(call: &Invocation) -> Outcome<Value> {
     let text = call.text()?;
     let spaces = call.count_or(0, 80).saturating_sub(text.chars().count());
     let (before, after) = (call.meter.repeat(" ", spaces / 2)?, call.meter.repeat(" ", spaces.div_ceil(2))?);
@@ -72,14 +72,14 @@ pub fn center(call: &Call) -> Outcome<Value> {
 }
 
 /// What `padStart` and `padEnd` add.
-pub fn padding(call: &Call) -> Outcome<Value> {
+pub fn padding(call: &Invocation) -> Outcome<Value> {
     let missing = call.count_or(0, 0).saturating_sub(call.text()?.chars().count());
     let fill = call.text_or(1, " ")?;
     let repeated = call.meter.repeat(&fill, missing.div_ceil(fill.chars().count().max(1)))?;
     Ok(split_after(&repeated, missing).0.into())
 }
 
-pub fn escape(call: &Call) -> Outcome<Value> {
+pub fn escape(call: &Invocation) -> Outcome<Value> {
     let text = call.text()?;
     let letters = text.matches(|_| true);
     joined(
@@ -96,7 +96,7 @@ pub fn escape(call: &Call) -> Outcome<Value> {
     )
 }
 
-pub fn line_breaks(call: &Call) -> Outcome<Value> {
+pub fn line_breaks(call: &Invocation) -> Outcome<Value> {
     let text = call.text()?;
     joined(
         call,
@@ -107,13 +107,13 @@ pub fn line_breaks(call: &Call) -> Outcome<Value> {
     )
 }
 
-pub fn word_count(call: &Call) -> Outcome<Value> {
+pub fn word_count(call: &Invocation) -> Outcome<Value> {
     let text = call.text()?;
     let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
     Ok(words.filter(|word| !word.is_empty()).count().into())
 }
 
-pub fn url_encode(call: &Call) -> Outcome<Value> {
+pub fn url_encode(call: &Invocation) -> Outcome<Value> {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
         .remove(b'-')
         .remove(b'_')
@@ -141,7 +141,7 @@ pub fn url_encode(call: &Call) -> Outcome<Value> {
     Ok(out.as_str().into())
 }
 
-pub fn dump(call: &Call) -> Outcome<Value> {
+pub fn dump(call: &Invocation) -> Outcome<Value> {
     const WIDEST_INDENT: usize = 10;
     let indent = match call.argument(0) {
         Value::Text(text) => split_after(&text, WIDEST_INDENT).0.to_owned(),
@@ -154,7 +154,7 @@ pub fn dump(call: &Call) -> Outcome<Value> {
     Ok(out.as_str().into())
 }
 
-pub fn load(call: &Call) -> Outcome<Value> {
+pub fn load(call: &Invocation) -> Outcome<Value> {
     let text = call.text()?;
     call.meter.steps(text.len())?;
     let document = Document::parse(&*text).map_err(|error| format!("`load` needs JSON: {error}"))?;

@@ -11,7 +11,7 @@ pub enum Body {
     Reasoning {
         encrypted_content: Option<Text>,
     },
-    Call(Call),
+    Call(ToolCallItem),
     Image {
         data: Text,
         format: String,
@@ -21,14 +21,14 @@ pub enum Body {
 }
 
 /// A tool call in the client's terms.
-pub struct Call {
+pub struct ToolCallItem {
     id: String,
     tool: ClientTool,
     /// Set for a free-form tool, until its call is closed.
     pub input: Option<InputStream>,
 }
 
-impl Call {
+impl ToolCallItem {
     pub fn new(id: &str, tool: ClientTool) -> Self {
         Self { id: id.into(), input: (tool.form == CallForm::FreeForm).then(InputStream::default), tool }
     }

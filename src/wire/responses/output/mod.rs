@@ -5,7 +5,7 @@ mod envelope;
 mod item;
 
 use envelope::Envelope;
-use item::{Body, Call, Item};
+use item::{Body, Item, ToolCallItem};
 
 use super::OWN_ID;
 use super::carrier::{self, Signs};
@@ -203,7 +203,7 @@ impl Output {
 
     fn open_call(&mut self, id: &str, name: &str, out: &mut Writer) -> usize {
         self.calls.push(self.items.len());
-        self.open(Body::Call(Call::new(id, self.tools.called(name))), out)
+        self.open(Body::Call(ToolCallItem::new(id, self.tools.called(name))), out)
     }
 
     /// Adds to the last item if it is open and of the same kind, else to a new one.
@@ -227,7 +227,7 @@ impl Output {
         }
         item.growing.push(text);
         let piece = match &mut item.body {
-            Body::Call(Call { input: Some(input), .. }) => &input.push(text),
+            Body::Call(ToolCallItem { input: Some(input), .. }) => &input.push(text),
             _ => text,
         };
         if !piece.is_empty() {
