@@ -49,6 +49,8 @@ layered! {
         pub mime_types: Option<Vec<String>>,
         pub max_file_bytes: Option<u64>,
         pub max_files: Option<u32>,
+        /// The tokens that an image usually counts as, for budgets. Default: 1600.
+        pub tokens_per_image: Option<u64>,
         /// False for a model that takes no JSON Schema as its output format.
         pub supports_structured_output: Option<bool>,
         /// False for a model that rejects `strict` on a tool. Default: as `supportsStructuredOutput`.

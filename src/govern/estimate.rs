@@ -9,8 +9,6 @@ use crate::wire::{Exposure, ProviderToolKind};
 const FRAMING_TOKENS: u64 = 16;
 const TOOL_TOKENS: u64 = 400;
 const IMAGE_TOKENS: u64 = 1600;
-/// `gpt-4o-mini` counts an image at 33 times the tokens, so that it costs what it does on `gpt-4o`.
-const GPT_4O_MINI_IMAGE_TOKENS: u64 = 25_000;
 /// Audio is taken to be stored at 128 kbit/s.
 pub const USUAL_AUDIO_BYTES_A_SECOND: u64 = 16_000;
 pub const AUDIO_TOKENS_A_SECOND: u64 = 32;
@@ -102,8 +100,7 @@ pub fn media_usage(exposure: &Exposure, offering: &Offering) -> Usage {
     let mut usage = Usage::default();
     for media in &exposure.media {
         usage.input_tokens += match *media {
-            (MediaKind::Image, _) if offering.api_name.contains("gpt-4o-mini") => GPT_4O_MINI_IMAGE_TOKENS,
-            (MediaKind::Image, _) => IMAGE_TOKENS,
+            (MediaKind::Image, _) => offering.capabilities.tokens_per_image.unwrap_or(IMAGE_TOKENS),
             (MediaKind::Audio, Some(bytes)) => {
                 let seconds = bytes.div_ceil(USUAL_AUDIO_BYTES_A_SECOND);
                 usage.seconds += seconds as f64;

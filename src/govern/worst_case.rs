@@ -9,8 +9,6 @@ use crate::wire::Exposure;
 const FRAMING_TOKENS: u64 = 64;
 const TOOL_TOKENS: u64 = 1000;
 const IMAGE_TOKENS: u64 = 10_000;
-/// `gpt-4o-mini` counts an image at 33 times the tokens, so that it costs what it does on `gpt-4o`.
-const GPT_4O_MINI_IMAGE_TOKENS: u64 = 50_000;
 const AUDIO_BYTES_PER_TOKEN: u64 = 16;
 /// Speech is stored at no less than 6 kbit/s.
 const FEWEST_AUDIO_BYTES_A_SECOND: u64 = 750;
@@ -48,8 +46,10 @@ impl WorstCase {
         let media = exposure.media.iter().map(|media| match media {
             // Gemini reads whatever a URL holds, such as a video.
             (_, None) if protocol == Protocol::Gemini => context,
-            (MediaKind::Image, _) if offering.api_name.contains("gpt-4o-mini") => GPT_4O_MINI_IMAGE_TOKENS,
-            (MediaKind::Image, _) => IMAGE_TOKENS,
+            (MediaKind::Image, _) => match offering.capabilities.tokens_per_image {
+                Some(usual) => usual.saturating_mul(2).max(IMAGE_TOKENS),
+                None => IMAGE_TOKENS,
+            },
             (MediaKind::Audio, Some(bytes)) => bytes.div_ceil(AUDIO_BYTES_PER_TOKEN),
             _ => context,
         });

@@ -95,9 +95,14 @@ fn a_reasoning_model_is_charged_for_its_hidden_thinking_while_it_shows_life() {
 
 #[test]
 fn the_images_of_a_cut_call_are_charged_too() {
-    let rig = plain();
-    rig.world.serve("a", [Served::events([Served::delta("ok")]).then(Ending::Reset)]);
+    let price = json!({ "input": 2, "output": 10 });
+    let rig =
+        rig(json!({ "models": { "mini": { "vendor": "a", "apiName": "gpt-4o-mini", "price": price } } }));
     let image = json!({ "type": "image_url", "image_url": { "url": "https://example.com/a.png" } });
-    let body = json!({ "model": "ma", "stream": true, "messages": [{ "role": "user", "content": [image] }] });
-    assert_eq!(stream(&rig, body.to_string()), 0.00321);
+    let costs = ["ma", "mini"].map(|model| {
+        rig.world.serve("a", [Served::events([Served::delta("ok")]).then(Ending::Reset)]);
+        let messages = json!([{ "role": "user", "content": [image] }]);
+        stream(&rig, json!({ "model": model, "stream": true, "messages": messages }).to_string())
+    });
+    assert_eq!(costs, [0.00321, 0.05001]);
 }

@@ -299,10 +299,10 @@ fn a_ledger_that_knows_only_amounts_and_ids_still_holds_a_growing_call_to_the_ce
             ready(())
         }
         fn status(&self, _: &Budget, _: u64) -> Answer<BudgetStatus> {
-            unreachable!()
+            panic!("a run does not ask this")
         }
         fn reset(&self, _: &Budget, _: u64) -> Answer<()> {
-            unreachable!()
+            panic!("a run does not ask this")
         }
     }
     let ledger = Rc::new(Plain::default());

@@ -53,8 +53,10 @@ impl ResponseTransform {
             (Self::Whole, Some(json)) if json.root().is_set() => Ok(Output::of(json.root())),
             (Self::Whole, _) => Ok(Output::text(&response.body)),
             (Self::Path(code, steps), _) => {
-                let found =
-                    json.as_ref().map(|json| steps.iter().fold(json.root(), step)).and_then(Node::if_set);
+                let found = json
+                    .as_ref()
+                    .map(|json| steps.iter().fold(json.root(), |value, key| step(value, key)))
+                    .and_then(Node::if_set);
                 read(found.ok_or_else(|| with_body(format!("the response has no `{code}`")))?, receipt)
             }
             (Self::Script(script), _) => {
@@ -75,7 +77,7 @@ impl ResponseTransform {
     }
 }
 
-fn step<'d>(value: Node<'d>, key: &String) -> Node<'d> {
+fn step<'d>(value: Node<'d>, key: &str) -> Node<'d> {
     match key.parse() {
         Ok(index) if value.kind() == Kind::Array => value.at(index),
         _ => value.get(key),
