@@ -75,7 +75,7 @@ impl ListKeys {
         const AFTER_EVERY_ID: &str = "~";
         select(
             sql,
-            "id < ?1 AND (?2 IS NULL OR body ->> '$.name' = ?2) ORDER BY id DESC LIMIT ?3",
+            "id < ?1 AND (?2 IS NULL OR body ->> 'name' = ?2) ORDER BY id DESC LIMIT ?3",
             &values![self.before_id.as_deref().unwrap_or(AFTER_EVERY_ID), self.name.as_ref(), self.limit],
         )
     }
@@ -92,8 +92,8 @@ impl ListOrphanedKeys {
     pub(super) fn run(&self, sql: &dyn Sql, now_ms: u64) -> Result<Vec<StoredKey>> {
         select(
             sql,
-            "body ->> '$.budget' IS NOT NULL AND body ->> '$.budget' NOT IN (SELECT value FROM json_each(?1))
-            AND body ->> '$.revokedAt' IS NULL AND coalesce(body ->> '$.expiresAt' > ?2, TRUE)
+            "body ->> 'budget' IS NOT NULL AND body ->> 'budget' NOT IN (SELECT value FROM json_each(?1))
+            AND body ->> 'revokedAt' IS NULL AND coalesce(CAST(body ->> 'expiresAt' AS BIGINT) > ?2, TRUE)
             ORDER BY id LIMIT ?3",
             &values![encode(&self.budgets), now_ms, self.limit],
         )

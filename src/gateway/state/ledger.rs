@@ -109,7 +109,11 @@ fn write_leases(sql: &dyn Sql, changes: &IndexMap<String, Option<Lease>>) -> Res
             None => deleted.push(values![id]),
         }
     }
-    sql.execute_rows("INSERT OR REPLACE INTO leases ROWS", &changed)?;
+    sql.execute_rows(
+        "INSERT INTO leases ROWS ON CONFLICT (id) DO UPDATE
+        SET period = excluded.period, expires_at = excluded.expires_at, lapsed = excluded.lapsed, hold = excluded.hold",
+        &changed,
+    )?;
     sql.execute_rows("DELETE FROM leases WHERE id IN (ROWS)", &deleted)
 }
 
@@ -131,7 +135,11 @@ fn write_spend(sql: &dyn Sql, changes: &IndexMap<Account, Option<Spend>>) -> Res
             None => deleted.push(values![period, model, agent]),
         }
     }
-    sql.execute_rows("INSERT OR REPLACE INTO spend ROWS", &changed)?;
+    sql.execute_rows(
+        "INSERT INTO spend ROWS ON CONFLICT (period, model, agent) DO UPDATE
+        SET amount = excluded.amount, estimated = excluded.estimated, tokens = excluded.tokens",
+        &changed,
+    )?;
     sql.execute_rows("DELETE FROM spend WHERE (period, model, agent) IN (ROWS)", &deleted)
 }
 

@@ -30,7 +30,7 @@ pub struct Object {
 struct Memory {
     role: Option<Role>,
     book: Option<StoredBook>,
-    /// SQLite's `data_version` when the book was last known to match the database.
+    /// [`Sql::data_version`] when the book was last known to match the database.
     data_version: u64,
     shard: Shard,
 }
@@ -55,15 +55,17 @@ impl Object {
         self.is_waiting
     }
 
-    /// Runs the calls in one transaction, and answers each in order. If that fails, each call is run in a
-    /// transaction of its own, so that one bad call does not fail the others.
+    /// Runs the calls in one transaction, and answers each in order. If the database refuses it, each call
+    /// is run in a transaction of its own, so that one bad call does not fail the others.
     pub fn commit(&mut self, calls: &[StateCall], now_ms: u64) -> Vec<Result<StateResponse>> {
         if std::mem::take(&mut self.is_waiting) && calls.len() == 1 {
             self.calls_without_waiting = CALLS_WITHOUT_WAITING;
         }
         match self.transact(calls, now_ms) {
             Ok(responses) => responses.into_iter().map(Ok).collect(),
-            Err(error) if calls.len() == 1 => vec![Err(error)],
+            Err(error) if calls.len() == 1 || matches!(error, StorageError::Unreachable(_)) => {
+                vec![Err(error); calls.len()]
+            }
             Err(_) => calls.chunks(1).flat_map(|call| self.commit(call, now_ms)).collect(),
         }
     }
@@ -106,10 +108,10 @@ impl Memory {
         if self.role == Some(role) {
             return Ok(());
         }
-        if calls.iter().any(|call| call.expects_data) && !schema::is_in_use(sql)? {
-            return Err(StorageError::Emptied);
-        }
         sql.transaction(&mut || {
+            if calls.iter().any(|call| call.expects_data) && !sql.is_in_use()? {
+                return Err(StorageError::Emptied);
+            }
             schema::migrate(sql, role)?;
             if role == Role::Records {
                 self.shard.open(sql, now_ms)?;
@@ -122,7 +124,7 @@ impl Memory {
 
     /// Drops the book if another connection has committed since this one's last transaction.
     fn forget_if_stale(&mut self, sql: &dyn Sql) -> Result<()> {
-        let version = sql.one_row("PRAGMA data_version", &[])?.integer(0)?;
+        let version = sql.data_version()?;
         if version != self.data_version {
             self.data_version = version;
             self.book = None;
@@ -174,7 +176,7 @@ impl Memory {
             Request::NoteShardCount(note) => Response::NoteShardCount(note.run(sql)?),
             Request::Tidy(_) => Response::Tidy(self.shard.tidy(sql, now_ms)?),
 
-            Request::IsInUse(_) => Response::IsInUse(schema::is_in_use(sql)?),
+            Request::IsInUse(_) => Response::IsInUse(sql.is_in_use()?),
             Request::Open(open) => {
                 if open.role == Role::Ledger {
                     self.book(sql)?;

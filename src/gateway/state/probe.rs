@@ -22,6 +22,9 @@ pub struct TestWrite {}
 
 impl TestWrite {
     pub(super) fn run(&self, sql: &dyn Sql, now_ms: u64) -> Result<()> {
-        sql.execute("INSERT OR REPLACE INTO probe VALUES (1, ?)", &values![now_ms])
+        sql.execute(
+            "INSERT INTO probe VALUES (1, ?) ON CONFLICT (id) DO UPDATE SET written_at = excluded.written_at",
+            &values![now_ms],
+        )
     }
 }

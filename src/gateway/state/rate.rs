@@ -35,8 +35,8 @@ impl CountRequest {
             return Ok(RateDecision::RetryAfter(oldest_expires_at.saturating_sub(now_ms)));
         }
         sql.execute(
-            "INSERT INTO seconds VALUES (?, ?, 1) ON CONFLICT DO UPDATE
-            SET count = iif(second = excluded.second, count + 1, 1), second = excluded.second",
+            "INSERT INTO seconds VALUES (?, ?, 1) ON CONFLICT (slot) DO UPDATE SET second = excluded.second,
+            count = CASE WHEN seconds.second = excluded.second THEN seconds.count + 1 ELSE 1 END",
             &values![second % COUNTED_SECONDS, second],
         )?;
         Ok(RateDecision::Allowed)

@@ -1,9 +1,9 @@
-//! The stored format. A migration that has shipped is never edited: add one after it.
+//! The stored format in SQLite. A migration that has shipped is never edited: add one after it.
 
 use serde::{Deserialize, Serialize};
 
-use super::error::{FormatVersions, Result, StorageError};
-use super::sql::{Sql, values};
+use super::error::Result;
+use super::sql::Sql;
 
 /// What an object is for, which decides its tables.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -119,12 +119,7 @@ const RECORDS: &[&str] = &[
     ALTER TABLE rollups ADD COLUMN forbidden DEFAULT 0",
 ];
 
-/// Whether any object has used this database.
-pub(super) fn is_in_use(sql: &dyn Sql) -> Result<bool> {
-    sql.exists("SELECT 1 FROM sqlite_master WHERE name = 'versions'", &[])
-}
-
-/// Brings the database to this build's version. One that a later build has written is left untouched.
+/// Brings the database to this build's version.
 pub(super) fn migrate(sql: &dyn Sql, role: Role) -> Result<()> {
     let (name, steps) = match role {
         Role::Ledger => ("ledger", LEDGER),
@@ -133,21 +128,5 @@ pub(super) fn migrate(sql: &dyn Sql, role: Role) -> Result<()> {
         Role::Records => ("records", RECORDS),
         Role::Probe => ("probe", PROBE),
     };
-    sql.execute(
-        "CREATE TABLE IF NOT EXISTS versions (role TEXT PRIMARY KEY, version INTEGER NOT NULL)",
-        &[],
-    )?;
-    let stored = match sql.first_row("SELECT version FROM versions WHERE role = ?", &values![name])? {
-        Some(row) => row.integer(0)? as usize,
-        None => 0,
-    };
-    let known = steps.len();
-    let due = steps.get(stored..).ok_or(StorageError::NewerFormat(FormatVersions { stored, known }))?;
-    for step in due {
-        sql.execute(step, &[])?;
-    }
-    if !due.is_empty() {
-        sql.execute("INSERT OR REPLACE INTO versions VALUES (?, ?)", &values![name, known])?;
-    }
-    Ok(())
+    sql.migrate(name, steps)
 }

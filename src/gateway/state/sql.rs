@@ -1,17 +1,19 @@
 //! An object's database, as its host provides it.
+//!
+//! The same statements run on SQLite and on Postgres. `docs/architecture.md` lists what they may use.
 
 use std::borrow::Cow;
 use std::str::FromStr;
 
 use serde::de::DeserializeOwned;
 
-use super::error::{Result, StorageError};
+use super::error::{FormatVersions, Result, StorageError};
 use crate::json::decode_str;
 
 /// The most that a statement may have in a Durable Object.
 const MAX_PARAMETERS: usize = 100;
 
-/// An SQLite database.
+/// One object's tables. The provided methods are SQLite's, and are all that another database must replace.
 pub trait Sql {
     fn query(&self, statement: &str, parameters: &[Value]) -> Result<Vec<Row>>;
 
@@ -20,6 +22,39 @@ pub trait Sql {
 
     /// Commits what `work` wrote if it succeeds, and rolls it back otherwise.
     fn transaction(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()>;
+
+    /// A number that changes when another connection commits to this object.
+    fn data_version(&self) -> Result<u64> {
+        self.query("PRAGMA data_version", &[])?.first().map_or(Ok(0), |row| row.integer(0))
+    }
+
+    /// Whether the object has ever been migrated.
+    fn is_in_use(&self) -> Result<bool> {
+        Ok(!self.query("SELECT 1 FROM sqlite_master WHERE name = 'versions'", &[])?.is_empty())
+    }
+
+    /// Runs those of a role's `steps` that are due. A database that a later build has written is left
+    /// untouched.
+    fn migrate(&self, role: &str, steps: &[&str]) -> Result<()> {
+        self.execute(
+            "CREATE TABLE IF NOT EXISTS versions (role TEXT PRIMARY KEY, version INTEGER NOT NULL)",
+            &[],
+        )?;
+        let stored = match self.query("SELECT version FROM versions WHERE role = ?", &[role.into()])?.first()
+        {
+            Some(row) => row.integer(0)? as usize,
+            None => 0,
+        };
+        let known = steps.len();
+        let due = steps.get(stored..).ok_or(StorageError::NewerFormat(FormatVersions { stored, known }))?;
+        for step in due {
+            self.execute(step, &[])?;
+        }
+        if !due.is_empty() {
+            self.execute("INSERT OR REPLACE INTO versions VALUES (?, ?)", &[role.into(), known.into()])?;
+        }
+        Ok(())
+    }
 }
 
 impl dyn Sql + '_ {

@@ -89,7 +89,7 @@ impl Search {
         let mut parameters = Vec::from(values![self.log.as_str()]);
         let mut facets = String::from("SELECT id FROM facets WHERE log = ?");
         for (name, accepted) in &self.filters {
-            facets.push_str(" AND coalesce(key ->> ('$.' || ?), '') IN (SELECT value FROM json_each(?))");
+            facets.push_str(" AND coalesce(key ->> ?, '') IN (SELECT value FROM json_each(?))");
             parameters.extend(values![name, encode(accepted)]);
         }
         let mut conditions = format!("facet IN ({facets}) AND id >= ? AND id < ? AND {condition}");

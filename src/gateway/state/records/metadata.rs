@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::gateway::state::error::Result;
 use crate::gateway::state::sql::{Row, Sql, values};
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Metadata {
     /// As the latest save gave it. None until there has been one.
     pub retention_days: Option<u64>,
@@ -22,28 +22,37 @@ pub(super) struct Metadata {
 impl Metadata {
     /// Runs `work`, and writes the row back only if it has changed.
     pub fn update<T>(sql: &dyn Sql, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let row = sql.one_row(
+        let row = sql.first_row(
             "SELECT retention_days, shard_count, counted_through, running_from, is_upgrading FROM metadata",
             &[],
         )?;
-        let stored = Self {
+        let stored = row.as_ref().map(Self::read).transpose()?.unwrap_or_default();
+        let mut metadata = stored.clone();
+        let output = work(&mut metadata)?;
+        if metadata != stored {
+            let Self { retention_days, shard_count, counted_through, running_from, is_upgrading } = metadata;
+            let statement = if row.is_some() {
+                "UPDATE metadata SET retention_days = ?, shard_count = ?, counted_through = ?,
+                running_from = ?, is_upgrading = ?"
+            } else {
+                "INSERT INTO metadata VALUES (?, ?, ?, ?, ?)"
+            };
+            sql.execute(
+                statement,
+                &values![retention_days, shard_count, counted_through, running_from, is_upgrading],
+            )?;
+        }
+        Ok(output)
+    }
+
+    fn read(row: &Row) -> Result<Self> {
+        Ok(Self {
             retention_days: row.optional(0, Row::integer)?,
             shard_count: row.integer(1)? as u32,
             counted_through: row.integer(2)?,
             running_from: row.optional(3, Row::integer)?,
             is_upgrading: row.flag(4)?,
-        };
-        let mut metadata = stored.clone();
-        let output = work(&mut metadata)?;
-        if metadata != stored {
-            let Self { retention_days, shard_count, counted_through, running_from, is_upgrading } = metadata;
-            sql.execute(
-                "UPDATE metadata SET retention_days = ?, shard_count = ?, counted_through = ?,
-                running_from = ?, is_upgrading = ?",
-                &values![retention_days, shard_count, counted_through, running_from, is_upgrading],
-            )?;
-        }
-        Ok(output)
+        })
     }
 }
 

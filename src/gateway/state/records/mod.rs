@@ -6,6 +6,7 @@
 mod audit;
 mod batch;
 mod facets;
+mod lost;
 mod metadata;
 mod reads;
 mod rollups;

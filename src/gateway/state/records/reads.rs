@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::facets::{Entry, Hit, Log, Search};
 use super::metadata::Metadata;
-use super::{audit, runs};
+use super::{audit, lost, runs};
 use crate::gateway::state::error::{Result, StorageError};
 use crate::gateway::state::sql::{Sql, values};
 
@@ -14,7 +14,7 @@ fn up_to_date<T>(sql: &dyn Sql, now_ms: u64, read: impl FnOnce(&Metadata) -> Res
         if metadata.is_upgrading {
             return Err(StorageError::Upgrading);
         }
-        runs::close_lost(sql, metadata, now_ms)?;
+        lost::close(sql, metadata, now_ms)?;
         read(metadata)
     })
 }

@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::lost;
 use super::metadata::Metadata;
-use super::runs;
 use super::tally::{Count, Rollup, Rollups, Tally};
 use crate::gateway::state::error::Result;
 use crate::gateway::state::sql::{Row, Sql, Value, values};
@@ -36,13 +36,14 @@ pub(super) fn catch_up(sql: &dyn Sql, metadata: &mut Metadata, through: u64) -> 
 static UPSERT: LazyLock<String> = LazyLock::new(|| {
     let columns = Count::WORDS.join(", ");
     let placeholders = vec!["?"; Count::ALL.len()].join(", ");
-    let sums: Vec<_> = Count::WORDS.iter().map(|name| format!("{name} = {name} + excluded.{name}")).collect();
+    let sums: Vec<_> =
+        Count::WORDS.iter().map(|name| format!("{name} = rollups.{name} + excluded.{name}")).collect();
     format!(
         "INSERT INTO rollups (day, model, client, {columns}) VALUES (?1, CASE
             WHEN EXISTS (SELECT 1 FROM rollups WHERE day = ?1 AND model = ?2 AND client = ?3) THEN ?2
             WHEN (SELECT count(*) FROM rollups WHERE day = ?1 AND client = ?3) < ?4 THEN ?2
             ELSE 'other' END, ?3, {placeholders}
-        ) ON CONFLICT DO UPDATE SET {}",
+        ) ON CONFLICT (day, model, client) DO UPDATE SET {}",
         sums.join(", ")
     )
 });
@@ -87,12 +88,13 @@ pub struct StatsGroup {
 impl GetStats {
     pub(in crate::gateway::state) fn run(&self, sql: &dyn Sql, now_ms: u64) -> Result<Vec<StatsGroup>> {
         Metadata::update(sql, |metadata| {
-            runs::close_lost(sql, metadata, now_ms)?;
+            lost::close(sql, metadata, now_ms)?;
             catch_up(sql, metadata, u64::MAX)
         })?;
         let totals: Vec<_> = Count::WORDS.iter().map(|name| format!("total({name})")).collect();
         let statement = format!(
-            "SELECT iif(?1, day, NULL), iif(?2, model, NULL), iif(?3, client, NULL), {} FROM rollups
+            "SELECT CASE WHEN ?1 = 1 THEN day END, CASE WHEN ?2 = 1 THEN model END,
+                CASE WHEN ?3 = 1 THEN client END, {} FROM rollups
             WHERE day BETWEEN ?4 AND ?5 AND (?6 IS NULL OR model = ?6) AND (?7 IS NULL OR client = ?7)
             GROUP BY 1, 2, 3 LIMIT {STATS_GROUPS}",
             totals.join(", ")
@@ -107,29 +109,28 @@ impl GetStats {
             self.client.as_ref(),
         ];
         let counted = sql.query(&statement, &parameters)?;
-        let lost = sql.query(LOST_RUNS, &parameters)?;
-        let counted = counted.iter().map(|row| read_group(row, Count::ALL));
-        counted.chain(lost.iter().map(|row| read_group(row, &[Count::Runs, Count::Errors]))).collect()
+        let lost = lost::count(sql)?.into_iter().filter_map(|rollup| self.group_of(rollup));
+        counted.iter().map(read_group).chain(lost.map(Ok)).collect()
+    }
+
+    /// None if the rollup is not among those asked for.
+    fn group_of(&self, Rollup { day, model, client, tally }: Rollup) -> Option<StatsGroup> {
+        let is_wanted = (&self.first_day..=&self.last_day).contains(&&day)
+            && self.model.as_ref().is_none_or(|wanted| *wanted == model)
+            && self.client.as_ref().is_none_or(|wanted| *wanted == client);
+        is_wanted.then(|| StatsGroup {
+            day: self.by_day.then_some(day),
+            model: self.by_model.then_some(model),
+            client: self.by_client.then_some(client),
+            tally,
+        })
     }
 }
 
-/// A run that its gateway lost never adds to the rollups, and may yet end. So it is counted from its row, as
-/// a failure, for as long as the list of runs shows it as one.
-const LOST_RUNS: &str = "WITH lost AS (
-        SELECT date((body ->> '$.startedAt') / 1000, 'unixepoch') AS day,
-            coalesce(body ->> '$.model', '') AS model, coalesce(body ->> '$.agentId', '') AS client
-        FROM runs INDEXED BY ended_runs
-        WHERE facet IN (SELECT id FROM facets WHERE log = 'runs' AND key ->> '$.errorClass' = 'unknown')
-        AND alive_until IS NULL AND parent IS NULL AND body ->> '$.error.code' = 'gateway_lost'
-    )
-    SELECT iif(?1, day, NULL), iif(?2, model, NULL), iif(?3, client, NULL), count(*), count(*) FROM lost
-    WHERE day BETWEEN ?4 AND ?5 AND (?6 IS NULL OR model = ?6) AND (?7 IS NULL OR client = ?7)
-    GROUP BY 1, 2, 3";
-
-fn read_group(row: &Row, counts: &[Count]) -> Result<StatsGroup> {
+fn read_group(row: &Row) -> Result<StatsGroup> {
     const FIRST_COUNT: usize = 3;
     let mut tally = Tally::default();
-    for (index, count) in counts.iter().enumerate() {
+    for (index, count) in Count::ALL.iter().enumerate() {
         tally.add(*count, row.integer(FIRST_COUNT + index)?);
     }
     let name = |column| row.optional(column, Row::text).map(|name| name.map(String::from));

@@ -11,9 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::facets::{Entry, FacetIds, Hit, Log, Search};
 use super::metadata::Metadata;
 use super::tally::Rollup;
-use crate::chat::{Error, ErrorClass};
 use crate::gateway::state::error::{Result, StorageError};
-use crate::gateway::state::sql::{Row, Sql, values};
+use crate::gateway::state::sql::{Sql, values};
 use crate::json::encode;
 
 /// As many as keep a position below 2^53 for this century.
@@ -62,8 +61,8 @@ impl Neighbours {
         let firsts: BTreeSet<u64> =
             runs.iter().filter_map(|(run, _)| Log::time_of(&run.id)).map(position_at).collect();
         let rows = sql.query(
-            "SELECT runs.id, position, revision, counts IS NOT NULL FROM json_each(?) AS first
-            CROSS JOIN runs ON position >= first.value AND position < first.value + ?",
+            "SELECT runs.id, position, revision, counts IS NOT NULL FROM json_each(?) AS first CROSS JOIN runs
+            WHERE position >= CAST(first.value AS BIGINT) AND position < CAST(first.value AS BIGINT) + ?",
             &values![encode(&firsts), POSITIONS_PER_MS],
         )?;
         let mut by_id = BTreeMap::new();
@@ -127,8 +126,9 @@ pub(super) fn save<'r>(
         ]);
     }
     sql.execute_rows(
-        "INSERT INTO runs ROWS ON CONFLICT DO UPDATE SET revision = excluded.revision, facet = excluded.facet,
-        alive_until = excluded.alive_until, parts = excluded.parts, counts = excluded.counts, body = excluded.body",
+        "INSERT INTO runs ROWS ON CONFLICT (position) DO UPDATE
+        SET revision = excluded.revision, facet = excluded.facet, alive_until = excluded.alive_until,
+        parts = excluded.parts, counts = excluded.counts, body = excluded.body",
         &rows,
     )?;
     Ok(uncounted)
@@ -166,35 +166,6 @@ pub(super) fn search(sql: &dyn Sql, metadata: &Metadata, search: &Search) -> Res
     Ok(hits)
 }
 
-/// Fails each run whose gateway has stopped saying that it is alive. Its real end, if one comes, still stands.
-pub(super) fn close_lost(sql: &dyn Sql, metadata: &mut Metadata, now_ms: u64) -> Result<()> {
-    let Some(from) = metadata.running_from else { return Ok(()) };
-    let error = Error::new(ErrorClass::Unknown, "the gateway stopped before this run ended")
-        .with_code("gateway_lost");
-    let lost = sql.query(
-        "SELECT position, json_set(key, '$.status', 'failed', '$.errorClass', 'unknown')
-        FROM runs CROSS JOIN facets ON facets.id = facet WHERE position >= ? AND alive_until < ?",
-        &values![from, now_ms],
-    )?;
-    let mut facets = FacetIds::new(sql, Log::Runs);
-    for row in &lost {
-        sql.execute(
-            "UPDATE runs SET facet = ?, alive_until = NULL, parts = 0,
-                body = json_set(body, '$.status', 'failed', '$.error', json(?), '$.endedAt', alive_until)
-            WHERE position = ?",
-            &values![facets.get(row.text(1)?)?, encode(&error), row.integer(0)?],
-        )?;
-    }
-    let oldest_running = sql.one_row(
-        "SELECT coalesce(
-            (SELECT position FROM runs WHERE position >= ?1 AND alive_until IS NOT NULL ORDER BY position LIMIT 1),
-            (SELECT max(position) + 1 FROM runs))",
-        &values![from],
-    )?;
-    metadata.running_from = oldest_running.optional(0, Row::integer)?;
-    Ok(())
-}
-
 pub(super) fn has_older(sql: &dyn Sql, than_ms: u64) -> Result<bool> {
     Ok(sql.exists("SELECT 1 FROM runs WHERE position < ? LIMIT 1", &values![position_at(than_ms)])?
         || sql.exists("SELECT 1 FROM parts WHERE id < ? LIMIT 1", &values![Log::Runs.id_at(than_ms)])?)
@@ -206,7 +177,7 @@ pub(super) fn delete_older(sql: &dyn Sql, than_ms: u64, limit: usize) -> Result<
         &values![position_at(than_ms), limit],
     )?;
     sql.execute(
-        "DELETE FROM parts WHERE rowid IN (SELECT rowid FROM parts WHERE id < ? ORDER BY id LIMIT ?)",
+        "DELETE FROM parts WHERE (id, number) IN (SELECT id, number FROM parts WHERE id < ? ORDER BY id LIMIT ?)",
         &values![Log::Runs.id_at(than_ms), limit],
     )
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::batch::Save;
 use super::metadata::Metadata;
-use super::{audit, rollups, runs, upgrade};
+use super::{audit, lost, rollups, runs, upgrade};
 use crate::calendar::{self, DAY_MS, HOUR_MS};
 use crate::gateway::state::error::Result;
 use crate::gateway::state::sql::{Sql, values};
@@ -53,7 +53,10 @@ impl Shard {
         let alive_until = now_ms + LEASE_MS;
         for part in &save.parts {
             let row = values![&part.run_id, part.number, &part.text];
-            sql.execute("INSERT OR REPLACE INTO parts VALUES (?, ?, ?)", &row)?;
+            sql.execute(
+                "INSERT INTO parts VALUES (?, ?, ?) ON CONFLICT (id, number) DO UPDATE SET text = excluded.text",
+                &row,
+            )?;
         }
         audit::insert(sql, &save.events)?;
         for id in &save.alive {
@@ -119,7 +122,7 @@ impl Shard {
 
     fn catch_up(&mut self, sql: &dyn Sql, metadata: &mut Metadata, now_ms: u64) -> Result<()> {
         self.runs_since_catch_up = 0;
-        runs::close_lost(sql, metadata, now_ms)?;
+        lost::close(sql, metadata, now_ms)?;
         rollups::catch_up(sql, metadata, runs::position_at(now_ms.saturating_sub(CATCH_UP_LAG_MS)))
     }
 
