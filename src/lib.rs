@@ -14,6 +14,8 @@ mod cursor;
 
 mod digest;
 
+pub mod sync;
+
 pub mod regex;
 
 pub mod json;

@@ -57,7 +57,7 @@ impl Operation for CountOperation<'_> {
                 is_primary_vendor: self.first_choice.vendor.name == offering.vendor.name,
                 credit: Credit::Off,
             };
-            let mut exchange = ChatExchange::new(call, self.run.engine.dialects.clone())?;
+            let mut exchange = ChatExchange::new(call, self.run.engine.state.dialects.clone())?;
             request = exchange.encode_count()?.map(|encoded| (exchange, encoded));
         }
         Ok(CountCall { input: self.input.clone(), request, reply: Writer::default() })

@@ -1,21 +1,20 @@
-//! What an engine keeps between runs.
+//! An engine: a catalog that is ready to run.
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 
 use super::plan::Plans;
 use super::request::prompt_named;
 use super::services::Context;
+use super::state::EngineState;
 use crate::catalog::{Budget, Catalog, CatalogError, Prompt};
 use crate::chat::Error;
-use crate::govern::{BudgetStatus, Counters, Ledger, MemoryLedger, PromptCaches};
+use crate::govern::{BudgetStatus, Counters, Ledger, MemoryLedger};
 use crate::json::suggestion;
 use crate::prompt::Templates;
-use crate::select::{Circuits, Cooldowns};
-use crate::wire::DialectMemory;
-use crate::wire::auth::TokenCache;
 use crate::wire::scripted::ScriptState;
 
 /// A loaded catalog and what runs have learned. It holds plain data only, so a Worker's requests share it.
@@ -23,13 +22,8 @@ pub struct Engine {
     pub catalog: Catalog,
     pub(super) templates: Templates,
     pub(super) plans: Plans,
-    pub(super) circuits: Circuits,
-    pub(super) cooldowns: Cooldowns,
-    pub(super) dialects: Rc<DialectMemory>,
-    pub(super) tokens: TokenCache,
+    pub(super) state: Arc<EngineState>,
     pub(super) scripts: ScriptState,
-    pub(super) counters: RefCell<Counters>,
-    pub(super) prompt_caches: PromptCaches,
     ledger: Rc<dyn Ledger>,
     logged_warnings: RefCell<IndexSet<String>>,
 }
@@ -37,20 +31,24 @@ pub struct Engine {
 impl Engine {
     /// Compiles every template and schema, so that a bad one fails here and not in a run.
     pub fn new(catalog: Catalog) -> Result<Rc<Self>, CatalogError> {
+        Self::with_state(catalog, Arc::default())
+    }
+
+    /// An engine that shares what it learns with the others that were given `state`.
+    pub fn with_state(catalog: Catalog, state: Arc<EngineState>) -> Result<Rc<Self>, CatalogError> {
         Ok(Rc::new(Self {
             plans: Plans::new(&catalog)?,
             templates: Templates::compile(&catalog)?,
             catalog,
-            circuits: Circuits::default(),
-            cooldowns: Cooldowns::default(),
-            dialects: Rc::default(),
-            tokens: TokenCache::default(),
+            state,
             scripts: ScriptState::default(),
-            counters: RefCell::default(),
-            prompt_caches: PromptCaches::default(),
             ledger: Rc::new(MemoryLedger::default()),
             logged_warnings: RefCell::default(),
         }))
+    }
+
+    pub fn state(&self) -> Arc<EngineState> {
+        self.state.clone()
     }
 
     pub fn prompt(&self, name: &str) -> Result<Rc<Prompt>, Error> {
@@ -66,11 +64,11 @@ impl Engine {
     }
 
     pub fn counters(&self) -> Counters {
-        self.counters.borrow().clone()
+        self.state.counters.lock().clone()
     }
 
     pub fn reset_counters(&self) {
-        self.counters.take();
+        *self.state.counters.lock() = Counters::default();
     }
 
     pub(super) fn ledger(&self, context: &Context) -> Rc<dyn Ledger> {

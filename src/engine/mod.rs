@@ -27,6 +27,7 @@ mod run;
 mod secrets;
 mod selection;
 mod services;
+mod state;
 mod stream;
 mod timeouts;
 mod tool_host;
@@ -44,5 +45,6 @@ pub use result::{MalformedToolCall, RunResult};
 pub use services::{
     ArmCounts, Context, FailoverQuery, OrderQuery, Progress, ProgressStep, RunInfo, Services, ThinkingQuery,
 };
+pub use state::EngineState;
 pub use stream::{Framing, Opening, Sink, StreamEvent};
 pub use tool_host::{ToolAbilities, ToolHost, ToolReview};

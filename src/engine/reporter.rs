@@ -122,14 +122,14 @@ impl Reporter {
             model: model.into(),
             category,
         };
-        self.engine.counters.borrow_mut().count(&signal);
+        self.engine.state.counters.lock().count(&signal);
         self.ask("telemetry", self.context.services.telemetry.as_ref(), || signal);
     }
 
     /// `summary` is the record's, so it quotes no more than a log may.
     pub fn run_ended(&self, summary: &Summary) {
         if summary.refused && self.info.parent_id.is_none() {
-            self.engine.counters.borrow_mut().unserved += 1;
+            self.engine.state.counters.lock().unserved += 1;
         }
         let was_logged = summary.attempts.last().is_some_and(|attempt| attempt.error.is_some());
         match &summary.error {

@@ -154,9 +154,11 @@ impl<'a> Selector<'a> {
     pub fn health(&self, target: &Target) -> Health {
         let run = self.run;
         let now = run.now();
-        if let Some(wait_ms) = run.engine.cooldowns.remaining_ms(target, now) {
+        if let Some(wait_ms) = run.engine.state.cooldowns.remaining_ms(target, now) {
             Health::RateLimited { wait_ms }
-        } else if !run.is_pinned() && run.engine.circuits.is_open(target.offering(), run.agent_id(), now) {
+        } else if !run.is_pinned()
+            && run.engine.state.circuits.is_open(target.offering(), run.agent_id(), now)
+        {
             Health::CircuitOpen
         } else {
             Health::Ready

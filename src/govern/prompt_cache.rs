@@ -4,12 +4,11 @@
 //! agent's prompt is mostly its last prompt again, which is billed at a tenth of the rate or less. So
 //! the engine remembers hashes of the prompts that were answered, and looks a cut call's prompt up there.
 
-use std::cell::RefCell;
-
 use indexmap::IndexMap;
 
 use crate::catalog::Offering;
 use crate::chat::{Protocol, Usage};
+use crate::sync::Lock;
 
 /// Prompts are compared in blocks of about this size.
 const BLOCK_BYTES: usize = 4096;
@@ -77,7 +76,7 @@ struct Known {
 }
 
 #[derive(Default)]
-pub struct PromptCaches(RefCell<IndexMap<u64, Known>>);
+pub struct PromptCaches(Lock<IndexMap<u64, Known>>);
 
 impl PromptCaches {
     /// Notes the usage that the provider reported for this prompt.
@@ -93,7 +92,7 @@ impl PromptCaches {
         let is_cached = usage.cache_read_tokens > 0 || usage.cache_write_tokens > 0;
         let tokens = if is_cached || (caches_unasked && !is_repeated) { usage.prompt_tokens() } else { 0 };
 
-        let mut known = self.0.borrow_mut();
+        let mut known = self.0.lock();
         if known.len() >= MOST_PREFIXES {
             known.drain(..MOST_PREFIXES / 2);
         }
@@ -121,7 +120,7 @@ impl PromptCaches {
     }
 
     fn longest_known<'p>(&self, prompt: &'p Fingerprint, now_ms: u64) -> Option<(&'p Prefix, Known)> {
-        let known = self.0.borrow();
+        let known = self.0.lock();
         let mut found = prompt.prefixes.iter().rev().filter_map(|it| Some((it, *known.get(&it.hash)?)));
         found.find(|(_, known)| known.until > now_ms)
     }

@@ -1,7 +1,7 @@
 //! Keys. They can be neither serialized nor printed.
 
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
 
@@ -10,7 +10,7 @@ use crate::json::Document;
 #[derive(Clone, PartialEq, Eq)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema))]
 #[cfg_attr(feature = "declarations", ts(type = "string"), schemars(with = "String"))]
-pub struct Secret(Rc<str>);
+pub struct Secret(Arc<str>);
 
 impl Secret {
     pub fn new(value: &str) -> Self {

@@ -1,11 +1,10 @@
 //! Remembers which offerings keep failing, so that runs stop waiting on them.
 
-use std::cell::RefCell;
-
 use indexmap::IndexMap;
 
 use crate::catalog::Offering;
 use crate::chat::ErrorClass;
+use crate::sync::Lock;
 
 const FAILURES_TO_OPEN: u32 = 3;
 const OPEN_MS: u64 = 30_000;
@@ -21,18 +20,18 @@ struct Circuit {
 /// Each agent has circuits of its own: a provider's 500 can be the request's fault, and one client must
 /// not be able to shut the others out. Only failing offerings have an entry.
 #[derive(Default)]
-pub struct Circuits(RefCell<IndexMap<String, Circuit>>);
+pub struct Circuits(Lock<IndexMap<String, Circuit>>);
 
 impl Circuits {
     pub fn is_open(&self, offering: &Offering, agent: Option<&str>, now_ms: u64) -> bool {
-        let circuits = self.0.borrow();
+        let circuits = self.0.lock();
         !circuits.is_empty()
             && circuits.get(&key(offering, agent)).is_some_and(|circuit| now_ms < circuit.open_until)
     }
 
     /// Notes that a call starts. If it is an open circuit's probe, other runs go on skipping.
     pub fn begin(&self, offering: &Offering, agent: Option<&str>, now_ms: u64) {
-        let mut circuits = self.0.borrow_mut();
+        let mut circuits = self.0.lock();
         if !circuits.is_empty()
             && let Some(circuit) = circuits.get_mut(&key(offering, agent))
         {
@@ -41,7 +40,7 @@ impl Circuits {
     }
 
     pub fn end(&self, offering: &Offering, agent: Option<&str>, failure: Option<ErrorClass>, now_ms: u64) {
-        let mut circuits = self.0.borrow_mut();
+        let mut circuits = self.0.lock();
         match failure {
             Some(ErrorClass::Network | ErrorClass::Server | ErrorClass::Unavailable) => {
                 if circuits.len() >= MOST_CIRCUITS {

@@ -1,6 +1,5 @@
 //! Remembers how long providers asked not to be called, so that one 429 spares the runs that follow.
 
-use std::cell::RefCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use indexmap::IndexMap;
@@ -8,6 +7,7 @@ use indexmap::IndexMap;
 use super::Target;
 use crate::chat::{Error, ErrorClass};
 use crate::host::Credential;
+use crate::sync::Lock;
 
 /// A quota can be raised at any time, so even a provider that asked for a day is tried again after this.
 const LONGEST_MS: u64 = 60 * 60 * 1000;
@@ -15,11 +15,11 @@ const MOST_COOLDOWNS: usize = 10_000;
 
 /// When each wait ends. A limit belongs to a model and a key, so all agents that use them share it.
 #[derive(Default)]
-pub struct Cooldowns(RefCell<IndexMap<u64, u64>>);
+pub struct Cooldowns(Lock<IndexMap<u64, u64>>);
 
 impl Cooldowns {
     pub fn remaining_ms(&self, target: &Target, now_ms: u64) -> Option<u64> {
-        let cooldowns = self.0.borrow();
+        let cooldowns = self.0.lock();
         if cooldowns.is_empty() {
             return None;
         }
@@ -34,7 +34,7 @@ impl Cooldowns {
         else {
             return;
         };
-        let mut cooldowns = self.0.borrow_mut();
+        let mut cooldowns = self.0.lock();
         cooldowns.retain(|_, ends_at| *ends_at > now_ms);
         if cooldowns.len() < MOST_COOLDOWNS {
             cooldowns.insert(key(target), now_ms + wait_ms.min(LONGEST_MS));

@@ -53,7 +53,7 @@ pub async fn attempt(
 
     let notes = call.notes();
     let output = Cell::new(OutputMeter::new(run.now()));
-    run.engine.circuits.begin(offering, run.agent_id(), started.started_at);
+    run.engine.state.circuits.begin(offering, run.agent_id(), started.started_at);
     let mut connection = Connection::new(run, destination, activity, &output, number);
     let mut sending = call.send(&mut connection);
     if let Some(reservation) = &reservation {
@@ -109,8 +109,8 @@ fn note_health(run: &Run, destination: &Destination, error: Option<&Error>, clos
         ErrorClass::Cancelled | ErrorClass::Deadline if was_silent => ErrorClass::Network,
         class => class,
     });
-    run.engine.circuits.end(destination.target.offering(), run.agent_id(), failure, now);
+    run.engine.state.circuits.end(destination.target.offering(), run.agent_id(), failure, now);
     if let Some(error) = error {
-        run.engine.cooldowns.note(&destination.target, error, now);
+        run.engine.state.cooldowns.note(&destination.target, error, now);
     }
 }

@@ -163,7 +163,7 @@ impl<'a> Connection<'a> {
         let mut credential = self.target.credential.clone();
         self.run.reporter.secrets.remember(vendor, credential.as_ref());
         if let Some(account) = credential.take_if(|credential| credential.needs_exchange()) {
-            let mut token = Box::pin(wire::auth::authorize(account, vendor, host, &engine.tokens));
+            let mut token = Box::pin(wire::auth::authorize(account, vendor, host, &engine.state.tokens));
             credential = Some(self.timeouts.bound(|context| token.as_mut().poll(context)).await??);
             self.run.reporter.secrets.remember(vendor, credential.as_ref());
         }

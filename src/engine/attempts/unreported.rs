@@ -39,7 +39,7 @@ impl RequestNotes {
     /// Learns from the usage that was reported, and adds what it is known to leave out.
     pub fn review(&self, run: &Run, offering: &Offering, metering: &mut Metering) {
         let Some(usage) = &mut metering.usage else { return };
-        run.engine.prompt_caches.remember(&self.prompt, offering.vendor.protocol, usage, run.now());
+        run.engine.state.prompt_caches.remember(&self.prompt, offering.vendor.protocol, usage, run.now());
         if self.has_uncounted_search {
             usage.searches = usage.searches.max(1);
         }
@@ -47,7 +47,7 @@ impl RequestNotes {
 
     /// Improves `counted`, which goes by the characters sent and seen alone. `error` is how the call ended.
     pub fn estimate(&self, run: &Run, counted: Usage, output: &OutputMeter, error: Option<&Error>) -> Usage {
-        let mut usage = run.engine.prompt_caches.discount(&self.prompt, counted, run.now());
+        let mut usage = run.engine.state.prompt_caches.discount(&self.prompt, counted, run.now());
         let with_hidden = match error {
             // Other calls were refused on the strength of this count, so it is what the budget is charged.
             Some(error) if error.class == ErrorClass::BudgetExceeded => output.tokens(run.now()),

@@ -103,7 +103,7 @@ impl<'a, 'chat> Operation for ChatOperation<'a, 'chat> {
                 is_primary_vendor: first_choice.vendor.name == offering.vendor.name,
                 credit,
             };
-            exchange = Some(ChatExchange::new(call, run.engine.dialects.clone())?);
+            exchange = Some(ChatExchange::new(call, run.engine.state.dialects.clone())?);
         }
         let encoded = exchange.as_mut().map(ChatExchange::encode).transpose()?;
         if run.reporter.keeps_content() {

@@ -1,18 +1,17 @@
 //! Exchanges a lasting credential for a short-lived one, which is kept until shortly before it expires.
 
-use std::cell::RefCell;
-
 use super::{aws, entra, service_account};
 use crate::catalog::Vendor;
 use crate::chat::Error;
 use crate::host::{Credential, Host};
+use crate::sync::Lock;
 
 /// A credential this close to its end is replaced, so that it cannot expire on the way.
 const MARGIN_SECONDS: u64 = 300;
 
 /// Plain data, so a Worker's requests may share it. Those that miss together each fetch a token.
 #[derive(Default)]
-pub struct TokenCache(RefCell<Vec<Cached>>);
+pub struct TokenCache(Lock<Vec<Cached>>);
 
 #[derive(PartialEq)]
 struct Key {
@@ -61,13 +60,13 @@ pub async fn authorize(
 
 impl TokenCache {
     fn find(&self, key: &Key, now_ms: u64) -> Option<Credential> {
-        let mut entries = self.0.borrow_mut();
+        let mut entries = self.0.lock();
         entries.retain(|entry| now_ms < entry.fresh_until_ms);
         entries.iter().find(|entry| entry.key == *key).map(|entry| entry.granted.clone())
     }
 
     fn keep(&self, fresh: Cached) {
-        let mut entries = self.0.borrow_mut();
+        let mut entries = self.0.lock();
         entries.retain(|entry| entry.key != fresh.key);
         entries.push(fresh);
     }

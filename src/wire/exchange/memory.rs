@@ -1,12 +1,12 @@
 //! What providers' rejections have taught, so that later requests are right the first time.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use sha2::{Digest, Sha256};
 
 use crate::catalog::Offering;
 use crate::chat::Effort;
+use crate::sync::Lock;
 
 /// Stands for the kind of request that a lesson holds for.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +58,7 @@ pub struct DialectMemory {
     pub(super) schema_forms: Lessons<SchemaForm>,
 }
 
-pub struct Lessons<T>(RefCell<VecDeque<Lesson<T>>>);
+pub struct Lessons<T>(Lock<VecDeque<Lesson<T>>>);
 
 struct Lesson<T> {
     vendor: String,
@@ -71,7 +71,7 @@ struct Lesson<T> {
 
 impl<T> Default for Lessons<T> {
     fn default() -> Self {
-        Self(RefCell::default())
+        Self(Lock::default())
     }
 }
 
@@ -87,11 +87,11 @@ impl<T: Clone> Lessons<T> {
     const MOST_USES: u32 = 1000;
 
     pub fn has_any(&self, offering: &Offering) -> bool {
-        self.0.borrow().iter().any(|lesson| lesson.is_about(offering))
+        self.0.lock().iter().any(|lesson| lesson.is_about(offering))
     }
 
     pub fn recall(&self, offering: &Offering, request: Option<Fingerprint>) -> Option<T> {
-        let mut lessons = self.0.borrow_mut();
+        let mut lessons = self.0.lock();
         let at = lessons.iter().position(|lesson| lesson.request == request && lesson.is_about(offering))?;
         let mut lesson = lessons.remove(at)?;
         let learned = lesson.learned.clone();
@@ -104,7 +104,7 @@ impl<T: Clone> Lessons<T> {
 
     /// When there are too many, the one that has gone unused longest is forgotten.
     pub fn learn(&self, offering: &Offering, request: Option<Fingerprint>, learned: T) {
-        let mut lessons = self.0.borrow_mut();
+        let mut lessons = self.0.lock();
         lessons.retain(|lesson| lesson.request != request || !lesson.is_about(offering));
         if lessons.len() >= Self::MOST_LESSONS {
             lessons.pop_front();

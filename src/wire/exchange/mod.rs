@@ -22,6 +22,7 @@ mod thinking;
 mod unstreamed;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 pub use call::ChatCall;
 pub use credit::Credit;
@@ -54,7 +55,7 @@ pub struct Notes {
 
 pub struct ChatExchange {
     request: RequestPlan,
-    memory: Rc<DialectMemory>,
+    memory: Arc<DialectMemory>,
     rejected: RejectedFields,
     /// The request as it was first made, if its schema's form was rejected.
     stepped_down_from: Option<Fingerprint>,
@@ -75,7 +76,7 @@ pub fn carries(offering: &Offering, media: &Media) -> bool {
 }
 
 impl ChatExchange {
-    pub fn new(mut call: ChatCall, memory: Rc<DialectMemory>) -> Result<Self, Error> {
+    pub fn new(mut call: ChatCall, memory: Arc<DialectMemory>) -> Result<Self, Error> {
         let protocol = plan::protocol(&call);
         if protocol != Protocol::Anthropic {
             call.credit = Credit::Off;

@@ -1,6 +1,7 @@
 //! Writes one candidate's request, with every decision that has been made about it.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::body;
 use super::call::ChatCall;
@@ -46,7 +47,7 @@ impl RequestPlan {
         mut call: ChatCall,
         protocol: Protocol,
         forwards: bool,
-        memory: &Rc<DialectMemory>,
+        memory: &Arc<DialectMemory>,
     ) -> Result<Self, Error> {
         let mut dropped = Dropped::default();
         limit::fit(&mut call, protocol, forwards, &mut dropped);

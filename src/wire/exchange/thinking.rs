@@ -1,6 +1,6 @@
 //! Turning thinking on or off, which OpenAI's models and their imitators each spell differently.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::body::is_openai;
 use super::call::ChatCall;
@@ -55,11 +55,11 @@ pub struct Thinking {
     /// The model is known to be unable to do as asked.
     is_unsupported: bool,
     effort: Option<Effort>,
-    memory: Rc<DialectMemory>,
+    memory: Arc<DialectMemory>,
 }
 
 impl Thinking {
-    pub fn plan(call: &ChatCall, protocol: Protocol, memory: Rc<DialectMemory>) -> Result<Self, Error> {
+    pub fn plan(call: &ChatCall, protocol: Protocol, memory: Arc<DialectMemory>) -> Result<Self, Error> {
         let offering = &*call.offering;
         let mode = call.provider.thinking_mode.flatten();
         if mode.is_some() && matches!(call.provider.thinking, Some(Some(_))) {

@@ -52,7 +52,7 @@ pub struct Sent {
 }
 
 pub fn send(call: ChatCall) -> Result<Sent, Error> {
-    let mut exchange = ChatExchange::new(call, Rc::default())?;
+    let mut exchange = ChatExchange::new(call, Default::default())?;
     let Encoded { path, body: text, .. } = exchange.encode()?;
     let dropped = exchange.conclude(&Default::default(), false).dropped;
     Ok(Sent { path, body: serde_json::from_str(&text).unwrap(), text, dropped })
@@ -63,7 +63,7 @@ pub fn encode(offering: &Rc<Offering>, request: Value) -> Sent {
 }
 
 pub fn exchange(offering: &Rc<Offering>) -> ChatExchange {
-    ChatExchange::new(call(offering, json!({})), Rc::default()).unwrap()
+    ChatExchange::new(call(offering, json!({})), Default::default()).unwrap()
 }
 
 pub fn decode(offering: &Rc<Offering>, body: impl ToString) -> Result<Reply, Error> {

@@ -107,7 +107,7 @@ pub fn proxied_request(model: &str, request: Rc<ClientRequest>) -> ChatCall {
 }
 
 pub fn exchange(call: ChatCall) -> ChatExchange {
-    ChatExchange::new(call, Rc::default()).unwrap()
+    ChatExchange::new(call, Default::default()).unwrap()
 }
 
 pub fn next_body(exchange: &mut ChatExchange) -> Value {
@@ -125,7 +125,7 @@ pub fn dropped(call: ChatCall) -> Vec<String> {
 }
 
 pub fn refusal_of(call: ChatCall) -> Error {
-    ChatExchange::new(call, Rc::default()).and_then(|mut exchange| exchange.encode()).err().unwrap()
+    ChatExchange::new(call, Default::default()).and_then(|mut exchange| exchange.encode()).err().unwrap()
 }
 
 pub fn failure(status: u16, body: Value) -> Error {

@@ -1,4 +1,4 @@
-use std::rc::Rc;
+use std::sync::Arc;
 
 use fairlead::chat::{ErrorClass, Metering, Usage};
 use fairlead::json::Document;
@@ -96,7 +96,7 @@ fn off_overrides_effort_and_on_keeps_it() {
 
 #[test]
 fn only_a_winning_shape_is_remembered_and_only_for_its_model() {
-    let memory = Rc::<DialectMemory>::default();
+    let memory = Arc::<DialectMemory>::default();
     let start = |model| ChatExchange::new(switching(model, "off"), memory.clone()).unwrap();
     let (mut second_wins, mut plain_wins) = (start("lab/a"), start("lab/b"));
     assert!(
