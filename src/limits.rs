@@ -17,6 +17,16 @@ pub const IMAGES: u64 = 10;
 pub const SPLIT_CALLS: usize = 2048;
 /// Objects that share the gateway's records.
 pub const SHARDS: u32 = 256;
+/// What the response cache stores, unless `gateway.maxCacheBytes` says otherwise, and the least it may say.
+pub const CACHE_BYTES: u64 = 256 * MIB as u64;
+pub const LEAST_CACHE_BYTES: u64 = 64 * KIB as u64;
+/// Objects that share the response cache. Each holds an equal part of its size.
+pub const CACHE_SHARDS: u32 = 4;
+/// A longer reply, or stream, is not cached.
+pub const CACHED_ANSWER_BYTES: usize = 4 * MIB;
+/// Series in one of `/metrics`' families, and the bytes of a label's value.
+pub const METRIC_SERIES: usize = 2000;
+pub const METRIC_LABEL_BYTES: usize = 200;
 /// Of `metadata`, and of the stop sequences, in a record without content.
 pub const RECORDED_PARAMETER_BYTES: usize = 8 * KIB;
 pub const STATS_GROUPS: usize = 20_000;

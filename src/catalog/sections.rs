@@ -77,6 +77,7 @@ pub struct Records {
 pub struct GatewaySettings {
     pub cors_origins: Vec<String>,
     pub max_request_bytes: usize,
+    pub max_cache_bytes: u64,
     pub otlp: Option<Otlp>,
 }
 

@@ -21,6 +21,14 @@ pub struct Answer {
     pub steps: Steps,
     /// For a parallel run, the arm whose result stands in for all of the above but the error.
     pub chosen_arm: Option<Box<RunResult>>,
+    pub cached: Option<Box<CacheOrigin>>,
+}
+
+/// The run that got an answer which the cache has served again, and who gave it.
+pub struct CacheOrigin {
+    pub run_id: String,
+    pub model: Option<String>,
+    pub vendor: Option<String>,
 }
 
 /// The last request, as it was sent.

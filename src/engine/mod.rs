@@ -5,6 +5,7 @@ mod answer;
 mod attempts;
 mod billing;
 mod budget;
+mod cache_host;
 mod chat;
 mod children;
 mod count;
@@ -22,6 +23,7 @@ mod record;
 mod render;
 mod reporter;
 mod request;
+mod response_cache;
 mod result;
 mod run;
 mod secrets;
@@ -35,6 +37,7 @@ mod tools;
 #[cfg(feature = "tools")]
 mod typings;
 
+pub use cache_host::{CacheQuery, CachedAnswer, CachedBody, ResponseCache, Subject};
 pub use driver::{Driver, DriverCall, DriverEvent, DriverFailure, DriverReply, DriverToolCall};
 pub use inspect::{CandidateInspection, Inspection, RenderResult};
 pub use instance::Engine;

@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::rc::Rc;
 
 use super::answer::Answer;
-use super::attempts::AttemptLoop;
+use super::attempts::{AttemptLoop, Calls};
 use super::children::Children;
 use super::instance::Engine;
 use super::job::Job;
@@ -17,7 +17,7 @@ use super::run::{Lineage, Run};
 use super::selection::select;
 use super::services::Context;
 use super::stream::{OutputStream, Sink};
-use super::{chat, count, kinds, parallel, tools};
+use super::{chat, count, kinds, parallel, response_cache, tools};
 use crate::chat::Error;
 use crate::host::Task;
 
@@ -107,9 +107,15 @@ async fn perform<'a>(
     };
     let mut attempts = AttemptLoop::new(run, selected, &job);
 
-    let answer = match render(run, job, attempts.first_choice()).await {
-        // Here the request is final and nothing has been spent: the place for a cache or a check of the input.
-        // The rarer jobs are boxed, so that a chat's future stays small.
+    let job = render(run, job, attempts.first_choice()).await;
+    // Here the request is final and nothing has been spent: the place for a check of the input.
+    // The rarer paths are boxed, so that a chat's future stays small.
+    if let (Ok(job), Some(ttl_ms)) = (&job, run.cache_ttl_ms())
+        && let Some(answer) = Box::pin(response_cache::answer(run, job, ttl_ms, stream)).await
+    {
+        return Outcome { answer, calls: Calls::default() };
+    }
+    let answer = match job {
         Ok(Job::Chat(job)) if run.is_parallel() => {
             Box::pin(parallel::answer(run, job, &mut attempts, children, stream)).await
         }
@@ -123,6 +129,6 @@ async fn perform<'a>(
         }
         Err(error) => Answer::failed(error),
     };
-    // Here the answer is final and checked, and not yet recorded: the place to keep it or to check it further.
+    // Here the answer is final and checked, and not yet recorded: the place to check it further.
     Outcome { answer, calls: attempts.finish() }
 }

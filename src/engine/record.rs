@@ -61,12 +61,19 @@ pub fn finish(
     let Outcome { mut answer, calls } = outcome;
     let ended_at = run.now();
     let error = answer.error.take().map(|error| run.reporter.secrets.redacted(error));
+    let cached = answer.cached.take();
     let (mut summary, mut result, sent) = match answer.chosen_arm {
         Some(arm) => describe_arm(*arm),
         None => describe(answer, &calls),
     };
 
     summary.id = run.id().into();
+    summary.cache = run.cache_status.get();
+    if let Some(origin) = cached {
+        summary.cached_from = Some(origin.run_id);
+        summary.model = origin.model;
+        summary.vendor = origin.vendor;
+    }
     summary.status = status_of(error.as_ref());
     summary.error = error;
     summary.duration_ms = ended_at.saturating_sub(run.started_at);

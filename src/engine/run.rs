@@ -16,7 +16,7 @@ use crate::catalog::{Millis, ParallelMode};
 use crate::chat::{Error, ModelKind};
 use crate::host::{Cancellation, Task};
 use crate::limits;
-use crate::record::{RunType, SaveQueue};
+use crate::record::{CacheStatus, RunType, SaveQueue};
 use crate::select::Selection;
 
 /// What a run takes from the one that started it. The default is for a run that a caller started.
@@ -48,6 +48,8 @@ pub struct Run {
     pub plan: Rc<Plan>,
     pub started_at: u64,
     pub reporter: Reporter,
+    /// Set once the response cache has been asked, for the head of the reply.
+    pub cache_status: Cell<Option<CacheStatus>>,
     /// The calls that have been begun, and how many of them were in earlier steps of a tool loop.
     calls: Cell<u32>,
     calls_of_earlier_steps: Cell<u32>,
@@ -86,6 +88,7 @@ impl Run {
                 plan,
                 started_at,
                 reporter,
+                cache_status: Cell::new(None),
                 calls: Cell::new(0),
                 calls_of_earlier_steps: Cell::new(0),
             },
@@ -143,6 +146,13 @@ impl Run {
     /// The budget that the record names: the gateway client's, else the route's.
     pub fn budget(&self) -> Option<&str> {
         self.request.details.agent_budget.as_deref().or(self.plan.settings.budget.as_deref())
+    }
+
+    /// How long the answer may be cached. A child run's is cached only as part of its parent's.
+    pub fn cache_ttl_ms(&self) -> Option<u64> {
+        let seconds = self.plan.settings.cache?.ttl_seconds;
+        let applies = self.context.services.response_cache.is_some() && self.lineage.parent_id.is_none();
+        (applies && seconds > 0).then(|| u64::from(seconds) * 1000)
     }
 
     pub fn calls_left(&self) -> u32 {

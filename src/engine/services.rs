@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
+use super::cache_host::ResponseCache;
 use super::driver::Driver;
 use super::tool_host::ToolHost;
 use crate::catalog::{Millis, Settings};
@@ -69,6 +70,8 @@ pub struct Services {
     /// By the name that a vendor's `driver` gives.
     pub drivers: Vec<(String, Rc<dyn Driver>)>,
     pub reply_memory: Option<Rc<dyn ReplyMemory>>,
+    /// Without one, the `cache` setting does nothing.
+    pub response_cache: Option<Rc<dyn ResponseCache>>,
     /// Records then hold message text only where the catalog asks for it.
     pub is_gateway: bool,
     /// `saves.flush()` awaits every save, audit event and late settlement.

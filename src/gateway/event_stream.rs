@@ -15,6 +15,9 @@ pub(super) fn set_run_headers(run: &Opening, exchange: &mut HttpExchange) {
     if run.served_by_fallback {
         exchange.set_header("x-fairlead-served-by-fallback", "true".into());
     }
+    if let Some(status) = run.cache {
+        exchange.set_header("x-fairlead-cache", status.as_str().into());
+    }
 }
 
 pub(super) struct EventStream<'a, 'e> {

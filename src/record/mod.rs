@@ -8,4 +8,4 @@ mod summary;
 pub use run::{RunContent, RunRecord, RunType};
 pub use saves::{SaveQueue, Saves, Store};
 pub use step::{Step, ToolResult};
-pub use summary::{Status, Summary, ValidationAttempt, withhold};
+pub use summary::{CacheStatus, Status, Summary, ValidationAttempt, withhold};

@@ -23,6 +23,10 @@ words! {
     }
 }
 
+words! {
+    pub enum CacheStatus { Hit = "hit", Miss = "miss" }
+}
+
 /// One check of the model's output.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
@@ -52,6 +56,14 @@ pub struct Summary {
     pub refused: bool,
     pub served_by_fallback: bool,
     pub refusal_categories: Vec<String>,
+    /// Present where the gateway's response cache applies. A hit has no attempts, and costs nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "declarations", ts(optional))]
+    pub cache: Option<CacheStatus>,
+    /// For a hit, the run whose answer was served again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "declarations", ts(optional))]
+    pub cached_from: Option<String>,
     /// Every billed attempt, failures and child runs included. Null when there was none.
     pub usage: Option<Usage>,
     /// Uncached input plus output, of `usage`.

@@ -61,6 +61,8 @@ pub struct GatewaySpec {
     pub cors_origins: Option<Vec<String>>,
     /// Default, and the most: 33554432.
     pub max_request_bytes: Option<usize>,
+    /// The most that the response cache stores. Default: 268435456.
+    pub max_cache_bytes: Option<u64>,
     /// Where traces go.
     pub otlp: Option<OtlpSpec>,
 }
@@ -140,6 +142,10 @@ pub(super) fn read_gateway(node: Node) -> Result<GatewaySettings, Problem> {
     let in_range = (1..=limits::REQUEST_BYTES).contains(&max_request_bytes);
     ensure(in_range, node.get("maxRequestBytes"), &format!("expected 1 to {}", limits::REQUEST_BYTES))?;
 
+    let max_cache_bytes = spec.max_cache_bytes.unwrap_or(limits::CACHE_BYTES);
+    let message = format!("expected {} or more, as it counts bytes", limits::LEAST_CACHE_BYTES);
+    ensure(max_cache_bytes >= limits::LEAST_CACHE_BYTES, node.get("maxCacheBytes"), &message)?;
+
     let mut cors_origins = Vec::new();
     for (origin, place) in spec.cors_origins.iter().flatten().zip(node.get("corsOrigins").items()) {
         // Browsers send an origin in lower case and without a slash, and it is compared as text.
@@ -152,7 +158,7 @@ pub(super) fn read_gateway(node: Node) -> Result<GatewaySettings, Problem> {
         cors_origins.push(origin);
     }
     let otlp = spec.otlp.map(|otlp| read_otlp(otlp, node.get("otlp"))).transpose()?;
-    Ok(GatewaySettings { cors_origins, max_request_bytes, otlp })
+    Ok(GatewaySettings { cors_origins, max_request_bytes, max_cache_bytes, otlp })
 }
 
 fn read_otlp(spec: OtlpSpec, node: Node) -> Result<Otlp, Problem> {

@@ -1,10 +1,12 @@
 //! How a run behaves: every setting, with its type, its default and its [`Group`].
 
+mod cache;
 mod table;
 mod values;
 
 use std::rc::Rc;
 
+pub use cache::CacheSettings;
 use indexmap::IndexMap;
 use table::settings;
 pub use table::{Group, RunFacts};
@@ -56,6 +58,8 @@ settings! {
         template_role: TemplateRole = TemplateRole::Auto,
         /// Text that the answer must begin with.
         assistant_prefill: String,
+        /// Has a deployed gateway serve a client's repeated request from its store. Default: off.
+        cache: CacheSettings,
         /// Default: `none`.
         parallel_mode: ParallelMode = ParallelMode::None,
     }

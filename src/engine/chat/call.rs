@@ -235,6 +235,7 @@ impl<'a, 'chat> ChatCall<'a, 'chat> {
             attempts: connection.number,
             served_by_fallback: self.hop.is_fallback,
             dropped: self.prepared.sent.dropped.clone(),
+            cache: self.chat.run.cache_status.get(),
         });
         self.release_input();
         Ok(())

@@ -184,6 +184,7 @@ impl<'a> KindCall<'a> {
             attempts: connection.number,
             served_by_fallback: false,
             dropped: self.dropped.clone(),
+            cache: self.operation.run.cache_status.get(),
         };
         Relay::new(sink, &self.operation.form, opening)
     }

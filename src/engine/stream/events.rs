@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::chat::{Error, StopReason, ToolCall, Usage};
 use crate::json::{Json, Text, Writer};
-use crate::record::{Step, Summary, ToolResult};
+use crate::record::{CacheStatus, Step, Summary, ToolResult};
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(rename = "EngineEvent"))]
@@ -88,6 +88,7 @@ pub struct Opening {
     pub attempts: u32,
     pub served_by_fallback: bool,
     pub dropped: Vec<String>,
+    pub cache: Option<CacheStatus>,
 }
 
 impl Opening {
@@ -99,6 +100,7 @@ impl Opening {
             attempts: summary.attempts.len() as u32,
             served_by_fallback: summary.served_by_fallback,
             dropped: summary.dropped.clone(),
+            cache: summary.cache,
         }
     }
 }

@@ -142,7 +142,8 @@ impl<'a> OutputStream<'a> {
             let polled = work.as_mut().poll(context);
             if polled.is_pending() && self.framing == Framing::ServerSent {
                 while timer.poll(context, clock, self.last_write_at.get(), KEEP_ALIVE_MS).is_ready() {
-                    self.open(|| Opening { run_id: self.run.id().into(), ..Opening::default() });
+                    let cache = self.run.cache_status.get();
+                    self.open(|| Opening { run_id: self.run.id().into(), cache, ..Opening::default() });
                     self.send(if self.client == Some(Protocol::Anthropic) {
                         ANTHROPIC_PING
                     } else {
@@ -184,6 +185,9 @@ impl<'a> OutputStream<'a> {
             if self.client == Some(Protocol::OpenAiResponses) {
                 let count = memchr::memmem::find_iter(chunk.as_bytes(), b"\n\n").count();
                 self.events_written.set(self.events_written.get() + count);
+            }
+            if let Some(cache) = &self.run.context.services.response_cache {
+                cache.copy_events(chunk);
             }
             self.send(chunk);
         });

@@ -1,10 +1,11 @@
-//! What a gateway keeps: budgets, issued keys, rate limits, runs and audit events.
+//! What a gateway keeps: budgets, issued keys, rate limits, cached answers, runs and audit events.
 //!
 //! The state is divided among named objects, each with a database of its own. A caller sends a typed
 //! request through [`StateClient`], and an [`Object`] answers it in a transaction. A host supplies the two
 //! parts that depend on its platform: [`Storage`], which carries a request to its object, and [`Sql`],
 //! which is the object's database.
 
+pub mod cache;
 mod client;
 mod durable_ledger;
 mod error;

@@ -1,5 +1,6 @@
 //! The object's side of the stored state: transactions, group commit, and running each request.
 
+use super::cache::CacheShard;
 use super::error::{Result, StorageError};
 use super::ledger::StoredBook;
 use super::protocol::{StateCall, StateRequest, StateResponse};
@@ -33,6 +34,7 @@ struct Memory {
     /// [`Sql::data_version`] when the book was last known to match the database.
     data_version: u64,
     shard: Shard,
+    cache: CacheShard,
 }
 
 impl Object {
@@ -72,7 +74,7 @@ impl Object {
 
     /// A time by which the host should send this object a [`Tidy`](super::records::Tidy) request.
     pub fn take_alarm(&mut self) -> Option<u64> {
-        self.memory.shard.take_alarm()
+        self.memory.shard.take_alarm().or(self.memory.cache.take_alarm())
     }
 
     fn transact(&mut self, calls: &[StateCall], now_ms: u64) -> Result<Vec<StateResponse>> {
@@ -104,21 +106,28 @@ impl Memory {
     /// Migrates the database on first use. That is a transaction of its own, so a failing call does not
     /// undo it.
     fn open(&mut self, sql: &dyn Sql, calls: &[StateCall], now_ms: u64) -> Result<()> {
-        let Some(role) = calls.iter().find_map(|call| call.request.role()) else { return Ok(()) };
-        if self.role == Some(role) {
+        let asked = calls.iter().find_map(|call| call.request.role());
+        let is_alarm = || calls.iter().any(|call| matches!(call.request, StateRequest::Tidy(_)));
+        let is_due = if asked.is_some() { self.role != asked } else { self.role.is_none() && is_alarm() };
+        if !is_due {
             return Ok(());
         }
+        let mut opened = None;
         sql.transaction(&mut || {
             if calls.iter().any(|call| call.expects_data) && !sql.is_in_use()? {
                 return Err(StorageError::Emptied);
             }
+            let role = asked.map_or_else(|| schema::tidied_role(sql), Ok)?;
             schema::migrate(sql, role)?;
-            if role == Role::Records {
-                self.shard.open(sql, now_ms)?;
+            match role {
+                Role::Records => self.shard.open(sql, now_ms)?,
+                Role::Cache => self.cache.open(now_ms),
+                _ => {}
             }
+            opened = Some(role);
             Ok(())
         })?;
-        self.role = Some(role);
+        self.role = opened;
         Ok(())
     }
 
@@ -174,7 +183,14 @@ impl Memory {
             Request::GetPart(get) => Response::GetPart(get.run(sql)?),
             Request::GetStats(get) => Response::GetStats(get.run(sql, now_ms)?),
             Request::NoteShardCount(note) => Response::NoteShardCount(note.run(sql)?),
+            Request::Tidy(_) if self.role == Some(Role::Cache) => {
+                Response::Tidy(self.cache.tidy(sql, now_ms)?)
+            }
             Request::Tidy(_) => Response::Tidy(self.shard.tidy(sql, now_ms)?),
+
+            Request::FindAnswer(find) => Response::FindAnswer(find.run(sql, now_ms)?),
+            Request::RenewClaim(renew) => Response::RenewClaim(renew.run(sql, now_ms)?),
+            Request::EndClaim(end) => Response::EndClaim(self.cache.end_claim(sql, end, now_ms)?),
 
             Request::IsInUse(_) => Response::IsInUse(sql.is_in_use()?),
             Request::Open(open) => {

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::cache::{EndClaim, FindAnswer, Found, RenewClaim};
 use super::keys::{AddKey, FindKey, GetTagSecret, ListKeys, ListOrphanedKeys, StoredKey, UpdateKey};
 use super::ledger::{GetStatus, Renew, Reserve, Reset, Settle};
 use super::probe::{IsInUse, Open, TestWrite};
@@ -23,6 +24,8 @@ pub enum ObjectId {
     Rate(String),
     /// A shard of the runs, audit events and stats.
     Records(u32),
+    /// A shard of the response cache.
+    Cache(u32),
     /// Takes the readiness check's test writes.
     Probe,
 }
@@ -35,6 +38,7 @@ impl fmt::Display for ObjectId {
             Self::Keys => out.write_str("keys"),
             Self::Rate(key_id) => write!(out, "rate:{key_id}"),
             Self::Records(shard) => write!(out, "records:{shard}"),
+            Self::Cache(shard) => write!(out, "cache:{shard}"),
             Self::Probe => out.write_str("probe"),
         }
     }
@@ -118,13 +122,17 @@ operations! {
     NoteShardCount -> u32,
     Tidy -> (),
 
+    FindAnswer -> Found,
+    RenewClaim -> (),
+    EndClaim -> (),
+
     IsInUse -> bool,
     Open -> (),
     TestWrite -> (),
 }
 
 impl StateRequest {
-    /// The tables that the request needs.
+    /// The tables that the request needs. None if objects of several roles take it.
     pub(super) fn role(&self) -> Option<Role> {
         use StateRequest::*;
         match self {
@@ -133,11 +141,13 @@ impl StateRequest {
                 Some(Role::Keys)
             }
             CountRequest(_) => Some(Role::Rate),
-            Save(_) | Search(_) | Load(_) | GetRun(_) | GetPart(_) | GetStats(_) | NoteShardCount(_)
-            | Tidy(_) => Some(Role::Records),
+            Save(_) | Search(_) | Load(_) | GetRun(_) | GetPart(_) | GetStats(_) | NoteShardCount(_) => {
+                Some(Role::Records)
+            }
+            FindAnswer(_) | RenewClaim(_) | EndClaim(_) => Some(Role::Cache),
             TestWrite(_) => Some(Role::Probe),
             Open(open) => Some(open.role),
-            IsInUse(_) => None,
+            IsInUse(_) | Tidy(_) => None,
         }
     }
 }

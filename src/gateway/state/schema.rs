@@ -12,6 +12,7 @@ pub enum Role {
     Keys,
     Rate,
     Records,
+    Cache,
     Probe,
 }
 
@@ -55,6 +56,18 @@ const RATE: &[&str] = &[
     INSERT OR REPLACE INTO seconds SELECT second % 61, second, count FROM turns ORDER BY second;
     DROP TABLE turns",
 ];
+
+const CACHE: &[&str] = &["
+    CREATE TABLE answers (
+        key TEXT PRIMARY KEY, stored_at INTEGER NOT NULL, expires_at INTEGER NOT NULL, bytes INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    CREATE INDEX answers_by_age ON answers (stored_at);
+    CREATE INDEX answers_by_expiry ON answers (expires_at);
+    CREATE TABLE answer_parts (
+        key TEXT NOT NULL, number INTEGER NOT NULL, text TEXT NOT NULL, PRIMARY KEY (key, number)
+    );
+    CREATE TABLE claims (key TEXT PRIMARY KEY, holder TEXT NOT NULL, expires_at INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TABLE cache_size (id INTEGER PRIMARY KEY, bytes INTEGER NOT NULL)"];
 
 const PROBE: &[&str] = &["CREATE TABLE probe (id INTEGER PRIMARY KEY, written_at INTEGER NOT NULL)"];
 
@@ -119,6 +132,11 @@ const RECORDS: &[&str] = &[
     ALTER TABLE rollups ADD COLUMN forbidden DEFAULT 0",
 ];
 
+/// Which of the two roles that set alarms the object has. An alarm may be its first call since a restart.
+pub(super) fn tidied_role(sql: &dyn Sql) -> Result<Role> {
+    Ok(if sql.has_role("cache")? { Role::Cache } else { Role::Records })
+}
+
 /// Brings the database to this build's version.
 pub(super) fn migrate(sql: &dyn Sql, role: Role) -> Result<()> {
     let (name, steps) = match role {
@@ -126,6 +144,7 @@ pub(super) fn migrate(sql: &dyn Sql, role: Role) -> Result<()> {
         Role::Keys => ("keys", KEYS),
         Role::Rate => ("rate", RATE),
         Role::Records => ("records", RECORDS),
+        Role::Cache => ("cache", CACHE),
         Role::Probe => ("probe", PROBE),
     };
     sql.migrate(name, steps)

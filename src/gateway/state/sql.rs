@@ -33,6 +33,12 @@ pub trait Sql {
         Ok(!self.query("SELECT 1 FROM sqlite_master WHERE name = 'versions'", &[])?.is_empty())
     }
 
+    /// Whether the object has been migrated for this role.
+    fn has_role(&self, role: &str) -> Result<bool> {
+        Ok(self.is_in_use()?
+            && !self.query("SELECT 1 FROM versions WHERE role = ?", &[role.into()])?.is_empty())
+    }
+
     /// Runs those of a role's `steps` that are due. A database that a later build has written is left
     /// untouched.
     fn migrate(&self, role: &str, steps: &[&str]) -> Result<()> {
