@@ -94,6 +94,19 @@ impl Book {
         }
     }
 
+    /// Takes a lease as another copy of this book has it. None is a deletion.
+    pub fn set_lease(&mut self, id: &str, lease: Option<Lease>) {
+        self.remove_lease(id);
+        if let Some(lease) = lease {
+            self.add_lease(lease);
+        }
+    }
+
+    /// Takes an account's spend as another copy of this book has it.
+    pub fn set_spend(&mut self, account: Account, spend: Spend) {
+        self.change_spend(account, |_| spend);
+    }
+
     /// Does what has fallen due. A book has no timer, so each call that is told the time begins with this.
     fn catch_up(&mut self, now_ms: u64) {
         if now_ms >= self.next_expiry {

@@ -6,12 +6,12 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::error::Result;
+use super::error::{Result, StorageError};
 use super::sql::{Sql, values};
 use crate::catalog::{Budget, Period};
 use crate::chat::Money;
 use crate::govern::{Account, Book, BudgetStatus, Charge, Hold, Journal, Lease, Spend};
-use crate::json::encode;
+use crate::json::{decode_str, encode};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reserve {
@@ -93,8 +93,48 @@ impl StoredBook {
 
     pub fn write_changes(&self, sql: &dyn Sql) -> Result<()> {
         let Unwritten { leases, spend } = self.changes.0.take();
+        sql.leave_note(&|| encode(&Note::of(&leases, &spend)));
         write_leases(sql, &leases)?;
         write_spend(sql, &spend)
+    }
+
+    /// Makes the changes that other replicas' books have made.
+    pub fn follow(&mut self, notes: &[String]) -> Result<()> {
+        for note in notes {
+            let Note { leases, spend } = decode_str(note)?;
+            for (id, lease) in leases {
+                self.book.set_lease(&id, lease);
+            }
+            for (account, amount, estimated, tokens) in spend {
+                let digits = |_| StorageError::Malformed("a note's amount is not digits".into());
+                let money = |text: String| text.parse().map(Money).map_err(digits);
+                self.book.set_spend(
+                    account,
+                    Spend { amount: money(amount)?, estimated: money(estimated)?, tokens },
+                );
+            }
+        }
+        // They are stored already.
+        self.changes.0.take();
+        Ok(())
+    }
+}
+
+/// One commit's changes to a book. Amounts are digits, since a number of dollars would round them.
+#[derive(Serialize, Deserialize)]
+struct Note {
+    leases: Vec<(String, Option<Lease>)>,
+    /// With the amount, its estimated part and the tokens.
+    spend: Vec<(Account, String, String, u64)>,
+}
+
+impl Note {
+    fn of(leases: &IndexMap<String, Option<Lease>>, spend: &IndexMap<Account, Option<Spend>>) -> Self {
+        let exact = |(account, spend): (&Account, &Option<Spend>)| {
+            let Spend { amount, estimated, tokens } = spend.unwrap_or_default();
+            (account.clone(), amount.0.to_string(), estimated.0.to_string(), tokens)
+        };
+        Self { leases: leases.clone().into_iter().collect(), spend: spend.iter().map(exact).collect() }
     }
 }
 

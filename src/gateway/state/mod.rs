@@ -24,7 +24,7 @@ mod sql;
 
 pub use client::{StateClient, Storage};
 pub use durable_ledger::DurableLedger;
-pub use error::{ObjectError, StorageError};
+pub use error::{FormatVersions, ObjectError, StorageError};
 pub use health::Health;
 #[cfg(feature = "tools")]
 pub use local::{LocalState, OpenDatabase, RunPage, RunQuery};

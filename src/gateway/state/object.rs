@@ -131,12 +131,16 @@ impl Memory {
         Ok(())
     }
 
-    /// Drops the book if another connection has committed since this one's last transaction.
+    /// If another connection has committed since this one's last transaction, applies its changes to the book,
+    /// or drops the book if they are not known.
     fn forget_if_stale(&mut self, sql: &dyn Sql) -> Result<()> {
         let version = sql.data_version()?;
         if version != self.data_version {
             self.data_version = version;
-            self.book = None;
+            match (&mut self.book, sql.missed_notes()) {
+                (Some(book), Some(notes)) => book.follow(&notes)?,
+                (book, _) => *book = None,
+            }
         }
         Ok(())
     }

@@ -28,6 +28,14 @@ pub trait Sql {
         self.query("PRAGMA data_version", &[])?.first().map_or(Ok(0), |row| row.integer(0))
     }
 
+    /// Describes all that this transaction changed, for [`Sql::missed_notes`] on other connections.
+    fn leave_note(&self, _note: &dyn Fn() -> String) {}
+
+    /// The notes of every commit since this connection's last transaction, in order. None if any is missing.
+    fn missed_notes(&self) -> Option<Vec<String>> {
+        None
+    }
+
     /// Whether the object has ever been migrated.
     fn is_in_use(&self) -> Result<bool> {
         Ok(!self.query("SELECT 1 FROM sqlite_master WHERE name = 'versions'", &[])?.is_empty())
@@ -162,14 +170,14 @@ impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
 pub struct Row(pub Vec<Value<'static>>);
 
 impl Row {
-    pub(super) fn text(&self, column: usize) -> Result<&str> {
+    pub fn text(&self, column: usize) -> Result<&str> {
         match self.0.get(column) {
             Some(Value::Text(text)) => Ok(text),
             _ => Err(wrong_type(column, "text")),
         }
     }
 
-    pub(super) fn integer(&self, column: usize) -> Result<u64> {
+    pub fn integer(&self, column: usize) -> Result<u64> {
         match self.0.get(column) {
             Some(Value::Integer(number)) if *number >= 0 => Ok(*number as u64),
             Some(Value::Real(number)) if *number >= 0.0 => Ok(*number as u64),
@@ -177,7 +185,7 @@ impl Row {
         }
     }
 
-    pub(super) fn flag(&self, column: usize) -> Result<bool> {
+    pub fn flag(&self, column: usize) -> Result<bool> {
         Ok(self.integer(column)? != 0)
     }
 
