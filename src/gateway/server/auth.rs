@@ -3,10 +3,13 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use sha2::{Digest, Sha256};
 
 use super::caller::KeyTerms;
+use super::process::ProcessState;
 use super::runtime::Runtime;
 use crate::catalog::Catalog;
 use crate::digest::{hex, hmac};
@@ -27,11 +30,13 @@ const TAG_BYTES: usize = 8;
 
 type Hash = [u8; 32];
 
-#[derive(Default)]
 pub(super) struct Authenticator {
+    process: Arc<ProcessState>,
     /// The catalog's clients, and the issued keys that have been seen since `read_at`.
     known: RefCell<BTreeMap<Hash, Rc<KeyTerms>>>,
     read_at: Cell<Option<u64>>,
+    /// The process's key generation at `read_at`.
+    read_generation: Cell<u64>,
     /// Grows whenever `known` is emptied, so that a look-up begun before then is not remembered.
     generation: Cell<u64>,
     /// What tags are made with. It never changes. A right tag grants nothing but a look-up in storage.
@@ -39,6 +44,17 @@ pub(super) struct Authenticator {
 }
 
 impl Authenticator {
+    pub fn new(process: Arc<ProcessState>) -> Self {
+        Self {
+            process,
+            known: RefCell::default(),
+            read_at: Cell::default(),
+            read_generation: Cell::default(),
+            generation: Cell::default(),
+            tag_secret: OnceCell::new(),
+        }
+    }
+
     pub async fn identify(
         &self,
         catalog: &Catalog,
@@ -46,7 +62,9 @@ impl Authenticator {
         exchange: &HttpExchange<'_>,
     ) -> Result<Rc<KeyTerms>, ErrorResponse> {
         let now = runtime.host.clock.now_ms();
-        if self.read_at.get().is_none_or(|at| now.abs_diff(at) >= CACHE_MS) {
+        let key_generation = self.process.key_generation.load(Ordering::SeqCst);
+        let has_changed = self.read_generation.replace(key_generation) != key_generation;
+        if has_changed || self.read_at.get().is_none_or(|at| now.abs_diff(at) >= CACHE_MS) {
             self.read_catalog(catalog, &runtime.host, now);
         }
         let mut refusal = "send a client key, as `Authorization: Bearer KEY` or `x-api-key: KEY`";
@@ -66,10 +84,9 @@ impl Authenticator {
         Err(ErrorResponse::new(401, "invalid_api_key", refusal))
     }
 
-    /// Empties the cache, so that a change to a key takes effect at once on this isolate.
+    /// Has every server of this process empty its cache, so that a change to a key takes effect at once.
     pub fn clear_cache(&self) {
-        self.generation.set(self.generation.get() + 1);
-        self.read_at.set(None);
+        self.process.key_generation.fetch_add(1, Ordering::SeqCst);
     }
 
     pub async fn new_key(&self, runtime: &Runtime) -> Result<String, ErrorResponse> {
@@ -129,7 +146,7 @@ impl Authenticator {
             }
         }
         known.retain(|hash, _| !shared.contains(hash));
-        self.clear_cache();
+        self.generation.set(self.generation.get() + 1);
         self.known.replace(known);
         self.read_at.set(Some(now));
     }

@@ -2,15 +2,15 @@
 
 use std::pin::pin;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::caller::{KeyHolder, KeyTerms};
 use super::heartbeat::with_heartbeat;
-use super::readiness::Readiness;
+use super::process::ProcessState;
 use super::recorder::Recorder;
-use super::rejections::Rejections;
 use super::runtime::Runtime;
 use super::shared::Shared;
-use super::{admin, cors, traces};
+use super::{admin, cors, readiness, rejections, traces};
 use crate::catalog::{Catalog, CatalogError, Presets};
 use crate::engine::Engine;
 use crate::gateway::access::Trusted;
@@ -23,29 +23,36 @@ use crate::host::{Cancellation, Host};
 
 pub struct Server {
     shared: Shared,
-    readiness: Readiness,
-    rejections: Rejections,
 }
 
 impl Server {
     /// `catalog` is JSON.
     pub fn new(catalog: &str) -> Result<Self, CatalogError> {
-        let engine = Engine::new(Catalog::load(catalog, Presets::Listed)?)?;
-        Ok(Self {
-            shared: Shared::new(engine),
-            readiness: Readiness::default(),
-            rejections: Rejections::default(),
-        })
+        Self::in_process(catalog, Arc::default())
+    }
+
+    /// A server for another thread of a process, or one that replaces a server whose catalog has changed.
+    pub fn in_process(catalog: &str, process: Arc<ProcessState>) -> Result<Self, CatalogError> {
+        let engine = Engine::with_state(Catalog::load(catalog, Presets::Listed)?, process.engine.clone())?;
+        Ok(Self { shared: Shared::new(engine, process) })
+    }
+
+    pub fn process(&self) -> &Arc<ProcessState> {
+        &self.shared.process
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.shared.engine.catalog
     }
 
     /// A client of `storage` whose failures this server's `/readyz` learns of.
     pub fn connect(&self, host: &Host, storage: Rc<dyn Storage>) -> StateClient {
-        StateClient::new(storage, host.clock.clone(), self.shared.health.clone())
+        StateClient::new(storage, host.clock.clone(), self.shared.process.health.clone())
     }
 
     /// From now on, every new request is answered with 503.
     pub fn start_draining(&self) {
-        self.readiness.start_draining();
+        self.shared.process.start_draining();
     }
 
     /// Ends a request that has outlasted the drain. Its client gets an error, and it settles at what it used.
@@ -62,8 +69,8 @@ impl Server {
         }
         // The rarer routes are boxed, so that the future of a model request stays small.
         let outcome = match exchange.path() {
-            "/readyz" => Box::pin(self.readiness.answer(&self.shared, runtime, &mut exchange)).await,
-            _ if self.readiness.is_draining() => {
+            "/readyz" => Box::pin(readiness::answer(&self.shared, runtime, &mut exchange)).await,
+            _ if self.shared.process.is_draining() => {
                 exchange.set_header("connection", "close".into());
                 Err(ErrorResponse::new(503, SHUTTING_DOWN, "the gateway is shutting down; try again")
                     .retry_after(1000))
@@ -97,7 +104,7 @@ impl Server {
                 .map(drop);
         }
         let note =
-            |client, response: &ErrorResponse| self.rejections.note(&self.shared, runtime, client, response);
+            |client, response: &ErrorResponse| rejections::note(&self.shared, runtime, client, response);
         let terms =
             auth.identify(&engine.catalog, runtime, exchange).await.inspect_err(|it| note(None, it))?;
         self.serve(runtime, exchange, endpoint, &terms).await.inspect_err(|it| note(Some(&terms.name), it))
@@ -110,11 +117,11 @@ impl Server {
         endpoint: ApiEndpoint,
         terms: &Rc<KeyTerms>,
     ) -> Result<(), ErrorResponse> {
-        let Shared { engine, memory, outbox, .. } = &self.shared;
+        let Shared { engine, process, outbox, .. } = &self.shared;
         if endpoint.starts_a_run() {
             terms.check_rate(runtime).await?;
         }
-        let caller = KeyHolder::new(terms.clone(), memory.permit(runtime.host.clock.clone()));
+        let caller = KeyHolder::new(terms.clone(), process.memory.permit(runtime.host.clock.clone()));
         let recorder = Recorder::new(&engine.catalog.records, outbox, runtime);
         let context = self.shared.run_context(runtime, recorder.as_ref());
         let handler = ModelHandler { engine, context, exchange, permissions: &caller };

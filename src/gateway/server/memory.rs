@@ -1,20 +1,27 @@
-//! Bounds the bytes that an isolate holds, so that it sheds load instead of running out of memory.
+//! Bounds the bytes that a process or an isolate holds, so that it sheds load instead of running out of memory.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::host::{Clock, ReplyMemory};
 use crate::limits::{SMALL_BYTES_IN_FLIGHT, SMALL_REQUEST_BYTES};
+use crate::sync::Lock;
 
 /// How long a permit counts unless it is renewed, in case its request is killed and never drops it.
 pub(super) const PERMIT_MS: u64 = 150_000;
 
 pub(super) struct MemoryLimiter {
     max_bytes: usize,
-    claims: RefCell<BTreeMap<u64, Claim>>,
-    total_bytes: Cell<usize>,
-    last_id: Cell<u64>,
+    claims: Lock<Claims>,
+}
+
+#[derive(Default)]
+struct Claims {
+    by_id: BTreeMap<u64, Claim>,
+    total_bytes: usize,
+    last_id: u64,
 }
 
 struct Claim {
@@ -23,51 +30,52 @@ struct Claim {
 }
 
 impl MemoryLimiter {
-    pub fn new(max_bytes: usize) -> Rc<Self> {
-        Rc::new(Self {
-            max_bytes,
-            claims: RefCell::default(),
-            total_bytes: Cell::new(0),
-            last_id: Cell::new(0),
-        })
+    pub fn new(max_bytes: usize) -> Arc<Self> {
+        Arc::new(Self { max_bytes, claims: Lock::default() })
     }
 
     /// A permit for no bytes yet.
-    pub fn permit(self: &Rc<Self>, clock: Rc<dyn Clock>) -> Permit {
-        self.last_id.set(self.last_id.get() + 1);
-        Permit { limiter: self.clone(), id: self.last_id.get(), bytes: Cell::new(0), clock }
+    pub fn permit(self: &Arc<Self>, clock: Rc<dyn Clock>) -> Permit {
+        Permit { limiter: self.clone(), claim_id: Cell::new(None), bytes: Cell::new(0), clock }
     }
 
     /// A request that is alone always fits.
-    fn has_room_for(&self, bytes: usize) -> bool {
+    fn has_room_for(&self, claims: &Claims, bytes: usize) -> bool {
         let reserved_for_small = if bytes < SMALL_REQUEST_BYTES { SMALL_BYTES_IN_FLIGHT } else { 0 };
-        let total = self.total_bytes.get();
-        total == 0 || total.saturating_add(bytes) <= self.max_bytes + reserved_for_small
+        let total = claims.total_bytes;
+        total == 0 || total.saturating_add(bytes) <= self.max_bytes.saturating_add(reserved_for_small)
+    }
+}
+
+impl Claims {
+    /// Returns the claim's id.
+    fn insert(&mut self, bytes: usize, now_ms: u64) -> u64 {
+        self.last_id += 1;
+        self.total_bytes += bytes;
+        self.by_id.insert(self.last_id, Claim { bytes, expires_at: now_ms + PERMIT_MS });
+        self.last_id
     }
 
-    fn insert(&self, id: u64, claim: Claim) {
-        self.remove(id);
-        self.total_bytes.set(self.total_bytes.get() + claim.bytes);
-        self.claims.borrow_mut().insert(id, claim);
-    }
-
-    fn remove(&self, id: u64) {
-        if let Some(claim) = self.claims.borrow_mut().remove(&id) {
-            self.total_bytes.set(self.total_bytes.get() - claim.bytes);
+    fn remove(&mut self, id: Option<u64>) {
+        if let Some(claim) = id.and_then(|id| self.by_id.remove(&id)) {
+            self.total_bytes -= claim.bytes;
         }
     }
 
-    fn remove_expired(&self, now_ms: u64) {
-        let mut claims = self.claims.borrow_mut();
-        claims.retain(|_, claim| claim.expires_at > now_ms);
-        self.total_bytes.set(claims.values().map(|claim| claim.bytes).sum());
+    /// A renewed claim gets a new id, so the first to expire come first.
+    fn remove_expired(&mut self, now_ms: u64) {
+        while let Some(oldest) = self.by_id.first_entry()
+            && oldest.get().expires_at <= now_ms
+        {
+            self.total_bytes -= oldest.remove().bytes;
+        }
     }
 }
 
 /// Leave to hold some bytes, until it is dropped or released.
 pub(super) struct Permit {
-    limiter: Rc<MemoryLimiter>,
-    id: u64,
+    limiter: Arc<MemoryLimiter>,
+    claim_id: Cell<Option<u64>>,
     bytes: Cell<usize>,
     clock: Rc<dyn Clock>,
 }
@@ -75,21 +83,21 @@ pub(super) struct Permit {
 impl Permit {
     /// Returns false if there is no room. The permit then covers nothing.
     pub fn grow_to(&self, bytes: usize) -> bool {
-        self.release();
-        if !self.limiter.has_room_for(bytes) {
-            self.limiter.remove_expired(self.clock.now_ms());
-            if !self.limiter.has_room_for(bytes) {
-                return false;
-            }
-        }
-        self.bytes.set(bytes);
-        self.renew();
-        true
+        let now_ms = self.clock.now_ms();
+        let mut claims = self.limiter.claims.lock();
+        claims.remove(self.claim_id.take());
+        claims.remove_expired(now_ms);
+        let fits = self.limiter.has_room_for(&claims, bytes);
+        self.bytes.set(if fits { bytes } else { 0 });
+        self.claim_id.set(fits.then(|| claims.insert(bytes, now_ms)));
+        fits
     }
 
     pub fn release(&self) {
         self.bytes.set(0);
-        self.limiter.remove(self.id);
+        if self.claim_id.get().is_some() {
+            self.limiter.claims.lock().remove(self.claim_id.take());
+        }
     }
 
     pub fn is_large(&self) -> bool {
@@ -97,8 +105,10 @@ impl Permit {
     }
 
     pub fn renew(&self) {
-        let claim = Claim { bytes: self.bytes.get(), expires_at: self.clock.now_ms() + PERMIT_MS };
-        self.limiter.insert(self.id, claim);
+        let now_ms = self.clock.now_ms();
+        let mut claims = self.limiter.claims.lock();
+        claims.remove(self.claim_id.take());
+        self.claim_id.set(Some(claims.insert(self.bytes.get(), now_ms)));
     }
 }
 

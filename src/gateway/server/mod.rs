@@ -1,6 +1,7 @@
 //! What a deployed gateway adds to the model routes: client keys, admin routes, stored state and traces.
 //!
-//! A host makes one [`Server`], and calls [`Server::answer`] with a [`Runtime`] for each request.
+//! A host makes one [`Server`] for each of its threads, all on one [`ProcessState`], and calls
+//! [`Server::answer`] with a [`Runtime`] for each request.
 
 mod admin;
 mod auth;
@@ -12,8 +13,11 @@ mod effort;
 mod heartbeat;
 mod memory;
 mod outbox;
+mod probes;
+mod process;
 mod readiness;
 mod recorder;
+mod rejection_log;
 mod rejections;
 mod runtime;
 mod shards;
@@ -22,4 +26,5 @@ mod traces;
 
 pub use admin::{IssuedKey, KeyRequest, Names, NewKey, Page, Stats};
 pub use dispatch::Server;
+pub use process::ProcessState;
 pub use runtime::Runtime;

@@ -6,6 +6,7 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use futures_util::future::{join, join_all, join3};
 use indexmap::IndexMap;
@@ -51,7 +52,7 @@ pub(super) struct Outbox {
     pending: RefCell<Pending>,
     /// When the request that will send what is pending is due to do so.
     due_at: Cell<Option<u64>>,
-    retry_memory: Rc<MemoryLimiter>,
+    retry_memory: Arc<MemoryLimiter>,
     backlog: Backlog,
     /// Random, to tell this isolate from the others.
     isolate_id: OnceCell<u32>,

@@ -1,6 +1,6 @@
 //! `/readyz`, which says whether this gateway should be sent requests.
 
-use std::cell::{Cell, RefCell};
+use std::sync::atomic::Ordering;
 
 use futures_util::future::{join, join_all};
 use serde::Serialize;
@@ -18,19 +18,8 @@ use crate::gateway::state::{ObjectError, ObjectId, Role};
 use crate::host::Severity;
 use crate::json::encode;
 
-/// The route needs no key, so storage is probed at most this often however often it is asked.
-const PROBE_INTERVAL_MS: u64 = 5000;
 const PROBE_TIMEOUT_MS: u64 = 5000;
 const ORPHANED_KEYS_LOGGED: usize = 100;
-
-#[derive(Default)]
-pub(super) struct Readiness {
-    is_draining: Cell<bool>,
-    next_probe_at: Cell<u64>,
-    probe_failures: RefCell<Vec<ObjectError>>,
-    logged_problems: RefCell<Vec<String>>,
-    has_checked_keys: Cell<bool>,
-}
 
 #[derive(Serialize)]
 struct ReadyReply {
@@ -40,79 +29,64 @@ struct ReadyReply {
     problems: Option<Vec<String>>,
 }
 
-impl Readiness {
-    pub fn start_draining(&self) {
-        self.is_draining.set(true);
-    }
-
-    pub fn is_draining(&self) -> bool {
-        self.is_draining.get()
-    }
-
-    pub async fn answer(
-        &self,
-        shared: &Shared,
-        runtime: &Runtime,
-        exchange: &mut HttpExchange<'_>,
-    ) -> Result<(), ErrorResponse> {
-        exchange.require_method(&["GET", "HEAD"])?;
-        let (code, report) = if self.is_draining.get() {
-            (503, ReadyReply { status: "draining", problems: None })
+pub(super) async fn answer(
+    shared: &Shared,
+    runtime: &Runtime,
+    exchange: &mut HttpExchange<'_>,
+) -> Result<(), ErrorResponse> {
+    exchange.require_method(&["GET", "HEAD"])?;
+    let (code, report) = if shared.process.is_draining() {
+        (503, ReadyReply { status: "draining", problems: None })
+    } else {
+        let problems = storage_problems(shared, runtime).await;
+        if problems.is_empty() {
+            (200, ReadyReply { status: "ready", problems: None })
         } else {
-            let problems = self.storage_problems(shared, runtime).await;
-            if problems.is_empty() {
-                (200, ReadyReply { status: "ready", problems: None })
-            } else {
-                let is_admin = check_admin(&runtime.host, exchange).is_ok();
-                (503, ReadyReply { status: "storage_unavailable", problems: is_admin.then_some(problems) })
-            }
-        };
-        exchange.set_header("cache-control", "no-store".into());
-        exchange.reply(code, JSON, encode(&report).as_bytes());
-        Ok(())
+            let is_admin = check_admin(&runtime.host, exchange).is_ok();
+            (503, ReadyReply { status: "storage_unavailable", problems: is_admin.then_some(problems) })
+        }
+    };
+    exchange.set_header("cache-control", "no-store".into());
+    exchange.reply(code, JSON, encode(&report).as_bytes());
+    Ok(())
+}
+
+/// One for each object that failed the last probe or a recent request. Each is logged when it is new.
+async fn storage_problems(shared: &Shared, runtime: &Runtime) -> Vec<String> {
+    let catalog = &shared.engine.catalog;
+    let probes = &shared.process.probes;
+    if probes.take_turn(runtime.now_ms()) {
+        let (failures, ()) = join(probe(catalog, runtime), check_keys_once(shared, runtime)).await;
+        *probes.failures.lock() = failures;
     }
+    let mut failures = probes.failures.lock().clone();
+    failures.extend(shared.process.health.failures(runtime.now_ms()));
+    failures.sort_by(|a, b| a.object.cmp(&b.object));
+    failures.dedup_by(|a, b| a.object == b.object);
 
-    /// One for each object that failed the last probe or a recent request. Each is logged when it is new.
-    async fn storage_problems(&self, shared: &Shared, runtime: &Runtime) -> Vec<String> {
-        let catalog = &shared.engine.catalog;
-        if runtime.now_ms() >= self.next_probe_at.get() {
-            self.next_probe_at.set(runtime.now_ms() + PROBE_INTERVAL_MS);
-            let (failures, ()) = join(probe(catalog, runtime), self.check_keys_once(catalog, runtime)).await;
-            self.probe_failures.replace(failures);
-        }
-        let mut failures = self.probe_failures.borrow().clone();
-        failures.extend(shared.health.failures(runtime.now_ms()));
-        failures.sort_by(|a, b| a.object.cmp(&b.object));
-        failures.dedup_by(|a, b| a.object == b.object);
-
-        let problems: Vec<String> = failures.iter().map(ToString::to_string).collect();
-        let logged = self.logged_problems.replace(problems.clone());
-        for problem in problems.iter().filter(|problem| !logged.contains(problem)) {
-            runtime.log(Severity::Error, "storage", format!("not ready, because storage failed: {problem}"));
-        }
-        problems
+    let problems: Vec<String> = failures.iter().map(ToString::to_string).collect();
+    let logged = std::mem::replace(&mut *probes.logged_problems.lock(), problems.clone());
+    for problem in problems.iter().filter(|problem| !logged.contains(problem)) {
+        runtime.log(Severity::Error, "storage", format!("not ready, because storage failed: {problem}"));
     }
+    problems
+}
 
-    /// Logs the issued keys whose budget the catalog no longer has. `fairlead serve` asks for `/readyz` as
-    /// it starts, so there they are part of the start-up messages.
-    async fn check_keys_once(&self, catalog: &Catalog, runtime: &Runtime) {
-        if self.has_checked_keys.get() {
-            return;
-        }
-        let list = ListOrphanedKeys {
-            budgets: catalog.budgets.keys().cloned().collect(),
-            limit: ORPHANED_KEYS_LOGGED,
-        };
-        let Ok(keys) = runtime.call_within(PROBE_TIMEOUT_MS, ObjectId::Keys, list).await else { return };
-        self.has_checked_keys.set(true);
-        for key in keys {
-            if let Some(problem) = key_problem(catalog, &key, runtime.now_ms()) {
-                runtime.log(
-                    Severity::Warning,
-                    "gateway",
-                    format!("key {} of `{}`: {problem}", key.id, key.name),
-                );
-            }
+/// Logs the issued keys whose budget the catalog no longer has. `fairlead serve` asks for `/readyz` as
+/// it starts, so there they are part of the start-up messages.
+async fn check_keys_once(shared: &Shared, runtime: &Runtime) {
+    let catalog = &shared.engine.catalog;
+    let has_checked = &shared.process.probes.has_checked_keys;
+    if has_checked.load(Ordering::Relaxed) {
+        return;
+    }
+    let list =
+        ListOrphanedKeys { budgets: catalog.budgets.keys().cloned().collect(), limit: ORPHANED_KEYS_LOGGED };
+    let Ok(keys) = runtime.call_within(PROBE_TIMEOUT_MS, ObjectId::Keys, list).await else { return };
+    has_checked.store(true, Ordering::Relaxed);
+    for key in keys {
+        if let Some(problem) = key_problem(catalog, &key, runtime.now_ms()) {
+            runtime.log(Severity::Warning, "gateway", format!("key {} of `{}`: {problem}", key.id, key.name));
         }
     }
 }

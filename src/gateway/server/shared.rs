@@ -1,35 +1,33 @@
 //! What all of a server's requests share. It is plain data only, as a Worker requires.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::auth::Authenticator;
-use super::memory::MemoryLimiter;
 use super::outbox::Outbox;
+use super::process::ProcessState;
 use super::recorder::Recorder;
 use super::runtime::Runtime;
 use super::shards::Shards;
 use crate::engine::{Context, Engine, Services};
-use crate::gateway::state::{DurableLedger, Health};
-use crate::limits::BYTES_IN_FLIGHT;
+use crate::gateway::state::DurableLedger;
 
 pub(super) struct Shared {
     pub engine: Rc<Engine>,
     pub auth: Authenticator,
-    pub memory: Rc<MemoryLimiter>,
     pub shards: Rc<Shards>,
     pub outbox: Rc<Outbox>,
-    pub health: Rc<Health>,
+    pub process: Arc<ProcessState>,
 }
 
 impl Shared {
-    pub fn new(engine: Rc<Engine>) -> Self {
+    pub fn new(engine: Rc<Engine>, process: Arc<ProcessState>) -> Self {
         let shards = Rc::new(Shards::new(engine.catalog.records.shards));
         Self {
-            auth: Authenticator::default(),
-            memory: MemoryLimiter::new(BYTES_IN_FLIGHT),
+            auth: Authenticator::new(process.clone()),
             outbox: Rc::new(Outbox::new(&engine.catalog, shards.clone())),
             shards,
-            health: Rc::default(),
+            process,
             engine,
         }
     }
@@ -38,7 +36,7 @@ impl Shared {
     pub fn run_context(&self, runtime: &Runtime, recorder: Option<&Rc<Recorder>>) -> Context {
         let mut services = Services {
             ledger: Some(Rc::new(DurableLedger(runtime.state.clone()))),
-            reply_memory: Some(Rc::new(self.memory.permit(runtime.host.clock.clone()))),
+            reply_memory: Some(Rc::new(self.process.memory.permit(runtime.host.clock.clone()))),
             is_gateway: true,
             ..Services::default()
         };

@@ -1,6 +1,7 @@
 //! The caller's side of the stored state.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::error::{ObjectError, StorageError};
 use super::health::Health;
@@ -21,11 +22,11 @@ pub trait Storage {
 pub struct StateClient {
     storage: Rc<dyn Storage>,
     clock: Rc<dyn Clock>,
-    health: Rc<Health>,
+    health: Arc<Health>,
 }
 
 impl StateClient {
-    pub fn new(storage: Rc<dyn Storage>, clock: Rc<dyn Clock>, health: Rc<Health>) -> Self {
+    pub fn new(storage: Rc<dyn Storage>, clock: Rc<dyn Clock>, health: Arc<Health>) -> Self {
         Self { storage, clock, health }
     }
 

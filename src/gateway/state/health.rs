@@ -1,10 +1,10 @@
 //! What a process has learned of its objects from the calls that it made.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::error::{ObjectError, StorageError};
 use super::protocol::ObjectId;
+use crate::sync::Lock;
 
 /// A failure that has not recurred for this long is forgotten. Otherwise a gateway that was taken out of
 /// service, and so makes no more calls, would never be ready again.
@@ -14,9 +14,9 @@ const FAILURE_MS: u64 = 30_000;
 #[derive(Default)]
 pub struct Health {
     /// The budgets and the key store, once they have answered.
-    in_use: RefCell<BTreeSet<ObjectId>>,
+    in_use: Lock<BTreeSet<ObjectId>>,
     /// By object and kind of request, since a full disk still answers reads.
-    failures: RefCell<BTreeMap<(ObjectId, &'static str), RecentFailure>>,
+    failures: Lock<BTreeMap<(ObjectId, &'static str), RecentFailure>>,
 }
 
 struct RecentFailure {
@@ -27,20 +27,20 @@ struct RecentFailure {
 impl Health {
     /// The recent failures that no later success has cleared.
     pub fn failures(&self, now_ms: u64) -> Vec<ObjectError> {
-        let mut failures = self.failures.borrow_mut();
+        let mut failures = self.failures.lock();
         failures.retain(|_, failure| now_ms < failure.at_ms + FAILURE_MS);
         failures.values().map(|failure| failure.error.clone()).collect()
     }
 
     pub(super) fn expects_data(&self, object: &ObjectId) -> bool {
-        self.in_use.borrow().contains(object)
+        self.in_use.lock().contains(object)
     }
 
     pub(super) fn note_success(&self, object: ObjectId, request: &'static str) {
         let key = (object, request);
-        self.failures.borrow_mut().remove(&key);
+        self.failures.lock().remove(&key);
         if matches!(key.0, ObjectId::Budget(_) | ObjectId::Keys) {
-            self.in_use.borrow_mut().insert(key.0);
+            self.in_use.lock().insert(key.0);
         }
     }
 
@@ -53,7 +53,7 @@ impl Health {
     ) {
         if error.cause != StorageError::Upgrading {
             self.failures
-                .borrow_mut()
+                .lock()
                 .insert((object, request), RecentFailure { at_ms: now_ms, error: error.clone() });
         }
     }
