@@ -5,6 +5,8 @@
 #   make test-agents                         real coding agents through the gateway; PROFILE=debug builds sooner
 #   make test-model                          a real model in the workbench; it is fetched from Hugging Face once
 #   make test-file FILE=tests/library/run.test.mjs PARTS=core      one test file, on a quick build
+#   make server                              the native gateway, as target/release/fairlead-server
+#   make test-server                         the gateway's tests and the soak, on a quick build of that
 
 WITH := scripts/with-toolchain
 PROFILE ?= release
@@ -17,20 +19,39 @@ TEST_MODEL := target/test-model/smollm2.gguf
 NODE_TEST := $(WITH) node --test --test-timeout=900000
 # These need the release tarball, a browser or packages of their own.
 SLOW_TESTS := tests/agents/% tests/package/% tests/www/% tests/gateway/init.test.mjs tests/eval/library.test.mjs
+# These run on both of the gateway's hosts.
+GATEWAY_TESTS := $(filter-out tests/gateway/init.test.mjs,$(wildcard tests/gateway/*.test.mjs)) tests/soak/soak.test.mjs
 
-.PHONY: run test test-quick test-agents test-model test-file soak package bench lint format prices build dependencies
+.PHONY: run server test test-server test-quick test-agents test-model test-file soak package bench lint format prices build dependencies
 .NOTPARALLEL:
 
 run: build
 	@$(WITH) node dist/cli.js serve --catalog examples/gateway/fairlead.yaml --port $(PORT) \
 		--state target/gateway-state --generate-keys
 
+# It holds the workbench, so that is built first.
+server: build
+ifeq ($(PROFILE),debug)
+	$(WITH) cargo build --locked --features native --bin fairlead-server
+else
+	$(WITH) cargo build --locked --features native --bin fairlead-server --profile server
+	mkdir -p target/release
+	install target/server/fairlead-server target/release/
+endif
+
+# `cargo test` also leaves a debug build of the server, for the last line.
 test: lint package
 	scripts/install-chromium
 	$(WITH) scripts/install-packages tests/package
 	$(WITH) scripts/install-packages tests/agents
-	$(WITH) cargo test --locked --features declarations
+	$(WITH) cargo test --locked --features declarations,native
 	$(NODE_TEST) "tests/**/*.test.mjs"
+	FAIRLEAD_HOST=native $(NODE_TEST) $(GATEWAY_TESTS) "tests/agents/*.test.mjs"
+
+test-server: PROFILE = debug
+test-server: dependencies
+	@$(MAKE) --no-print-directory server PROFILE=$(PROFILE) PARTS="tools worker"
+	FAIRLEAD_HOST=native $(NODE_TEST) $(GATEWAY_TESTS)
 
 test-quick: PROFILE = debug
 test-quick: dependencies
@@ -58,12 +79,12 @@ soak: build
 package: build
 	$(WITH) npm pack --ignore-scripts --silent --pack-destination target
 
-bench: package
+bench: package server
 	$(WITH) node bench/run.mjs
 
 lint: build
 	$(WITH) cargo fmt --check
-	$(WITH) cargo clippy --locked --all-targets --features declarations -- -D warnings
+	$(WITH) cargo clippy --locked --all-targets --features declarations,native -- -D warnings
 	$(WITH) cargo clippy --locked $(WASM) --features library -- -D warnings
 	$(WITH) cargo clippy --locked $(WASM) --features library,tools,worker -- -D warnings
 	RUSTDOCFLAGS="-D warnings" $(WITH) cargo doc --locked --no-deps $(WASM) --features library,tools,worker

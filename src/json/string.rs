@@ -36,7 +36,25 @@ fn special_mask(block: &[u8; 16]) -> u16 {
     u8x16_bitmask(v128_or(quotes_and_controls, u8x16_eq(bytes, u8x16_splat(b'\\'))))
 }
 
-#[cfg(not(target_feature = "simd128"))]
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn special_mask(block: &[u8; 16]) -> u16 {
+    use core::arch::x86_64::{
+        _mm_cmpeq_epi8, _mm_loadu_si128, _mm_min_epu8, _mm_movemask_epi8, _mm_or_si128, _mm_set1_epi8,
+        _mm_xor_si128,
+    };
+    // SAFETY: every x86-64 has SSE2, the block is 16 readable bytes, and the load needs no alignment.
+    unsafe {
+        let bytes = _mm_loadu_si128(block.as_ptr().cast());
+        // As above. SSE2 has no unsigned comparison, but a byte is at most a space if it is their minimum.
+        let flipped = _mm_xor_si128(bytes, _mm_set1_epi8(2));
+        let quotes_and_controls = _mm_cmpeq_epi8(_mm_min_epu8(flipped, _mm_set1_epi8(b' ' as i8)), flipped);
+        let backslashes = _mm_cmpeq_epi8(bytes, _mm_set1_epi8(b'\\' as i8));
+        _mm_movemask_epi8(_mm_or_si128(quotes_and_controls, backslashes)) as u16
+    }
+}
+
+#[cfg(not(any(target_feature = "simd128", target_arch = "x86_64")))]
 fn special_mask(block: &[u8; 16]) -> u16 {
     block.iter().position(|byte| is_special(*byte)).map_or(0, |at| 1 << at)
 }

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
-import { cli, launch } from "../gateway/commands.mjs";
+import { cli, launchGateway } from "../gateway/commands.mjs";
 import { output, scratch, writeFiles } from "../support/process.mjs";
 
 const providerKeys = {
@@ -43,7 +43,7 @@ export async function startInitGateway(test, providerUrl, models) {
   await output(process.execPath, [cli, "init"], { cwd });
   const read = (name) => readFileSync(join(cwd, name), "utf8");
   writeFiles(cwd, { "fairlead.yaml": edited(read("fairlead.yaml"), providerUrl, models) });
-  const server = launch(test, [cli, "serve", "--port", "0"], { cwd, env: providerKeys });
+  const server = launchGateway(test, [], { cwd, env: providerKeys });
   const [, url] = await server.prints(/listening on (\S+)\s/);
   const keys = parseEnv(read(".env"));
   const headers = { authorization: `Bearer ${keys.FAIRLEAD_ADMIN_KEY}` };

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { eventually } from "../support/gateway.mjs";
+import { workerOnly } from "../support/host.mjs";
 import { CHAT, connect, everyPage, hello, inStorage, rig, times } from "./support.mjs";
 
 const paying = (ceilingUsd, more) => ({
@@ -259,7 +260,7 @@ test("a ledger that a later version wrote refuses calls, and is left as it was",
   );
 });
 
-test("a long call keeps its reservation and its run alive", async (t) => {
+test("a long call keeps its reservation and its run alive", workerOnly, async (t) => {
   // A gateway whose clock can be moved on, and which prints each call that its objects have answered.
   const entry = `import { createGateway, FairleadState as State } from "./gateway.js";
     import catalog from "./catalog.txt";

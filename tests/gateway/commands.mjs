@@ -1,13 +1,14 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
+import { HOST, SERVER } from "../support/host.mjs";
 import { root } from "../support/process.mjs";
 
 export const cli = join(root, "dist/cli.js");
 
-/** Runs a Node program with only the variables given, so that no real key is ever used. It ends with the test. */
-export function launch(test, args, { cwd, env }) {
-  const child = spawn(process.execPath, args, { cwd, env: { PATH: process.env.PATH, HOME: cwd, ...env } });
+/** Runs Node, or `command`, with only the variables given, so that no real key is ever used. It ends with the test. */
+export function launch(test, args, { cwd, env, command = process.execPath }) {
+  const child = spawn(command, args, { cwd, env: { PATH: process.env.PATH, HOME: cwd, ...env } });
   const program = {
     child,
     output: "",
@@ -30,4 +31,11 @@ export function launch(test, args, { cwd, env }) {
   }
   test.after(() => program.stop());
   return program;
+}
+
+/** Launches the host under test on a free port: `fairlead serve`, or `fairlead-server`. */
+export function launchGateway(test, args, options) {
+  const withPort = args.some((arg) => arg.startsWith("--port")) ? args : ["--port=0", ...args];
+  if (HOST === "native") return launch(test, withPort, { ...options, command: SERVER });
+  return launch(test, [cli, "serve", ...withPort], options);
 }

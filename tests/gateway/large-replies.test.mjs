@@ -1,10 +1,11 @@
-// Large replies through the gateway on workerd, to the official SDK.
+// Large replies through the gateway, to the official SDK.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { test } from "node:test";
 import OpenAI from "openai";
-import { eventually, startGateway } from "../support/gateway.mjs";
+import { eventually } from "../support/gateway.mjs";
+import { startWatchedGateway } from "./memory.mjs";
 
 const TEXTS = 2048;
 const vector = Array.from({ length: 1536 }, (_, at) => (at - 700) / 2048 / 4);
@@ -16,23 +17,6 @@ const items = Array.from({ length: TEXTS }, (_, index) => ({
 const reply = Buffer.from(JSON.stringify({ data: items, model: "m", usage: { prompt_tokens: 9000 } }));
 const input = Array(TEXTS).fill("a text");
 
-// `/memory` gives the size of the wasm memory, which never shrinks.
-const entry = `import { createGateway } from "./gateway.js";
-  import catalog from "./catalog.txt";
-  export { FairleadState } from "./gateway.js";
-  let memory;
-  WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
-    construct(Instance, args) {
-      const instance = new Instance(...args);
-      memory = instance.exports.memory;
-      return instance;
-    },
-  });
-  const gateway = createGateway(catalog);
-  export default { fetch: (request, env, context) => request.url.endsWith("/memory")
-    ? Response.json(memory.buffer.byteLength / 2 ** 20)
-    : gateway.fetch(request, env, context) };`;
-
 async function start(t, answer) {
   const provider = createServer((request, response) => request.resume().on("end", () => answer(response)));
   await once(provider.listen(0, "127.0.0.1"), "listening");
@@ -43,7 +27,7 @@ async function start(t, answer) {
     budgets: { team: { ceilingUsd: 1 } },
     clients: { test: { keyEnv: "TEST_CLIENT_KEY", budget: "team" } },
   };
-  const gateway = await startGateway({ catalog, entry });
+  const gateway = await startWatchedGateway(catalog);
   t.after(() => gateway.close());
   return {
     gateway,
@@ -56,7 +40,7 @@ test("embeddings of over 32 MB pass unchanged in a few MB of memory, and are cha
   const { gateway } = await start(t, (response) => response.end(reply));
   const response = await gateway.post("/v1/embeddings", { model: "embedder", input });
   assert.ok(reply.equals(Buffer.from(await response.arrayBuffer())));
-  const megabytes = await (await fetch(`${gateway.url}/memory`)).json();
+  const megabytes = await gateway.peakMb();
   assert.ok(megabytes < 12, `${megabytes} MB`);
   await eventually(async () => assert.equal((await gateway.admin("/budgets/team")).spentUsd, 0.009));
 });

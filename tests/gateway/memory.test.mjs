@@ -3,27 +3,14 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { test } from "node:test";
-import { startGateway } from "../support/gateway.mjs";
+import { HOST } from "../support/host.mjs";
+import { startWatchedGateway } from "./memory.mjs";
 import { CHAT, times } from "./support.mjs";
 
-const MB = 2 ** 20;
 const { STREAMS = 500, PROMPT_BYTES = 1_000_000 } = process.env;
 const AT_ONCE = 10;
-
-/** Answers `/memory` with the size of wasm's memory, which never shrinks. */
-const entry = `import { createGateway } from "./gateway.js";
-  import catalog from "./catalog.txt";
-  export { FairleadState } from "./gateway.js";
-  let memory;
-  const { Instance } = WebAssembly;
-  WebAssembly.Instance = function (...args) {
-    const instance = new Instance(...args);
-    memory = instance.exports.memory;
-    return instance;
-  };
-  const gateway = createGateway(catalog);
-  export default { fetch: (request, env, context) =>
-    request.url.endsWith("/memory") ? Response.json(memory.buffer.byteLength) : gateway.fetch(request, env, context) };`;
+/** Half of an isolate. The server's figure also counts its connections, which wasm's does not. */
+const LIMIT_MB = HOST === "worker" ? 64 : 192;
 
 /** Begins every stream and holds it open. Unlike the usual mock, it keeps no request. */
 async function startProvider(t) {
@@ -47,7 +34,7 @@ async function startProvider(t) {
   };
 }
 
-test(`${STREAMS} begun streams with prompts of ${PROMPT_BYTES} bytes fit in one isolate`, async (t) => {
+test(`${STREAMS} begun streams with prompts of ${PROMPT_BYTES} bytes fit in ${LIMIT_MB} MB`, async (t) => {
   const { baseUrl, finishAll } = await startProvider(t);
   const catalog = {
     vendors: { lab: { protocol: "openai-chat", baseUrl } },
@@ -55,7 +42,7 @@ test(`${STREAMS} begun streams with prompts of ${PROMPT_BYTES} bytes fit in one 
     routes: { chat: { models: ["m", "lab/spare"], budget: "team" } },
     budgets: { team: { ceilingUsd: 10_000 } },
   };
-  const gateway = await startGateway({ catalog, entry });
+  const gateway = await startWatchedGateway(catalog);
   t.after(() => gateway.close());
   const messages = [{ role: "user", content: "x".repeat(PROMPT_BYTES) }];
   // One is forwarded, and the others are translated.
@@ -84,9 +71,9 @@ test(`${STREAMS} begun streams with prompts of ${PROMPT_BYTES} bytes fit in one 
       readers.push(reader);
     }
   });
-  const bytes = await (await fetch(`${gateway.url}/memory`)).json();
-  t.diagnostic(`wasm's memory: ${Math.round(bytes / MB)} MB`);
-  assert.ok(bytes < 64 * MB, `${bytes / MB} MB`);
+  const megabytes = await gateway.peakMb();
+  t.diagnostic(`peak memory: ${Math.round(megabytes)} MB`);
+  assert.ok(megabytes < LIMIT_MB, `${megabytes} MB`);
 
   finishAll();
   for (const reader of readers)

@@ -4,12 +4,13 @@ import { existsSync, globSync, mkdirSync, readFileSync, statSync, symlinkSync, w
 import { join } from "node:path";
 import { test } from "node:test";
 import { eventually } from "../support/gateway.mjs";
+import { HOST, workerOnly } from "../support/host.mjs";
 import { root, scratch } from "../support/process.mjs";
 import { startProvider } from "../support/provider.mjs";
-import { cli, launch } from "./commands.mjs";
+import { launchGateway } from "./commands.mjs";
 import { CHAT, hello } from "./support.mjs";
 
-const serve = (t, cwd, args = [], env = {}) => launch(t, [cli, "serve", "--port=0", ...args], { cwd, env });
+const serve = (t, cwd, args = [], env = {}) => launchGateway(t, args, { cwd, env });
 const urlOf = async (server) => (await server.prints(/listening on (\S+)\n/))[1];
 const post = (url, key, body) =>
   fetch(url, { method: "POST", headers: { authorization: `Bearer ${key}` }, body: JSON.stringify(body) });
@@ -92,7 +93,7 @@ test("fairlead serve", async (t) => {
     assert.equal((await saved.json()).status, "completed");
   });
 
-  await t.test("takes workerd with it when it is killed, and starts again on the same port", async () => {
+  await t.test("leaves nothing running when it is killed, and starts again on the same port", async () => {
     await server.stop("SIGKILL");
     await eventually(() => assert.rejects(fetch(`${url}/healthz`)));
     assert.equal(await urlOf(serve(t, folder, [`--port=${new URL(url).port}`], env)), url);
@@ -107,7 +108,7 @@ test("fairlead serve", async (t) => {
 });
 
 test("fairlead serve starts workerd again when it ends", {
-  skip: process.platform !== "linux",
+  skip: HOST !== "worker" || process.platform !== "linux",
 }, async (t) => {
   const server = serve(t, scratch(), [`--catalog=${join(root, "examples/gateway")}`]);
   const [url, { pid }] = [await urlOf(server), server.child];
@@ -121,7 +122,7 @@ test("fairlead serve starts workerd again when it ends", {
   assert.equal((await post(url + CHAT, "", hello())).status, 401);
 });
 
-test("a Node without SQLite also locks the state folder, however long its path", async (t) => {
+test("a Node without SQLite also locks the state folder, however long its path", workerOnly, async (t) => {
   const args = [`--catalog=${join(root, "examples/gateway")}`, `--state=${join(scratch(), "x".repeat(150))}`];
   const start = () =>
     serve(t, scratch(), args, { NODE_OPTIONS: "--no-experimental-sqlite", TMPDIR: scratch() });

@@ -5,7 +5,7 @@ import OpenAI from "openai";
 import { eventually } from "../support/gateway.mjs";
 import { scratch } from "../support/process.mjs";
 import { startProvider } from "../support/provider.mjs";
-import { cli, launch } from "./commands.mjs";
+import { launchGateway } from "./commands.mjs";
 import { CHAT, hello, times } from "./support.mjs";
 
 /** A project whose worst case for a call is over a dollar, and whose real cost is a few millionths. */
@@ -22,7 +22,7 @@ async function project(t) {
   const cwd = scratch({ "fairlead.json": JSON.stringify(catalog) });
   async function serve(...args) {
     const env = { APP_KEY: "app", FAIRLEAD_ADMIN_KEY: "admin" };
-    const server = launch(t, [cli, "serve", "--port=0", ...args], { cwd, env });
+    const server = launchGateway(t, args, { cwd, env });
     const [, url] = await server.prints(/listening on (\S+)\n/);
     const send = (path, key, body) =>
       fetch(url + path, {
@@ -92,7 +92,7 @@ test("start-up names the keys whose budget is gone", async (t) => {
   const catalog = (budget) => JSON.stringify({ budgets: { [budget]: { ceilingUsd: 1 } } });
   const cwd = scratch({ "before.json": catalog("team"), "after.json": catalog("crew") });
   const serve = (file) =>
-    launch(t, [cli, "serve", "--port=0", `--catalog=${file}`], { cwd, env: { FAIRLEAD_ADMIN_KEY: "admin" } });
+    launchGateway(t, [`--catalog=${file}`], { cwd, env: { FAIRLEAD_ADMIN_KEY: "admin" } });
   const before = serve("before.json");
   const [, url] = await before.prints(/listening on (\S+)\n/);
   const body = JSON.stringify({ name: "ci", budget: "team" });

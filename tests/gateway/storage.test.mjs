@@ -6,6 +6,7 @@ import { basename } from "node:path";
 import { test } from "node:test";
 import { objectFile } from "../../js/cli/serve/state.ts";
 import { eventually } from "../support/gateway.mjs";
+import { workerOnly } from "../support/host.mjs";
 import { execute, scratch } from "../support/process.mjs";
 import { CHAT, hello, inStorage, onReleasedState, rig } from "./support.mjs";
 
@@ -106,27 +107,31 @@ const counting = `import { createGateway, FairleadState as State, isIdle } from 
     return Response.json(rows);
   } };`;
 
-test("a lone request with a budget, a record and an audit event writes at most 8 rows", async (t) => {
-  const { provider, gateway } = await rig(t, {
-    entry: counting,
-    catalog: { ...paying, records: { shards: 1 } },
-  });
-  const { key } = await gateway.admin("/keys", {
-    method: "POST",
-    body: { name: "limited", budget: "team", requestsPerMinute: 99 },
-  });
-  const rows = async () => (await fetch(`${gateway.url}/rows`)).json();
-  async function rowsOfOne(options) {
-    const before = await rows();
-    // Long enough to be saved as running, as every real call is.
-    provider.play({ text: "ok", delayMs: 300 });
-    await (await gateway.post(CHAT, hello({ stream: true }), options)).text();
-    return (await rows()) - before;
-  }
-  // The first of each kind also makes tables and facets.
-  for (const options of [{}, { key }]) await rowsOfOne(options);
-  const written = [await rowsOfOne(), await rowsOfOne({ key })];
-  t.diagnostic(`rows written: ${written[0]}, and ${written[1]} with a rate limit`);
-  assert.ok(written[0] >= 5 && Math.max(...written) <= 8, `${written}`);
-  await eventually(async () => assert.equal((await gateway.admin("/stats")).total.runs, 4));
-});
+test(
+  "a lone request with a budget, a record and an audit event writes at most 8 rows",
+  workerOnly,
+  async (t) => {
+    const { provider, gateway } = await rig(t, {
+      entry: counting,
+      catalog: { ...paying, records: { shards: 1 } },
+    });
+    const { key } = await gateway.admin("/keys", {
+      method: "POST",
+      body: { name: "limited", budget: "team", requestsPerMinute: 99 },
+    });
+    const rows = async () => (await fetch(`${gateway.url}/rows`)).json();
+    async function rowsOfOne(options) {
+      const before = await rows();
+      // Long enough to be saved as running, as every real call is.
+      provider.play({ text: "ok", delayMs: 300 });
+      await (await gateway.post(CHAT, hello({ stream: true }), options)).text();
+      return (await rows()) - before;
+    }
+    // The first of each kind also makes tables and facets.
+    for (const options of [{}, { key }]) await rowsOfOne(options);
+    const written = [await rowsOfOne(), await rowsOfOne({ key })];
+    t.diagnostic(`rows written: ${written[0]}, and ${written[1]} with a rate limit`);
+    assert.ok(written[0] >= 5 && Math.max(...written) <= 8, `${written}`);
+    await eventually(async () => assert.equal((await gateway.admin("/stats")).total.runs, 4));
+  },
+);

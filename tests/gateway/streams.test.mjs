@@ -106,7 +106,7 @@ test("a client that is still uploading is told why it was refused", async (t) =>
     assert.ok((await response.json()).error.message);
   }
   assert.equal(provider.requests.length, 0);
-  assert.equal(gateway.log.replace(/^fairlead: refused a request.*\n/gm, ""), "");
+  assert.equal(gateway.log.replace(/^.* refused a request.*\n/gm, ""), "");
 });
 
 test("a request of undeclared length is served, and is cancelled when its client leaves", async (t) => {

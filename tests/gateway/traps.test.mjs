@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { eventually } from "../support/gateway.mjs";
+import { workerOnly } from "../support/host.mjs";
 import { CHAT, hello, rig } from "./support.mjs";
 
 // An exception through an import that does not catch ends the instance as a panic would. `?trap` has that
@@ -31,7 +32,7 @@ const entry = `import { createGateway, FairleadState as State } from "./gateway.
     return gateway.fetch(request, { ...env, ASSETS: undefined }, context);
   } };`;
 
-test("a trap", async (t) => {
+test("a trap", workerOnly, async (t) => {
   const catalog = { budgets: { team: { ceilingUsd: 1 } } };
   const { provider, gateway } = await rig(t, { entry, route: { budget: "team", maxTokens: 50 }, catalog });
   const crashes = async (sending) => {
@@ -69,7 +70,7 @@ test("a trap", async (t) => {
   });
 });
 
-test("a termination that nothing can catch", async (t) => {
+test("a termination that nothing can catch", workerOnly, async (t) => {
   const { provider, gateway } = await rig(t, { entry });
   const terminate = () => fetch(`${gateway.url}/v1/models?terminate`).then((reply) => reply.text(), String);
 
