@@ -24,8 +24,10 @@ pub const LEAST_CACHE_BYTES: u64 = 64 * KIB as u64;
 pub const CACHE_SHARDS: u32 = 4;
 /// A longer reply, or stream, is not cached.
 pub const CACHED_ANSWER_BYTES: usize = 4 * MIB;
-/// Series in one of `/metrics`' families, and the bytes of a label's value.
-pub const METRIC_SERIES: usize = 2000;
+/// Routes, and offerings, that `/metrics` names.
+pub const METRIC_ROWS: usize = 500;
+/// Pairs of a client and a route, an offering or an error's code that `/metrics` names.
+pub const METRIC_CLIENT_ROWS: usize = 5000;
 pub const METRIC_LABEL_BYTES: usize = 200;
 /// Of `metadata`, and of the stop sequences, in a record without content.
 pub const RECORDED_PARAMETER_BYTES: usize = 8 * KIB;

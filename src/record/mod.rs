@@ -1,5 +1,6 @@
 //! What happened in each run, and how that reaches a store.
 
+mod failovers;
 mod run;
 mod saves;
 mod step;

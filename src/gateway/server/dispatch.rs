@@ -4,13 +4,14 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::auth::check_admin;
 use super::caller::{KeyHolder, KeyTerms};
 use super::heartbeat::with_heartbeat;
 use super::process::ProcessState;
 use super::recorder::Recorder;
 use super::runtime::Runtime;
 use super::shared::Shared;
-use super::{admin, cors, readiness, rejections, traces};
+use super::{admin, cors, metrics, readiness, rejections, traces};
 use crate::catalog::{Catalog, CatalogError, Presets};
 use crate::engine::Engine;
 use crate::gateway::access::Trusted;
@@ -34,7 +35,7 @@ impl Server {
     /// A server for another thread of a process, or one that replaces a server whose catalog has changed.
     pub fn in_process(catalog: &str, process: Arc<ProcessState>) -> Result<Self, CatalogError> {
         let engine = Engine::with_state(Catalog::load(catalog, Presets::Listed)?, process.engine.clone())?;
-        Ok(Self { shared: Shared::new(engine, process) })
+        Ok(Self { shared: Shared::new(engine, catalog, process) })
     }
 
     pub fn process(&self) -> &Arc<ProcessState> {
@@ -70,6 +71,7 @@ impl Server {
         // The rarer routes are boxed, so that the future of a model request stays small.
         let outcome = match exchange.path() {
             "/readyz" => Box::pin(readiness::answer(&self.shared, runtime, &mut exchange)).await,
+            "/metrics" => self.answer_metrics(runtime, &mut exchange),
             _ if self.shared.process.is_draining() => {
                 exchange.set_header("connection", "close".into());
                 Err(ErrorResponse::new(503, SHUTTING_DOWN, "the gateway is shutting down; try again")
@@ -89,6 +91,15 @@ impl Server {
         }
     }
 
+    fn answer_metrics(&self, runtime: &Runtime, exchange: &mut HttpExchange) -> Result<(), ErrorResponse> {
+        exchange.set_header("cache-control", "no-store".into());
+        check_admin(&runtime.host, exchange)?;
+        exchange.require_method(&["GET"])?;
+        let page = metrics::write(&self.shared.process.metrics);
+        exchange.reply(200, metrics::CONTENT_TYPE, page.as_bytes());
+        Ok(())
+    }
+
     async fn answer_model_route(
         &self,
         runtime: &Runtime,
@@ -103,8 +114,10 @@ impl Server {
                 .await
                 .map(drop);
         }
-        let note =
-            |client, response: &ErrorResponse| rejections::note(&self.shared, runtime, client, response);
+        let note = |client, response: &ErrorResponse| {
+            self.shared.process.metrics.count_rejection(client, response);
+            rejections::note(&self.shared, runtime, client, response);
+        };
         let terms =
             auth.identify(&engine.catalog, runtime, exchange).await.inspect_err(|it| note(None, it))?;
         self.serve(runtime, exchange, endpoint, &terms).await.inspect_err(|it| note(Some(&terms.name), it))
@@ -123,13 +136,17 @@ impl Server {
         }
         let caller = KeyHolder::new(terms.clone(), process.memory.permit(runtime.host.clock.clone()));
         let recorder = Recorder::new(&engine.catalog.records, outbox, runtime);
-        let context = self.shared.run_context(runtime, recorder.as_ref());
+        let cache = self.shared.cache(runtime, &terms.name, exchange.request);
+        let context = self.shared.caching_context(runtime, recorder.as_ref(), cache.clone());
         let handler = ModelHandler { engine, context, exchange, permissions: &caller };
         let result =
             with_heartbeat(pin!(handler.answer(endpoint)), runtime, &caller, recorder.as_deref()).await?;
-        if let Some(result) = result
-            && engine.catalog.gateway.otlp.is_some()
-        {
+        let Some(result) = result else { return Ok(()) };
+        if let Some(cache) = cache {
+            cache.finish(&result);
+        }
+        process.metrics.count_run(&engine.catalog, &result);
+        if engine.catalog.gateway.otlp.is_some() {
             outbox.post(runtime, |pending| {
                 traces::write(&*runtime.host.random, exchange, &result, &mut pending.spans)
             });

@@ -1,4 +1,5 @@
-//! What a deployed gateway adds to the model routes: client keys, admin routes, stored state and traces.
+//! What a deployed gateway adds to the model routes: client keys, admin routes, stored state, a response
+//! cache, metrics and traces.
 //!
 //! A host makes one [`Server`] for each of its threads, all on one [`ProcessState`], and calls
 //! [`Server::answer`] with a [`Runtime`] for each request.
@@ -6,12 +7,14 @@
 mod admin;
 mod auth;
 mod backlog;
+mod cache;
 mod caller;
 mod cors;
 mod dispatch;
 mod effort;
 mod heartbeat;
 mod memory;
+mod metrics;
 mod outbox;
 mod probes;
 mod process;

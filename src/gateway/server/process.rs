@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use super::cache::Flights;
 use super::memory::MemoryLimiter;
+use super::metrics::Metrics;
 use super::probes::Probes;
 use super::rejection_log::RejectionLog;
 use crate::engine::EngineState;
@@ -16,6 +18,8 @@ pub struct ProcessState {
     pub(super) engine: Arc<EngineState>,
     pub(super) memory: Arc<MemoryLimiter>,
     pub(super) health: Arc<Health>,
+    pub(super) flights: Flights,
+    pub(super) metrics: Metrics,
     pub(super) probes: Probes,
     pub(super) rejection_log: RejectionLog,
     /// Grows whenever a key is changed, which tells every server to empty its cache of keys.
@@ -30,6 +34,8 @@ impl ProcessState {
             engine: Arc::default(),
             memory: MemoryLimiter::new(max_bytes_in_flight),
             health: Arc::default(),
+            flights: Flights::default(),
+            metrics: Metrics::default(),
             probes: Probes::default(),
             rejection_log: RejectionLog::default(),
             key_generation: AtomicU64::default(),

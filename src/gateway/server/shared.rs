@@ -4,12 +4,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::auth::Authenticator;
+use super::cache::{RequestCache, Sources};
 use super::outbox::Outbox;
 use super::process::ProcessState;
 use super::recorder::Recorder;
 use super::runtime::Runtime;
 use super::shards::Shards;
 use crate::engine::{Context, Engine, Services};
+use crate::gateway::exchange::Incoming;
 use crate::gateway::state::DurableLedger;
 
 pub(super) struct Shared {
@@ -18,25 +20,46 @@ pub(super) struct Shared {
     pub shards: Rc<Shards>,
     pub outbox: Rc<Outbox>,
     pub process: Arc<ProcessState>,
+    /// None when nothing in the catalog asks for a cache.
+    cache_sources: Option<Rc<Sources>>,
 }
 
 impl Shared {
-    pub fn new(engine: Rc<Engine>, process: Arc<ProcessState>) -> Self {
+    /// `catalog_json` is what the engine's catalog was loaded from.
+    pub fn new(engine: Rc<Engine>, catalog_json: &str, process: Arc<ProcessState>) -> Self {
         let shards = Rc::new(Shards::new(engine.catalog.records.shards));
         Self {
             auth: Authenticator::new(process.clone()),
             outbox: Rc::new(Outbox::new(&engine.catalog, shards.clone())),
+            cache_sources: Sources::of(&engine.catalog, catalog_json).map(Rc::new),
             shards,
             process,
             engine,
         }
     }
 
+    /// The response cache, for one request by the holder of the key `key_id`.
+    pub fn cache(&self, runtime: &Runtime, key_id: &str, request: &dyn Incoming) -> Option<Rc<RequestCache>> {
+        let sources = self.cache_sources.as_ref()?;
+        Some(RequestCache::new(runtime, &self.process, &self.engine, sources, key_id, request))
+    }
+
     /// What the engine runs one request with.
     pub fn run_context(&self, runtime: &Runtime, recorder: Option<&Rc<Recorder>>) -> Context {
+        self.caching_context(runtime, recorder, None)
+    }
+
+    /// The same, for a request that may be answered from the cache.
+    pub fn caching_context(
+        &self,
+        runtime: &Runtime,
+        recorder: Option<&Rc<Recorder>>,
+        cache: Option<Rc<RequestCache>>,
+    ) -> Context {
         let mut services = Services {
             ledger: Some(Rc::new(DurableLedger(runtime.state.clone()))),
             reply_memory: Some(Rc::new(self.process.memory.permit(runtime.host.clock.clone()))),
+            response_cache: cache.map(|cache| cache as _),
             is_gateway: true,
             ..Services::default()
         };

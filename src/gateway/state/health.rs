@@ -51,7 +51,8 @@ impl Health {
         error: &ObjectError,
         now_ms: u64,
     ) {
-        if error.cause != StorageError::Upgrading {
+        // Without its cache the gateway still does all of its work.
+        if error.cause != StorageError::Upgrading && !matches!(object, ObjectId::Cache(_)) {
             self.failures
                 .lock()
                 .insert((object, request), RecentFailure { at_ms: now_ms, error: error.clone() });

@@ -146,7 +146,7 @@ impl Responder for Reply {
     }
 }
 
-fn server(sections: Value) -> Server {
+fn catalog(sections: Value) -> String {
     let vendor = |name, protocol| json!({ "protocol": protocol, "baseUrl": format!("https://{name}.test/v1"), "apiKeyEnv": "PROVIDER_KEY" });
     let catalog = json!({
         "vendors": { "a": vendor("a", "openai-chat"), "n": vendor("n", "anthropic") },
@@ -155,7 +155,11 @@ fn server(sections: Value) -> Server {
         "clients": { "app": { "keyEnv": "APP_KEY" } },
         "records": { "enabled": false },
     });
-    Server::new(&plus(catalog, sections).to_string()).unwrap_or_else(|error| panic!("{error}"))
+    plus(catalog, sections).to_string()
+}
+
+fn server(sections: Value) -> Server {
+    Server::new(&catalog(sections)).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// Makes each issued key differ from the last.
@@ -186,6 +190,16 @@ impl Front {
     pub fn restart(&mut self, sections: Value) {
         self.storage.restart();
         self.server = server(sections);
+    }
+
+    /// The same process under a catalog that has these sections instead.
+    pub fn reload(&mut self, sections: Value) {
+        self.server = Server::in_process(&catalog(sections), self.server.process().clone()).unwrap();
+    }
+
+    /// Another process on the same storage and in the same world.
+    pub fn replica(&self, sections: Value) -> Self {
+        Self { world: self.world.clone(), storage: self.storage.clone(), server: server(sections) }
     }
 
     /// Asks an admin route, and expects it to succeed.

@@ -2,11 +2,15 @@
 
 mod admin;
 mod budgets;
+mod cache;
+mod cache_sharing;
+mod cache_storage;
 mod clients;
 mod front;
 mod isolation;
 mod large_replies;
 mod load;
+mod metrics;
 mod objects;
 mod readiness;
 mod records;

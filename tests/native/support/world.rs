@@ -117,6 +117,11 @@ impl World {
         self.0.sent.take();
     }
 
+    /// Stops the background tasks without running their destructors, as killing a Worker's request does.
+    pub fn forget_background(&self) {
+        std::mem::forget(self.0.spawned.take());
+    }
+
     /// Who was called, in order.
     pub fn called(&self) -> Vec<String> {
         self.0.sent.borrow().iter().map(|sent| sent.to.clone()).collect()
