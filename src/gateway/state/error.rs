@@ -47,6 +47,8 @@ impl fmt::Display for StorageError {
     }
 }
 
+impl std::error::Error for StorageError {}
+
 impl From<Problem> for StorageError {
     fn from(problem: Problem) -> Self {
         Self::Malformed(problem.to_string())

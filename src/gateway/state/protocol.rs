@@ -16,7 +16,7 @@ use super::records::{
 use super::schema::Role;
 use crate::govern::{Admission, BudgetStatus};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum ObjectId {
     Budget(String),
     Keys,
