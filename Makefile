@@ -4,6 +4,7 @@
 #   make test-quick                          the native tests, then the Node tests that need no release build or browser
 #   make test-agents                         real coding agents through the gateway; PROFILE=debug builds sooner
 #   make test-model                          a real model in the workbench; it is fetched from Hugging Face once
+#   make test-telemetry                      a real Prometheus and Arize Phoenix beside the gateway; needs micromamba
 #   make test-file FILE=tests/library/run.test.mjs PARTS=core      one test file, on a quick build
 #   make server                              the native gateway, as target/release/fairlead-server
 #   make test-server                         the gateway's tests and the soak, on a quick build of that
@@ -22,7 +23,7 @@ SLOW_TESTS := tests/agents/% tests/package/% tests/www/% tests/gateway/init.test
 # These run on both of the gateway's hosts.
 GATEWAY_TESTS := $(filter-out tests/gateway/init.test.mjs,$(wildcard tests/gateway/*.test.mjs)) tests/soak/soak.test.mjs
 
-.PHONY: run server test test-server test-quick test-agents test-model test-file soak package bench lint format prices build dependencies
+.PHONY: run server test test-server test-quick test-agents test-model test-telemetry test-file soak package bench lint format prices build dependencies
 .NOTPARALLEL:
 
 run: build
@@ -68,6 +69,12 @@ test-model: build
 	scripts/install-chromium
 	[ -f $(TEST_MODEL) ] || $(WITH) node www/scripts/test-model.ts $(TEST_MODEL)
 	$(NODE_TEST) tests/www/model.mjs
+
+test-telemetry: PROFILE = debug
+test-telemetry: PARTS = tools worker
+test-telemetry: build
+	scripts/install-telemetry
+	$(WITH) unshare --map-root-user --net sh -c 'ip link set lo up && node --test tests/telemetry/real.mjs'
 
 test-file: PROFILE = debug
 test-file: build
