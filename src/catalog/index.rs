@@ -33,6 +33,8 @@ pub struct Catalog {
     pub clients: IndexMap<String, Client>,
     pub records: Records,
     pub gateway: GatewaySettings,
+    /// Some offering, binding or credential has a weight.
+    pub has_weights: bool,
     /// How many of `vendors` the catalog lists.
     pub(super) listed_vendors: usize,
     pub(super) prefill_fallback_text: Option<String>,
@@ -40,6 +42,8 @@ pub struct Catalog {
     pub(super) described: IndexMap<String, Facts>,
     /// The model and vendor of each inactive offering, which a binding may still name.
     pub(super) switched_off: IndexSet<(String, String)>,
+    /// Each route that names a model whose own route leads back to it, with that name.
+    pub(super) mutual_fallbacks: IndexSet<(String, String)>,
     pub(super) named_directly: RefCell<IndexMap<String, Rc<Model>>>,
 }
 
@@ -170,6 +174,8 @@ impl Catalog {
                 vendor,
                 api_name: api_name.into(),
                 priority: 0,
+                weight: None,
+                tokens_per_minute: None,
                 credentials: Vec::new(),
                 price,
                 capabilities,

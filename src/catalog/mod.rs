@@ -15,6 +15,7 @@ mod rules;
 mod sections;
 mod settings;
 mod vendor;
+mod weight;
 
 pub use builtin::{BuiltInModel, built_in_models, undated};
 pub use error::*;
@@ -29,3 +30,4 @@ pub use prompt::*;
 pub use sections::*;
 pub use settings::*;
 pub use vendor::*;
+pub use weight::*;

@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use super::{Price, ThinkingSwitch, Vendor};
+use super::{Price, ThinkingSwitch, Vendor, Weight};
 use crate::chat::{Effort, ModelKind};
+use crate::digest::QuickHash;
 
 #[derive(Debug)]
 pub struct Model {
@@ -25,6 +26,8 @@ pub struct Offering {
     pub vendor: Rc<Vendor>,
     pub api_name: String,
     pub priority: i32,
+    pub weight: Option<Weight>,
+    pub tokens_per_minute: Option<u64>,
     /// The catalog's credentials attached to this offering, by id.
     pub credentials: Vec<String>,
     /// Offering > model > built-in table.
@@ -33,6 +36,22 @@ pub struct Offering {
     pub capabilities: Capabilities,
     /// For a decision or rerank model that a chat prompt plays: that prompt or route, or a chat model.
     pub backing_prompt: Option<String>,
+}
+
+impl Offering {
+    /// Stands for the model at its vendor, by whichever of the catalog's names it is reached.
+    pub fn deployment(&self) -> u64 {
+        deployment_id(&self.vendor.name, &self.api_name)
+    }
+
+    /// A model goes by the catalog's name, or by the provider's, which `vendor/apiName` candidates share.
+    pub fn is_same_model_as(&self, other: &Self) -> bool {
+        self.model == other.model || self.api_name == other.api_name
+    }
+}
+
+pub fn deployment_id(vendor: &str, api_name: &str) -> u64 {
+    QuickHash::of(&[vendor, api_name]).finish()
 }
 
 layered! {

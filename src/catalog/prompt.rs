@@ -5,7 +5,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Options, pattern};
+use super::{Options, Share, pattern};
 use crate::chat::{ModelKind, Parameters, Role};
 use crate::json::Json;
 
@@ -81,6 +81,8 @@ pub struct Binding {
     pub vendor: Option<String>,
     pub configuration: Option<String>,
     pub priority: i32,
+    /// Its own weight, after those of the entries that named the routes which it came from.
+    pub shares: Vec<Share>,
     /// Its status is neither `active` nor `preview`.
     pub disabled: bool,
     /// The catalog's credentials attached to this binding, by id.

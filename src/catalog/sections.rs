@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use super::Weight;
 use crate::chat::{Effort, Money};
 use crate::host::Secret;
 use crate::json::Json;
@@ -23,6 +24,7 @@ pub struct StoredCredential {
     pub value: Option<Secret>,
     /// Lowest first.
     pub priority: i32,
+    pub weight: Option<Weight>,
     pub active: bool,
     pub expires_at_ms: Option<u64>,
     /// Serves every vendor of its type without being attached.

@@ -15,6 +15,7 @@ use crate::chat::Error;
 use crate::govern::{BudgetStatus, Counters, Ledger, MemoryLedger};
 use crate::json::suggestion;
 use crate::prompt::Templates;
+use crate::select::{OfferingStatus, offering_statuses};
 use crate::wire::scripted::ScriptState;
 
 /// A loaded catalog and what runs have learned. It holds plain data only, so a Worker's requests share it.
@@ -61,6 +62,12 @@ impl Engine {
 
     pub async fn reset_budget(&self, context: &Context, name: &str) -> Result<(), String> {
         self.ledger(context).reset(self.budget_named(name)?, context.host.clock.now_ms()).await
+    }
+
+    /// Each offering's health and recent traffic, as far as the engines that share this one's state have seen.
+    pub fn offerings(&self, now_ms: u64) -> Vec<OfferingStatus> {
+        let EngineState { circuits, cooldowns, traffic, .. } = &*self.state;
+        offering_statuses(&self.catalog, circuits, cooldowns, traffic, now_ms)
     }
 
     pub fn counters(&self) -> Counters {

@@ -1,6 +1,7 @@
 //! The engine. Start at `pipeline`, which takes a run through its stages: plan, select, render, call, check
 //! and record. Each stage is given values and returns one; none writes to another's state.
 
+mod affinity;
 mod answer;
 mod attempts;
 mod billing;

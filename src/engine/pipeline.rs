@@ -101,7 +101,7 @@ async fn perform<'a>(
     stream: Option<&'a OutputStream<'a>>,
     body: Option<&'a dyn BodySink>,
 ) -> Outcome {
-    let selected = match select(run).await {
+    let selected = match select(run, &job).await {
         Ok(selected) => selected,
         Err((error, report)) => return Outcome::failed(error, report),
     };

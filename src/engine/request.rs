@@ -62,6 +62,8 @@ pub struct Details {
     /// Who is calling, for budgets, audit and effort ceilings.
     pub agent_id: Option<String>,
     pub user: Option<User>,
+    /// Names the conversation, so that where weights share the traffic, all its turns go to one place.
+    pub session: Option<String>,
     /// Sent in place of anything that the prompt would render.
     pub system_prompt_override: Option<String>,
     /// Fixes the time placeholders, in milliseconds since the Unix epoch.

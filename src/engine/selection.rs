@@ -1,5 +1,7 @@
 //! The second stage: the candidates are put in order, and the first that can be called is chosen.
 
+use super::affinity::affinity;
+use super::job::Job;
 use super::run::Run;
 use super::services::{OrderQuery, ProgressStep};
 use crate::catalog::{FailoverStrategy, ResolvedSettings};
@@ -7,8 +9,8 @@ use crate::chat::Error;
 use crate::host::{Credential, Secret, Task};
 use crate::json::suggestion;
 use crate::select::{
-    Availability, CandidatePool, CredentialQuery, Health, Keyring, Query, Reaction, Resolver, Selection,
-    SelectionReport, Target,
+    Affinity, Availability, CandidatePool, CredentialQuery, Health, Keyring, Query, Reaction, Resolver,
+    Selection, SelectionReport, Target,
 };
 
 const MOST_SKIP_WARNINGS: usize = 20;
@@ -21,10 +23,14 @@ pub struct Selected<'a> {
 }
 
 /// A failure comes with the report, if the candidates got as far as being listed.
-pub async fn select(run: &Run) -> Result<Selected<'_>, (Error, Option<SelectionReport>)> {
+pub async fn select<'a>(run: &'a Run, job: &Job) -> Result<Selected<'a>, (Error, Option<SelectionReport>)> {
     run.reporter.progress(ProgressStep::Selecting);
-    let mut pool = CandidatePool::new(candidates(run).map_err(|error| (error, None))?);
-    let selector = Selector::with_named_credential(run).await.map_err(|error| (error, None))?;
+    let selection = candidates(run).map_err(|error| (error, None))?;
+    let mut selector = Selector::with_named_credential(run).await.map_err(|error| (error, None))?;
+    if may_meet_weights(run, &selection) {
+        selector.affinity = affinity(run, job);
+    }
+    let mut pool = selector.pool_of(selection);
     let target = selector.first(&mut pool).await;
     if run.plan.settings.force_full_evaluation {
         pool.all(&selector.keyring()).await;
@@ -37,7 +43,15 @@ pub async fn select(run: &Run) -> Result<Selected<'_>, (Error, Option<SelectionR
     }
 }
 
-/// The run's candidates, in order.
+/// Telling a conversation by its opening takes a pass over it, which other runs are spared.
+fn may_meet_weights(run: &Run, selection: &Selection) -> bool {
+    let catalog = &run.engine.catalog;
+    let has_weighted_keys = || catalog.credentials.values().any(|credential| credential.weight.is_some());
+    selection.has_weights()
+        || (catalog.has_weights && (!run.plan.settings.refusal_fallbacks.is_empty() || has_weighted_keys()))
+}
+
+/// The run's candidates, in the catalog's order.
 pub fn candidates(run: &Run) -> Result<Selection, Error> {
     if let Some(arm) = &run.lineage.arm {
         return Ok(arm.selection.clone());
@@ -87,11 +101,20 @@ pub struct Selector<'a> {
     run: &'a Run,
     /// The request's `credentialId`, resolved, with its type.
     named_credential: Option<(String, Credential)>,
+    affinity: Affinity,
 }
 
 impl<'a> Selector<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, named_credential: None }
+        Self { run, named_credential: None, affinity: Affinity::default() }
+    }
+
+    /// The candidates in this conversation's order. An arm's are in its parent's already.
+    pub fn pool_of(&self, mut selection: Selection) -> CandidatePool {
+        if self.run.lineage.arm.is_none() {
+            selection.balance(self.affinity, self.run.keeps_its_model());
+        }
+        CandidatePool::new(selection)
     }
 
     async fn with_named_credential(run: &'a Run) -> Result<Self, Error> {
@@ -154,12 +177,16 @@ impl<'a> Selector<'a> {
     pub fn health(&self, target: &Target) -> Health {
         let run = self.run;
         let now = run.now();
-        if let Some(wait_ms) = run.engine.state.cooldowns.remaining_ms(target, now) {
+        let state = &run.engine.state;
+        let offering = target.offering();
+        if let Some(wait_ms) = state.cooldowns.remaining_ms(target, now) {
             Health::RateLimited { wait_ms }
-        } else if !run.is_pinned()
-            && run.engine.state.circuits.is_open(target.offering(), run.agent_id(), now)
-        {
+        } else if run.is_pinned() {
+            Health::Ready
+        } else if run.plan.settings.has_circuits() && state.circuits.is_open(offering, run.agent_id(), now) {
             Health::CircuitOpen
+        } else if state.traffic.is_at_limit(offering, now) {
+            Health::AtTokenLimit
         } else {
             Health::Ready
         }
@@ -175,6 +202,7 @@ impl<'a> Selector<'a> {
                 Availability::NoCredentials => "it has no key",
                 Availability::CircuitOpen => "its circuit is open, after repeated failures",
                 Availability::RateLimited => "it asked for a wait that has not passed",
+                Availability::AtTokenLimit => "it has used its `tokensPerMinute`",
                 // Whoever found it unsuitable knows the reason, and has said so.
                 Availability::Unsuitable | Availability::Available | Availability::NotEvaluated => continue,
             };
@@ -203,6 +231,7 @@ impl<'a> Selector<'a> {
             api_keys: details.api_keys.as_ref(),
             agent_id: run.agent_id(),
             user_id: details.user.as_ref().and_then(|user| user.id.as_deref()),
+            affinity: self.affinity,
             now_ms: run.now(),
         }
     }

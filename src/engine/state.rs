@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::govern::{Counters, PromptCaches};
-use crate::select::{Circuits, Cooldowns};
+use crate::select::{Circuits, Cooldowns, HedgeAllowance, Traffic};
 use crate::sync::Lock;
 use crate::wire::DialectMemory;
 use crate::wire::auth::TokenCache;
@@ -15,6 +15,8 @@ use crate::wire::auth::TokenCache;
 pub struct EngineState {
     pub(super) circuits: Circuits,
     pub(super) cooldowns: Cooldowns,
+    pub(super) traffic: Traffic,
+    pub(super) hedges: HedgeAllowance,
     pub(super) dialects: Arc<DialectMemory>,
     pub(super) tokens: TokenCache,
     pub(super) prompt_caches: PromptCaches,

@@ -17,6 +17,9 @@ use crate::json::{Document, Fields, Kind, Problem, Writer, encode};
 use crate::wire::ClientRequest;
 use crate::wire::kinds::Form;
 
+/// Where a request names its conversation: our own header, then Claude Code's and opencode's.
+const SESSION_HEADERS: [&str; 3] = ["x-fairlead-session", "x-claude-code-session-id", "x-session-affinity"];
+
 /// Answers the model routes in process, asking for no client key. It returns when the reply has ended.
 /// To stop it, cancel its context.
 pub async fn answer(
@@ -84,6 +87,10 @@ impl ModelHandler<'_, '_> {
         self.permissions.admit(&mut request)?;
         if self.exchange.request.header("x-fairlead-pinned").is_some_and(|value| value == "true") {
             request.details.pinned = Some(true);
+        }
+        if self.engine.catalog.has_weights {
+            let session_in = |name| self.exchange.request.header(name).filter(|session| !session.is_empty());
+            request.details.session = SESSION_HEADERS.into_iter().find_map(session_in);
         }
         Ok(request)
     }

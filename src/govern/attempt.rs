@@ -30,6 +30,10 @@ pub struct Attempt {
     pub cost_usd: Option<Money>,
     /// A refusal fallback made this call, ours or the provider's.
     pub is_fallback: bool,
+    /// It was made alongside a call that had given no content by `hedgeAfterMs`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(feature = "declarations", ts(as = "Option<bool>", optional))]
+    pub is_hedge: bool,
     pub credit_redeemed: Option<bool>,
     pub error: Option<Error>,
     /// Another attempt was due after this one failed.

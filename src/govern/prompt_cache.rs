@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 
 use crate::catalog::Offering;
 use crate::chat::{Protocol, Usage};
+use crate::digest::QuickHash;
 use crate::sync::Lock;
 
 /// Prompts are compared in blocks of about this size.
@@ -28,7 +29,7 @@ pub struct Fingerprint {
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Prefix {
-    hash: u64,
+    hash: QuickHash,
     bytes: usize,
 }
 
@@ -44,7 +45,7 @@ impl Fingerprint {
     /// Takes the prompt's next piece, in the order in which the model reads them.
     pub fn add(&mut self, piece: &str) {
         for block in piece.as_bytes().chunks(BLOCK_BYTES) {
-            self.whole.hash = mix(self.whole.hash, block);
+            self.whole.hash = self.whole.hash.bytes(block);
             self.whole.bytes += block.len();
             // A very long prompt is compared in longer steps, so that its fingerprint stays small.
             let last = self.prefixes.last().map_or(0, |last| last.bytes);
@@ -58,14 +59,6 @@ impl Fingerprint {
     fn share(&self, prefix: &Prefix, tokens: u64) -> u64 {
         (tokens as f64 * prefix.bytes as f64 / self.whole.bytes as f64) as u64
     }
-}
-
-/// One multiplication for eight bytes, since every long prompt passes through here.
-fn mix(hash: u64, bytes: &[u8]) -> u64 {
-    let step = |hash: u64, word: u64| (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let (words, rest) = bytes.as_chunks();
-    let hash = words.iter().map(|word| u64::from_le_bytes(*word)).fold(hash, step);
-    rest.iter().map(|byte| u64::from(*byte)).fold(hash, step)
 }
 
 #[derive(Clone, Copy)]
@@ -100,7 +93,7 @@ impl PromptCaches {
         for (from_end, prefix) in (1usize..).zip(prompt.prefixes.iter().rev()) {
             if from_end.is_power_of_two() {
                 let tokens = prompt.share(prefix, tokens);
-                known.insert(prefix.hash, Known { tokens, until: now_ms + LIFETIME_MS });
+                known.insert(prefix.hash.finish(), Known { tokens, until: now_ms + LIFETIME_MS });
             }
         }
     }
@@ -121,7 +114,8 @@ impl PromptCaches {
 
     fn longest_known<'p>(&self, prompt: &'p Fingerprint, now_ms: u64) -> Option<(&'p Prefix, Known)> {
         let known = self.0.lock();
-        let mut found = prompt.prefixes.iter().rev().filter_map(|it| Some((it, *known.get(&it.hash)?)));
+        let mut found =
+            prompt.prefixes.iter().rev().filter_map(|it| Some((it, *known.get(&it.hash.finish())?)));
         found.find(|(_, known)| known.until > now_ms)
     }
 }

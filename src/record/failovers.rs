@@ -11,7 +11,10 @@ impl Summary {
     pub fn failovers(&self) -> impl Iterator<Item = (&str, &str)> {
         let pairs = self.attempts.iter().zip(self.attempts.iter().skip(1));
         let failed = pairs.filter(|(attempt, next)| {
-            has_failed(attempt) && (next.model != attempt.model || next.vendor != attempt.vendor)
+            // A call that began earlier, such as the one that a failed hedge was for, took nobody's place.
+            has_failed(attempt)
+                && next.started_at >= attempt.started_at
+                && (next.model != attempt.model || next.vendor != attempt.vendor)
         });
         let skipped = self.skipped_for_failing().map(|skipped| (&*skipped.model, &*skipped.vendor));
         failed.map(|(attempt, _)| (&*attempt.model, &*attempt.vendor)).chain(skipped)

@@ -17,6 +17,8 @@ pub struct Candidate {
     pub offering: Rc<Offering>,
     pub binding: Option<Rc<Binding>>,
     pub source: CandidateSource,
+    /// Its vendor was asked for, so it comes before its model's other offerings whatever their weights.
+    pub is_preferred: bool,
 }
 
 pub struct Query<'a> {
@@ -187,8 +189,12 @@ impl Query<'_> {
                 if self.prefers(offering) == is_preferred
                     && only.is_none_or(|only| *only == offering.vendor.name)
                 {
-                    let candidate =
-                        Candidate { offering: offering.clone(), binding: binding.cloned(), source };
+                    let candidate = Candidate {
+                        offering: offering.clone(),
+                        binding: binding.cloned(),
+                        source,
+                        is_preferred,
+                    };
                     ranking.push((key(offering), candidate));
                 }
             }

@@ -15,7 +15,7 @@ const MOST_COOLDOWNS: usize = 10_000;
 
 /// When each wait ends. A limit belongs to a model and a key, so all agents that use them share it.
 #[derive(Default)]
-pub struct Cooldowns(Lock<IndexMap<u64, u64>>);
+pub struct Cooldowns(Lock<IndexMap<(u64, u64), u64>>);
 
 impl Cooldowns {
     pub fn remaining_ms(&self, target: &Target, now_ms: u64) -> Option<u64> {
@@ -24,6 +24,13 @@ impl Cooldowns {
             return None;
         }
         let ends_at = *cooldowns.get(&key(target))?;
+        (ends_at > now_ms).then(|| ends_at - now_ms)
+    }
+
+    /// Of any of a deployment's keys.
+    pub(super) fn longest_remaining_ms(&self, deployment: u64, now_ms: u64) -> Option<u64> {
+        let cooldowns = self.0.lock();
+        let ends_at = cooldowns.iter().filter(|((id, _), _)| *id == deployment).map(|(_, at)| *at).max()?;
         (ends_at > now_ms).then(|| ends_at - now_ms)
     }
 
@@ -42,13 +49,11 @@ impl Cooldowns {
     }
 }
 
-/// A hash, so that the table keeps no caller's key.
-fn key(target: &Target) -> u64 {
+/// The deployment, and a hash of the key, so that the table keeps no caller's.
+fn key(target: &Target) -> (u64, u64) {
     let mut hasher = DefaultHasher::new();
-    let offering = target.offering();
-    (&offering.vendor.name, &offering.api_name).hash(&mut hasher);
     for secret in target.credential.iter().flat_map(Credential::secrets) {
         secret.expose().hash(&mut hasher);
     }
-    hasher.finish()
+    (target.offering().deployment(), hasher.finish())
 }

@@ -3,9 +3,10 @@
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
-use super::Candidate;
-use crate::catalog::{Catalog, CredentialScope, StoredCredential, Vendor};
+use super::{Affinity, Candidate};
+use crate::catalog::{Catalog, CredentialScope, Share, StoredCredential, Vendor};
 use crate::chat::{Error, ErrorClass};
+use crate::digest::QuickHash;
 use crate::host::{Credential, Environment, Secret, Task};
 use crate::json::suggestion;
 
@@ -41,6 +42,7 @@ pub struct Keyring<'a> {
     pub api_keys: Option<&'a IndexMap<String, Secret>>,
     pub agent_id: Option<&'a str>,
     pub user_id: Option<&'a str>,
+    pub affinity: Affinity,
     pub now_ms: u64,
 }
 
@@ -145,6 +147,14 @@ impl Keyring<'_> {
                 attached.push((level, id.as_str(), stored));
             }
         }
+        self.affinity.arrange(&mut attached, |(level, id, stored)| {
+            let share = |weight| Share {
+                group: QuickHash::default().number(*level as u64).number(stored.priority as u64).finish(),
+                member: QuickHash::of(&["credential", id]).finish(),
+                weight,
+            };
+            stored.weight.map(share).into_iter().collect()
+        });
         attached
     }
 

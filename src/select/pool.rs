@@ -47,6 +47,7 @@ impl Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Health {
     Ready,
+    AtTokenLimit,
     CircuitOpen,
     /// The provider asked not to be called for this much longer.
     RateLimited {
@@ -143,6 +144,7 @@ impl CandidatePool {
             let state = health(&target);
             let availability = match state {
                 Health::Ready => return Some(target),
+                Health::AtTokenLimit => Availability::AtTokenLimit,
                 Health::CircuitOpen => Availability::CircuitOpen,
                 Health::RateLimited { .. } => {
                     if let Some(spare) = target.with_spare_key(keyring, &mut Vec::new(), health).await {
@@ -186,11 +188,10 @@ impl CandidatePool {
         self.leave(target, Reaction::DropCandidate);
     }
 
-    /// Rules out every other model. A model goes by the catalog's name, or by the provider's, which
-    /// `vendor/apiName` candidates share.
+    /// Rules out every other model.
     pub fn confine_to(&mut self, kept: &Offering) {
         for Entry { candidate: Candidate { offering, .. }, ruled_out, .. } in &mut self.entries {
-            *ruled_out |= offering.model != kept.model && offering.api_name != kept.api_name;
+            *ruled_out |= !offering.is_same_model_as(kept);
         }
     }
 

@@ -21,6 +21,8 @@ words! {
         CircuitOpen = "circuit_open",
         /// Its provider asked for a wait that has not passed yet.
         RateLimited = "rate_limited",
+        /// It has used its `tokensPerMinute`.
+        AtTokenLimit = "at_token_limit",
         /// It cannot take this request, and was passed over without a call.
         Unsuitable = "unsuitable",
         NotEvaluated = "not_evaluated",

@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use super::{ClientRequest, ProviderTool};
-use crate::chat::{CacheTtl, Content, Conversation, Error, Media, MediaKind, Part, Signature, Source, Terms};
+use crate::chat::{
+    CacheTtl, Content, Conversation, Error, Media, MediaKind, Part, Role, Signature, Source, Terms,
+};
 use crate::json::{Json, Text};
 
 /// Covers the tokens that frame a message, a part or a tool.
@@ -102,11 +104,20 @@ impl ChatInput {
     /// Shows the tools and then the messages, piece by piece.
     pub(super) fn read_prompt(&self, see: &mut dyn FnMut(&str)) {
         let Ok(conversation) = self.conversation() else { return };
-        visit(&conversation, &mut |piece| match piece {
-            Piece::Text(text) | Piece::Media(Media { source: Source::Data(text), .. }) => see(text.escaped()),
-            Piece::Raw(raw) => see(raw),
-            Piece::Framed(..) | Piece::Media(_) => {}
-        });
+        visit(&conversation, &mut |piece| piece.show(see));
+    }
+
+    /// Shows what every later turn repeats: the messages before the model's first answer to the user.
+    pub fn read_opening(&self, see: &mut dyn FnMut(&str)) -> Result<(), Error> {
+        let mut user_has_spoken = false;
+        for message in &self.conversation()?.messages {
+            if message.role == Role::Assistant && user_has_spoken {
+                break;
+            }
+            user_has_spoken |= message.role == Role::User;
+            visit_parts(&message.content, &mut |piece| piece.show(see));
+        }
+        Ok(())
     }
 
     pub(super) fn has_tools(&self) -> bool {
@@ -159,6 +170,20 @@ enum Piece<'a> {
     Text(&'a Text),
     Raw(&'a str),
     Media(&'a Media),
+}
+
+impl Piece<'_> {
+    /// Shows its content, without the cache markers that move from turn to turn.
+    fn show(self, see: &mut dyn FnMut(&str)) {
+        match self {
+            Self::Text(text) | Self::Media(Media { source: Source::Data(text) | Source::Url(text), .. }) => {
+                see(text.escaped())
+            }
+            Self::Media(Media { source: Source::FileId(id), .. }) => see(id),
+            Self::Raw(raw) => see(raw),
+            Self::Framed(..) => {}
+        }
+    }
 }
 
 fn visit(conversation: &Conversation, see: &mut dyn FnMut(Piece)) {

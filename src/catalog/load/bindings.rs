@@ -11,8 +11,9 @@ use super::credentials::Attachment;
 use super::options::check_ranges;
 use super::{ensure, inside, items};
 use crate::catalog::index::unknown;
-use crate::catalog::{Binding, Catalog, Prompt, PromptStatus, pattern};
+use crate::catalog::{Binding, Catalog, Prompt, PromptStatus, Share, Weight, pattern};
 use crate::chat::{ModelKind, Parameters};
+use crate::digest::QuickHash;
 use crate::json::{Kind, Node, Problem, decode};
 
 /// An entry of `models` with settings of its own.
@@ -28,6 +29,8 @@ pub struct BindingSpec {
     pub configuration: Option<String>,
     /// Highest first; equals keep the list's order. Default: 0.
     pub priority: Option<i32>,
+    /// Entries with a weight and equal priority share the traffic.
+    pub weight: Option<Weight>,
     /// Only `active` and `preview` bindings are used. Default: `active`.
     pub status: Option<BindingStatus>,
     /// Ids from the catalog's `credentials`.
@@ -38,6 +41,17 @@ pub struct BindingSpec {
     pub parallel_count: Option<u32>,
     /// Groups of arms run in ascending order. Default: 0.
     pub execution_group: Option<i32>,
+}
+
+impl BindingSpec {
+    fn share(&self) -> Option<Share> {
+        let configuration = self.configuration.as_deref().unwrap_or_default();
+        Some(Share {
+            weight: self.weight?,
+            group: QuickHash::of(&[configuration]).number(self.priority.unwrap_or(0) as u64).finish(),
+            member: QuickHash::of(&[&self.model, self.vendor.as_deref().unwrap_or_default()]).finish(),
+        })
+    }
 }
 
 words! {
@@ -60,6 +74,7 @@ pub(super) fn read(entry: Node) -> Result<Rc<Binding>, Problem> {
     let spec: BindingSpec = decode(entry)?;
     ensure(spec.parallel_count != Some(0), entry.get("parallelCount"), "expected 1 or more")?;
     Ok(Rc::new(Binding {
+        shares: spec.share().into_iter().collect(),
         model: spec.model,
         vendor: spec.vendor,
         configuration: spec.configuration,
@@ -95,11 +110,40 @@ impl Catalog {
         self.check_attachments(&attachments).map(|()| bindings)
     }
 
-    /// The route that `name` means in `owner`'s list. A route may take the name of a model that it lists.
+    /// The route that `name` means in `owner`'s list. A route may take the name of a model, and the name means
+    /// the model wherever the route would lead in a circle.
     pub(super) fn route_in_list(&self, name: &str, owner: Option<&str>) -> Option<&Rc<Prompt>> {
         let route = self.route_named(name)?;
-        let means_a_model = route.is_pattern() || (owner == Some(name) && self.model(name).is_ok());
-        (!means_a_model).then_some(route)
+        let leads_back = |owner: &str| self.mutual_fallbacks.contains(&(owner.to_owned(), name.to_owned()));
+        (!route.is_pattern() && !owner.is_some_and(leads_back)).then_some(route)
+    }
+
+    /// It reads the lists as they were written, so it comes before any is expanded.
+    pub(super) fn find_mutual_fallbacks(&self) -> IndexSet<(String, String)> {
+        let mut found = IndexSet::new();
+        for (owner, prompt) in &self.prompts {
+            for Binding { model: name, .. } in prompt.bindings.iter().map(Rc::as_ref) {
+                if self.route_named(name).is_some() && self.model(name).is_ok() && self.leads_to(name, owner)
+                {
+                    found.insert((owner.clone(), name.clone()));
+                }
+            }
+        }
+        found
+    }
+
+    fn leads_to(&self, start: &str, goal: &str) -> bool {
+        let mut reached = IndexSet::from([start]);
+        let mut visited = 0;
+        while let Some(&name) = reached.get_index(visited) {
+            if name == goal {
+                return true;
+            }
+            let listed = self.route_named(name).into_iter().flat_map(|route| &route.bindings);
+            reached.extend(listed.map(|binding| binding.model.as_str()));
+            visited += 1;
+        }
+        false
     }
 
     /// Checks the list's names and expands its routes, whose own lists must be expanded already.
@@ -223,7 +267,13 @@ impl Catalog {
 
 /// A route's member as it stands in the place of the `entry` that named the route.
 fn in_place_of(entry: &Binding, member: &Binding) -> Binding {
+    // The route's members share with one another, and not with the entries around it.
+    let within_route = |share: &Share| Share {
+        group: QuickHash::of(&[&entry.model]).number(share.group).finish(),
+        ..*share
+    };
     Binding {
+        shares: entry.shares.iter().copied().chain(member.shares.iter().map(within_route)).collect(),
         priority: entry.priority,
         model_parameters: entry.model_parameters.clone(),
         parallel_count: entry.parallel_count.or(member.parallel_count),

@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 
 use super::{check_variable_name, ensure, entries};
-use crate::catalog::{Catalog, StoredCredential, Vendor};
+use crate::catalog::{Catalog, StoredCredential, Vendor, Weight};
 use crate::host::Secret;
 use crate::json::{Kind, Node, Problem, suggestion};
 
@@ -22,6 +22,8 @@ pub struct CredentialSpec {
     pub value: Option<Secret>,
     /// Lowest first. Default: 0.
     pub priority: Option<i32>,
+    /// Keys of one list with a weight and equal priority share the traffic.
+    pub weight: Option<Weight>,
     /// Default: on.
     pub active: Option<bool>,
     /// An RFC 3339 time, or a date, which means its first moment in UTC.
@@ -65,6 +67,7 @@ pub(super) fn read(section: Node) -> Result<IndexMap<String, StoredCredential>, 
             env: spec.env,
             value: spec.value,
             priority: spec.priority.unwrap_or(0),
+            weight: spec.weight,
             active: spec.active.unwrap_or(true),
             expires_at_ms: spec.expires_at.map(expiry).transpose()?,
             is_default: spec.default.unwrap_or(false),

@@ -45,10 +45,12 @@ impl Catalog {
             clients: IndexMap::new(),
             records: sections::read_records(records)?,
             gateway: sections::read_gateway(gateway)?,
+            has_weights: false,
             listed_vendors: vendors.members().count(),
             prefill_fallback_text,
             described: IndexMap::new(),
             switched_off: IndexSet::new(),
+            mutual_fallbacks: IndexSet::new(),
             named_directly: Default::default(),
         };
         let mut attachments = Vec::new();
@@ -60,7 +62,14 @@ impl Catalog {
         catalog.check_written_options(&catalog.defaults, defaults)?;
         catalog.attach_credentials(credentials, attachments)?;
         catalog.add_clients(clients)?;
+        catalog.has_weights = catalog.finds_weights();
         Ok(catalog)
+    }
+
+    fn finds_weights(&self) -> bool {
+        self.models.values().flat_map(|model| &model.offerings).any(|offering| offering.weight.is_some())
+            || self.prompts.values().flat_map(|prompt| &prompt.bindings).any(|bound| !bound.shares.is_empty())
+            || self.credentials.values().any(|credential| credential.weight.is_some())
     }
 }
 

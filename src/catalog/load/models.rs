@@ -10,7 +10,7 @@ use super::options::{check_price, require};
 use super::{ensure, entries, inside, items};
 use crate::catalog::builtin::Facts;
 use crate::catalog::index::check_api_name;
-use crate::catalog::{Capabilities, Catalog, Model, Offering, Price, Vendor};
+use crate::catalog::{Capabilities, Catalog, Model, Offering, Price, Vendor, Weight};
 use crate::chat::ModelKind;
 use crate::json::{Document, Fields, Node, Problem, Writer};
 
@@ -44,6 +44,8 @@ layered! {
         pub price: Option<Rc<Price>>,
         /// Ids from the catalog's `credentials`.
         pub credentials: Option<Vec<String>>,
+        /// Once it has used this many tokens in a minute, other candidates are called first.
+        pub tokens_per_minute: Option<u64>,
         /// Default: on.
         pub active: Option<bool>,
     }
@@ -55,6 +57,8 @@ layered! {
 pub struct OfferingFields {
     /// Highest first. Default: 0.
     pub priority: Option<i32>,
+    /// Offerings with a weight and equal priority share the traffic.
+    pub weight: Option<Weight>,
     /// The vendor made the model and does not serve it, so it is never called.
     pub developer_only: Option<bool>,
 }
@@ -74,6 +78,7 @@ impl<'d> Draft<'d> {
         if let Some(price) = &serving.price {
             check_price(price).map_err(|why| Problem::at(node.get("price"), why))?;
         }
+        ensure(serving.tokens_per_minute != Some(0), node.get("tokensPerMinute"), "expected 1 or more")?;
         check_capabilities(&capabilities).map_err(|problem| inside(node, problem))?;
         Ok(Self { node, own, serving, capabilities })
     }
@@ -161,6 +166,8 @@ impl Catalog {
                     vendor,
                     api_name,
                     priority: own.priority.unwrap_or(0),
+                    weight: own.weight,
+                    tokens_per_minute: serving.tokens_per_minute,
                     credentials: serving.credentials.unwrap_or_default(),
                     price: facts.price,
                     capabilities: facts.capabilities,

@@ -169,6 +169,7 @@ impl Catalog {
             self.check_names(prompt, places)?;
         }
         dependencies_first(&self.composition_graph(&all_places), "these prompts' children")?;
+        self.mutual_fallbacks = self.find_mutual_fallbacks();
         let graph = self.selection_graph(&all_places, models)?;
         for index in dependencies_first(&graph, "the models that these choose")? {
             let (Some((name, prompt)), Some(places)) = (self.prompts.get_index(index), all_places.get(index))
@@ -227,7 +228,9 @@ impl Catalog {
         for (name, places) in self.prompts.keys().zip(all_places) {
             let listed = places.models.iter().map(|entry| entry.get("model").or(*entry));
             let mut edges: Vec<_> = listed.filter_map(|place| to_route_or_model(place, name)).collect();
-            let fallbacks = places.prompt.get("refusalFallbacks").items();
+            // Only a fallback's models are taken, so two models may each be the other's.
+            let is_model = |place: &Node| place.as_str().is_some_and(|name| self.model(&name).is_ok());
+            let fallbacks = places.prompt.get("refusalFallbacks").items().filter(|place| !is_model(place));
             edges.extend(fallbacks.filter_map(|place| to_route_or_model(place, name)));
             edges.extend(self.edge_to_prompt(places.prompt.get("modelSelectionPrompt")));
             graph.push(Vertex { name, edges });

@@ -109,6 +109,14 @@ settings! {
             streamed: if given.first_content_timeout_ms.is_some() { Millis::OFF } else { Millis(25_000) },
             whole: Millis(120_000),
         },
+        /// How long a call may take to give content before the next candidate is called alongside it. Default: off.
+        hedge_after_ms: Millis = Millis::OFF,
+        /// The most hedges, as a part of the route's calls in the last minute. Default: 0.1.
+        max_hedge_share: Fraction = Fraction(0.1),
+        /// The failures in a row that open a candidate's circuit; 0 disables. Default: 3.
+        circuit_failures: u32 = 3,
+        /// How long an open circuit keeps runs away; 0 disables. Default: 30000.
+        circuit_open_ms: Millis = Millis(30_000),
 
         /// What printing an undefined variable does. Default: `strict`, which fails.
         undefined: Undefined = Undefined::Strict,
@@ -185,6 +193,10 @@ impl Settings {
 }
 
 impl ResolvedSettings {
+    pub fn has_circuits(&self) -> bool {
+        self.circuit_failures > 0 && self.circuit_open_ms != Millis::OFF
+    }
+
     pub fn validation(&self) -> ValidationBehavior {
         if self.skip_validation { ValidationBehavior::None } else { self.validation_behavior }
     }

@@ -30,6 +30,12 @@ pub struct Millis(pub u64);
 #[serde(try_from = "f64")]
 pub struct Seconds(pub f64);
 
+/// A part of a whole, from 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema))]
+#[serde(try_from = "f64")]
+pub struct Fraction(pub f64);
+
 /// How often a rate-limited call is repeated. A number that the user gives serves for both.
 #[derive(Clone, Copy, Debug)]
 pub struct RateLimitRetries {
@@ -78,6 +84,14 @@ impl TryFrom<f64> for Seconds {
 
     fn try_from(seconds: f64) -> Result<Self, Self::Error> {
         if seconds >= 0.0 { Ok(Self(seconds)) } else { Err("a length of time cannot be negative") }
+    }
+}
+
+impl TryFrom<f64> for Fraction {
+    type Error = &'static str;
+
+    fn try_from(part: f64) -> Result<Self, Self::Error> {
+        if (0.0..=1.0).contains(&part) { Ok(Self(part)) } else { Err("expected a number from 0 to 1") }
     }
 }
 

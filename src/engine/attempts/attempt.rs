@@ -26,6 +26,7 @@ pub async fn attempt(
     run: &Run,
     destination: &Destination,
     call: &mut dyn Call,
+    is_hedge: bool,
     activity: &Activity,
 ) -> Attempted {
     let offering = destination.target.offering();
@@ -37,6 +38,7 @@ pub async fn attempt(
         api_name: offering.api_name.clone(),
         started_at: run.now(),
         cost_usd: Some(Money::ZERO),
+        is_hedge,
         ..Attempt::default()
     };
     let demand = if run.budget().is_some() { call.demand(offering) } else { None };
@@ -53,7 +55,9 @@ pub async fn attempt(
 
     let notes = call.notes();
     let output = Cell::new(OutputMeter::new(run.now()));
-    run.engine.state.circuits.begin(offering, run.agent_id(), started.started_at);
+    let state = &run.engine.state;
+    state.circuits.begin(offering, run.agent_id(), &run.plan.settings, started.started_at);
+    let under_way = state.traffic.begin(offering, || call.estimate(), started.started_at);
     let mut connection = Connection::new(run, destination, activity, &output, number);
     let mut sending = call.send(&mut connection);
     if let Some(reservation) = &reservation {
@@ -73,6 +77,8 @@ pub async fn attempt(
     } else {
         Bill::NOTHING
     };
+    let has_failed = error.as_ref().is_some_and(|error| error.class != ErrorClass::Cancelled);
+    state.traffic.end(offering, under_way, bill.usage, has_failed, ended_at);
     if let Some(reservation) = reservation {
         Box::pin(reservation.settle(&bill, &activity.cancellation)).await;
     }
@@ -109,7 +115,13 @@ fn note_health(run: &Run, destination: &Destination, error: Option<&Error>, clos
         ErrorClass::Cancelled | ErrorClass::Deadline if was_silent => ErrorClass::Network,
         class => class,
     });
-    run.engine.state.circuits.end(destination.target.offering(), run.agent_id(), failure, now);
+    run.engine.state.circuits.end(
+        destination.target.offering(),
+        run.agent_id(),
+        failure,
+        &run.plan.settings,
+        now,
+    );
     if let Some(error) = error {
         run.engine.state.cooldowns.note(&destination.target, error, now);
     }

@@ -47,18 +47,34 @@ impl Destination {
 /// What can be seen of an attempt from outside while it runs, and the way to stop it.
 pub struct Activity {
     pub cancellation: Cancellation,
+    called_at: Cell<Option<u64>>,
     silent_since: Cell<Option<u64>>,
     first_content_at: Cell<Option<u64>>,
 }
 
 impl Activity {
     pub fn new(cancellation: Cancellation) -> Self {
-        Self { cancellation, silent_since: Cell::default(), first_content_at: Cell::default() }
+        Self {
+            cancellation,
+            called_at: Cell::default(),
+            silent_since: Cell::default(),
+            first_content_at: Cell::default(),
+        }
     }
 
     /// When the provider was last heard from, or else called. None before the call and after the first content.
     pub fn silent_since(&self) -> Option<u64> {
         self.silent_since.get()
+    }
+
+    /// When the provider was called. None before that, and after the first content or the end of the call.
+    pub fn waiting_since(&self) -> Option<u64> {
+        self.silent_since.get().and(self.called_at.get())
+    }
+
+    /// It lost to a call that had a head start, so its silence says nothing about its provider.
+    pub fn excuse_silence(&self) {
+        self.silent_since.set(None);
     }
 
     pub fn has_content(&self) -> bool {
@@ -345,6 +361,7 @@ impl<'a> Connection<'a> {
     fn begin_call(&mut self) -> Result<bool, Error> {
         self.timeouts.check()?;
         self.restart_silence();
+        self.activity.called_at.set(self.activity.called_at.get().or(self.activity.silent_since.get()));
         Ok(std::mem::replace(&mut self.may_be_billed, true))
     }
 

@@ -115,26 +115,32 @@ impl<'a> AttemptLoop<'a> {
                     }
                     continue;
                 }
+                Event::Slow(waited_ms) => {
+                    if let Some(hedge) = self.router.hedge(operation, waited_ms, self.next_number()).await {
+                        race.start(hedge);
+                    }
+                    continue;
+                }
                 Event::Interrupted(error) => {
                     last_error = Some(error);
                     continue;
                 }
             };
-            if is_superseded && attempted.attempt.error.is_some() {
+            if is_superseded {
                 self.record(attempted, !race.is_empty());
                 continue;
             }
             self.router.return_to(&scheduled.destination.target);
             let Some(error) = attempted.attempt.error.clone() else {
-                self.stop_losers(&mut race).await;
+                self.record_losers(&mut race).await;
                 self.router.note_success();
                 self.record(attempted, false);
                 return Called::Answered(operation.finish(scheduled.call, true));
             };
             if scheduled.call.is_committed() {
-                self.stop_losers(&mut race).await;
+                self.record_losers(&mut race).await;
             }
-            let (output, next) = self.recover(operation, scheduled, &error).await;
+            let (output, next) = self.recover(operation, scheduled, &error, race.has_contender()).await;
             if let Some(next) = next {
                 race.start(next);
             }
@@ -152,6 +158,7 @@ impl<'a> AttemptLoop<'a> {
         operation: &O,
         mut failed: Scheduled<O::Call>,
         error: &Error,
+        has_contender: bool,
     ) -> (Option<O::Output>, Option<Scheduled<O::Call>>) {
         if failed.call.is_committed() {
             return (Some(operation.finish(failed.call, false)), None);
@@ -160,11 +167,16 @@ impl<'a> AttemptLoop<'a> {
             return (None, Some(Scheduled { delay_ms: 0, ..failed }));
         }
         let output = operation.finish(failed.call, false);
+        // Retries of a hedge would be extra calls that its cap does not count.
+        if failed.is_hedge && has_contender {
+            self.router.abandon_hedge();
+            return (Some(output), None);
+        }
         (Some(output), self.router.after_failure(operation, error, self.next_number()).await)
     }
 
-    async fn stop_losers<'r, C: Call + 'r>(&mut self, race: &mut Race<'r, C>) {
-        race.stop();
+    /// Waits for the attempts that the winner has stopped.
+    async fn record_losers<'r, C: Call + 'r>(&mut self, race: &mut Race<'r, C>) {
         while let Some(event) = race.next().await {
             if let Event::Ended(loser) = event {
                 self.record(loser.attempted, true);

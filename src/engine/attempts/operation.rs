@@ -61,4 +61,7 @@ pub struct Scheduled<C> {
     pub delay_ms: u64,
     /// How long it may be silent before the next candidate is called alongside it.
     pub race_after_ms: Option<u64>,
+    /// How long it may take to give content before the same is done, as a hedge.
+    pub hedge_after_ms: Option<u64>,
+    pub is_hedge: bool,
 }

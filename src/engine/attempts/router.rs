@@ -26,11 +26,20 @@ pub struct Router<'a> {
     /// Its keys that have failed.
     tried_keys: Vec<Credential>,
     failover: Failover,
+    /// How things stood when the latest hedge was sent.
+    before_hedge: Option<Turn>,
     serves_client: bool,
     /// What in the request refers to state in a provider's account, where that matters.
     stored_reference: Option<String>,
     /// As of the first call.
     pub report: SelectionReport,
+}
+
+struct Turn {
+    target: Target,
+    since: u64,
+    tried_keys: Vec<Credential>,
+    failover: Failover,
 }
 
 impl<'a> Router<'a> {
@@ -45,6 +54,7 @@ impl<'a> Router<'a> {
             current_since: run.now(),
             tried_keys: Vec::new(),
             failover: Failover::new(serves_client),
+            before_hedge: None,
             serves_client,
             stored_reference: if is_gateway { job.stored_reference() } else { None },
             report,
@@ -65,7 +75,7 @@ impl<'a> Router<'a> {
 
     /// Goes on with other candidates than those that selection chose. False if none of them has a key.
     pub async fn replace_candidates(&mut self, selection: Selection) -> bool {
-        let mut pool = CandidatePool::new(selection);
+        let mut pool = self.selector.pool_of(selection);
         let Some(target) = self.selector.first(&mut pool).await else {
             self.selector.warn_of_skipped(&mut pool, None);
             return false;
@@ -98,6 +108,9 @@ impl<'a> Router<'a> {
         operation: &O,
         is_fresh: bool,
     ) -> Result<Scheduled<O::Call>, Error> {
+        if self.run.plan.settings.hedge_after_ms.as_limit().is_some() {
+            self.run.engine.state.hedges.count_call(self.route(), self.run.now());
+        }
         loop {
             self.run.check_alive()?;
             let unsuitable = match self.schedule(operation, self.current.clone(), self.current_since) {
@@ -190,16 +203,7 @@ impl<'a> Router<'a> {
     ) -> Option<Scheduled<O::Call>> {
         let silence = Error::new(ErrorClass::Network, format!("nothing arrived for {silence_ms} ms"))
             .with_code("silent");
-        let settings = self.settings();
-        if !self.run.has_calls_left() || !Failover::covers(&settings, &silence) {
-            return None;
-        }
-        let rival = self.next_candidate(operation, &settings, &silence).await?;
-        if self.decide(Decision::Switch, || self.query(&silence, number, Decision::Switch, 0))
-            != Decision::Switch
-        {
-            return None;
-        }
+        let rival = self.alongside(operation, &silence, number).await?;
         let silent = self.current.offering();
         let called = rival.destination.target.offering();
         self.run.reporter.warn(&format!(
@@ -208,6 +212,64 @@ impl<'a> Router<'a> {
         ));
         self.switch_to(&rival.destination.target, &silence);
         Some(rival)
+    }
+
+    /// The candidate to call alongside attempt `number`, which has given no content in `waited_ms`. A run can
+    /// do without a hedge, so one goes only to a candidate that is in good health.
+    pub async fn hedge<O: Operation>(
+        &mut self,
+        operation: &O,
+        waited_ms: u64,
+        number: u32,
+    ) -> Option<Scheduled<O::Call>> {
+        let slowness = Error::new(ErrorClass::Network, format!("no content arrived within {waited_ms} ms"))
+            .with_code("slow");
+        let hedge = self.alongside(operation, &slowness, number).await?;
+        let share = self.run.plan.settings.max_hedge_share.0;
+        if self.selector.health(&hedge.destination.target) != Health::Ready
+            || !self.run.engine.state.hedges.try_hedge(self.route(), share, self.run.now())
+        {
+            return None;
+        }
+        self.before_hedge = Some(Turn {
+            target: self.current.clone(),
+            since: self.current_since,
+            tried_keys: self.tried_keys.clone(),
+            failover: self.failover,
+        });
+        self.switch_to(&hedge.destination.target, &slowness);
+        Some(Scheduled { is_hedge: true, ..hedge })
+    }
+
+    /// Gives the turn back to the call that was hedged, with the allowances that it had.
+    pub fn abandon_hedge(&mut self) {
+        if let Some(Turn { target, since, tried_keys, failover }) = self.before_hedge.take() {
+            self.current = target;
+            self.current_since = since;
+            self.tried_keys = tried_keys;
+            self.failover = failover;
+        }
+    }
+
+    /// The next candidate, if the run may switch to it because of `delay` while attempt `number` goes on.
+    async fn alongside<O: Operation>(
+        &mut self,
+        operation: &O,
+        delay: &Error,
+        number: u32,
+    ) -> Option<Scheduled<O::Call>> {
+        let settings = self.settings();
+        if !self.run.has_calls_left() || !Failover::covers(&settings, delay) {
+            return None;
+        }
+        let next = self.next_candidate(operation, &settings, delay).await?;
+        let decision = self.decide(Decision::Switch, || self.query(delay, number, Decision::Switch, 0));
+        (decision == Decision::Switch).then_some(next)
+    }
+
+    /// Whose allowance of hedges the run draws on.
+    fn route(&self) -> &str {
+        self.run.reporter.info.prompt.as_deref().unwrap_or_default()
     }
 
     /// The best candidate that can take over. Its request is built now, because one that cannot carry the
@@ -263,11 +325,18 @@ impl<'a> Router<'a> {
         let destination = Destination::new(self.run, target, since);
         let call = operation.prepare(&destination)?;
         self.check_stored_state(&destination)?;
-        let race_after = self.run.plan.settings.race_after_ms;
+        let ResolvedSettings { race_after_ms: race_after, hedge_after_ms: hedge_after, .. } =
+            self.run.plan.settings;
         let race_after = if call.is_streamed() { race_after.streamed } else { race_after.whole };
-        let race_after_ms =
-            if self.pool.has_others(&destination.target) { race_after.as_limit() } else { None };
-        Ok(Scheduled { call, destination, delay_ms: 0, race_after_ms })
+        let has_others = self.pool.has_others(&destination.target);
+        Ok(Scheduled {
+            call,
+            destination,
+            delay_ms: 0,
+            race_after_ms: race_after.as_limit().filter(|_| has_others),
+            hedge_after_ms: hedge_after.as_limit().filter(|_| has_others),
+            is_hedge: false,
+        })
     }
 
     /// Delays a call until its provider will take it, or fails if that is too long to wait.

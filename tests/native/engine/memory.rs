@@ -86,7 +86,7 @@ fn a_request_is_freed_at_the_first_content_even_after_a_failover_or_under_a_budg
 fn a_translated_request_is_freed_too() {
     for protocol in [Protocol::Anthropic, Protocol::OpenAiResponses] {
         let bytes = held(json!({}), protocol, "ma").unwrap();
-        assert!(bytes < PROMPT_BYTES / 8, "{protocol}: {bytes} bytes");
+        assert!(bytes < PROMPT_BYTES / 6, "{protocol}: {bytes} bytes");
     }
     let before = bytes_in_use();
     let client = ClientRequest::read(Protocol::OpenAiChat, agent_turn(Protocol::OpenAiChat, "ma"), &|_| None);

@@ -1,11 +1,14 @@
+mod balancing;
 mod bounds;
 mod budgets;
+mod conversations;
 mod costs;
 mod credentials;
 mod cut_calls;
 mod effort;
 mod failover;
 pub mod harness;
+mod hedging;
 mod leases;
 mod ledger;
 mod live;

@@ -29,6 +29,7 @@ pub fn check(stage: &Stage, played: &Played) {
     );
     saves_final_records_in_order(played);
     stays_within_its_cap(played, stage.max_calls);
+    hedges_only_when_due(played);
     shows_no_key(played);
     gives_one_answer_and_one_ending(played);
     costs_what_the_ledger_says(played);
@@ -121,6 +122,19 @@ fn stays_within_its_cap(played: &Played, max_calls: usize) {
         };
         let attempts = played.records().filter(is_own).flat_map(|record| &record.summary.attempts);
         assert!(attempts.count() <= max_calls, "more than {max_calls} attempts");
+    }
+}
+
+fn hedges_only_when_due(played: &Played) {
+    let attempts = &played.result.attempts;
+    for hedge in attempts.iter().filter(|attempt| attempt.is_hedge) {
+        let after_ms = played.route["hedgeAfterMs"].as_u64().expect("a hedge that nobody asked for");
+        assert_ne!(played.route["maxHedgeShare"], 0);
+        let is_hedged = |other: &Attempt| {
+            other.started_at + after_ms <= hedge.started_at
+                && other.first_content_ms.is_none_or(|ms| ms >= after_ms)
+        };
+        assert!(attempts.iter().any(is_hedged), "a hedge came early: {}", encode(attempts));
     }
 }
 
@@ -236,7 +250,22 @@ pub fn tally(stage: &Stage, played: &Played, outcomes: &mut Outcomes) {
     let overlaps = |one: &Attempt, other: &Attempt| {
         one.started_at < other.started_at && other.started_at < one.started_at + one.duration_ms
     };
+    let hedge_ended_as = |class: fn(Option<ErrorClass>) -> bool| {
+        attempts
+            .iter()
+            .any(|attempt| attempt.is_hedge && class(attempt.error.as_ref().map(|error| error.class)))
+    };
+    let first_listed = &played.route["models"][0]["model"];
+    let first_tried = result.selection.as_ref().and_then(|selection| selection.candidates.first());
     let flags = [
+        ("hedge_won", hedge_ended_as(|class| class.is_none())),
+        ("hedge_lost", hedge_ended_as(|class| class == Some(ErrorClass::Cancelled))),
+        ("hedge_failed", hedge_ended_as(|class| class.is_some_and(|class| class != ErrorClass::Cancelled))),
+        ("at_token_limit", encode(&result.selection).contains("at_token_limit")),
+        (
+            "balanced",
+            first_listed.is_string() && first_tried.is_some_and(|first| *first_listed != first.model),
+        ),
         ("failed_over", result.success && followed(false)),
         ("retried", result.success && followed(true)),
         ("circuit_open", encode(&result.selection).contains("circuit_open")),

@@ -22,7 +22,8 @@ const OUTCOMES: &str = "completed failed cancelled deadline budget_exceeded no_c
     refusal timeout idle first_content failed_over retried circuit_open served_by_fallback credit_sent incomplete \
     restarted estimated rerun repaired judged arm_cancelled ledger_unreachable key_redacted consumer_stopped \
     a_whole b_whole c_whole d_whole n_whole a_streamed b_streamed c_streamed d_streamed n_streamed \
-    proxied_whole proxied_streamed lease_grew stopped_by_budget budget_busy strict_refusal raced";
+    proxied_whole proxied_streamed lease_grew stopped_by_budget budget_busy strict_refusal raced \
+    hedge_won hedge_lost hedge_failed at_token_limit balanced";
 
 struct Playing(u64, u64);
 

@@ -57,12 +57,13 @@ impl Stage {
             let mut vendors = ["a", "b", "c", "d", "n"];
             random.shuffle(&mut vendors);
             let vendors = if one_in(random, 3) { &["n"] } else { &vendors[..random.usize(1..3)] };
+            let offerings: Value = vendors.iter().map(|vendor| offering(vendor, random)).collect();
             catalog["models"][name] = json!({
                 "powerRank": random.u8(..5),
                 "maxInputTokens": random.u32(1000..9000),
                 "maxOutputTokens": pick(random, &[400, 40_000]),
                 "price": (!one_in(random, 12)).then(|| json!({ "input": f64::from(random.u8(..)) / 100.0, "output": random.u8(1..15) })),
-                "offerings": vendors.iter().map(|vendor| json!({ "vendor": vendor })).collect::<Value>(),
+                "offerings": offerings,
             });
         }
         let routes: Vec<_> = (0..ROUTES).map(|_| route(&models, random)).collect();
@@ -92,7 +93,7 @@ impl Stage {
         let request = self.request(&format!("r{at}"), is_proxied, is_streamed, random);
         let hosts = Fickle::new(world, random.fork());
         let mut services = hosts.services();
-        if !self.routes[at]["raceAfterMs"].is_null() {
+        if ["raceAfterMs", "hedgeAfterMs"].iter().any(|key| !self.routes[at][key].is_null()) {
             // A running attempt is not polled while a slow resolver finds the key of the one that will race it.
             services.credentials = None;
         }
@@ -142,6 +143,7 @@ impl Stage {
         let mut body = Rig::greeting(json!({ "model": route }));
         if !is_proxied {
             body["restartable"] = json!(one_in(random, 3));
+            body["session"] = json!(random.u8(..).to_string());
             body["pinned"] = json!(one_in(random, 20));
             body["template"] = json!(one_in(random, 4).then_some("Answer as {{ _MODEL_ID }}."));
             return self.rig.engine.read_request(body.to_string()).unwrap();
@@ -158,12 +160,20 @@ impl Stage {
     }
 }
 
+fn offering(vendor: &str, random: &mut Rng) -> Value {
+    let weight = pick(random, &[None, None, Some(0), Some(1), Some(3)]);
+    json!({ "vendor": vendor, "weight": weight, "tokensPerMinute": one_in(random, 5).then_some(200) })
+}
+
 fn route(models: &[String], random: &mut Rng) -> Value {
     let mut some_models = || json!((0..random.u8(1..4)).map(|_| pick(random, models)).collect::<Vec<_>>());
+    let (lists, fallbacks) = ([some_models(), some_models(), some_models()], some_models());
+    let weighted: Value =
+        models.iter().map(|name| json!({ "model": name, "weight": random.u8(..4) })).collect();
     // Each setting, how rarely it is set, and its values.
     let settings = [
-        ("models", 1, json!([some_models(), some_models(), some_models(), null])),
-        ("refusalFallbacks", 2, json!([some_models()])),
+        ("models", 1, json!([lists[0], lists[1], lists[2], weighted, null])),
+        ("refusalFallbacks", 2, json!([fallbacks])),
         ("requireSpecificModels", 5, json!([false])),
         ("failoverStrategy", 4, json!(["none", "same_model_different_vendor", "power_rank"])),
         ("failoverErrorScope", 10, json!(["network_only", "rate_limit_only", "service_error_only"])),
@@ -175,6 +185,9 @@ fn route(models: &[String], random: &mut Rng) -> Value {
         ("idleTimeoutMs", 3, json!([100, 1000])),
         ("firstContentTimeoutMs", 4, json!([100, 1000])),
         ("raceAfterMs", 3, json!([3, 50, 500])),
+        ("hedgeAfterMs", 3, json!([2, 40, 400])),
+        ("maxHedgeShare", 2, json!([0, 1, 1])),
+        ("circuitFailures", 4, json!([0, 1])),
         ("deadlineMs", 4, json!([50, 1000, 20_000])),
         ("outputExample", 3, json!([{ "k:string": "" }])),
         ("jsonRepair", 2, json!(["model"])),

@@ -45,6 +45,8 @@ pub fn offering(name: &str, capabilities: Value) -> Rc<Offering> {
         vendor,
         api_name: api_name.into(),
         priority: 0,
+        weight: None,
+        tokens_per_minute: None,
         credentials: Vec::new(),
         price: None,
         capabilities,

@@ -221,6 +221,8 @@ fn add_model(
         vendor: Rc::new(vendor).serving(api_name),
         api_name: api_name.into(),
         priority: 0,
+        weight: None,
+        tokens_per_minute: None,
         credentials: Vec::new(),
         price: price.or_else(|| like?.price.clone()),
         capabilities: like.map(|like| like.capabilities.clone()).unwrap_or_default(),
