@@ -111,7 +111,7 @@ test("a second Ctrl-C ends the requests at once, and they are still settled", as
   provider.play({ text: ["one ", "two"], stallAfter: 1 });
   const stream = await send(CHAT, "app", hello({ stream: true }));
   const pressing = setInterval(() => server.child.kill("SIGINT"), 300);
-  assert.equal(await server.exited.finally(() => clearInterval(pressing)), 0);
-  assert.match(await stream.text(), /shutting_down/);
+  assert.match(await stream.text().finally(() => clearInterval(pressing)), /shutting_down/);
+  assert.equal(await server.exited, 0);
   assert.equal((await (await serve()).admin("/budgets/team")).reservedUsd, 0);
 });

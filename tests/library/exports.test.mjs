@@ -17,8 +17,8 @@ test("the built-in models are listed once for each vendor that serves them", asy
 test("the wasm refuses an operation or a hook that it does not know", async () => {
   const { exports } = new Instance(core);
   exports.initSync({ module: await core.compile() });
-  assert.throws(() => new exports.Core("{}", ["loger"], []), /there is no hook `loger`/);
-  const engine = new exports.Core("{}", [], []);
+  assert.throws(() => new exports.Core("{}", ["loger"], [], new Map()), /there is no hook `loger`/);
+  const engine = new exports.Core("{}", [], [], new Map());
   assert.throws(
     () => engine.start("caht", new Uint8Array(), undefined, {}, {}),
     /there is no operation `caht`/,
