@@ -3,7 +3,7 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parseEnv } from "node:util";
-import { readText } from "../files.ts";
+import { CATALOG_NAMES, readText } from "../files.ts";
 import { loadCatalog } from "../node.ts";
 import type { Catalog } from "../types/requests.ts";
 
@@ -13,22 +13,50 @@ export const projectOptions = {
   dotenv: { value: "FILE", help: "Read keys from this file. Default: .env here and beside the catalog" },
 } as const;
 
+export interface ProjectOptions {
+  catalog?: string;
+  dotenv?: string;
+}
+
 export interface Project {
   catalog: Catalog;
   /** The process's variables, over those of the `.env` files. */
   env: Record<string, string | undefined>;
 }
 
-export async function loadProject(options: { catalog?: string; dotenv?: string }): Promise<Project> {
+export async function loadProject(options: ProjectOptions): Promise<Project> {
   return { catalog: await loadCatalog(options.catalog), env: loadEnv(options) };
 }
 
-export function loadEnv({ catalog = ".", dotenv }: { catalog?: string; dotenv?: string }): Project["env"] {
-  const folder = existsSync(catalog) && statSync(catalog).isDirectory() ? catalog : dirname(catalog);
-  // A Python virtual environment is often a folder of this name.
-  const isFile = (path: string) => statSync(path, { throwIfNoEntry: false })?.isFile();
-  const files = dotenv ? [dotenv] : [join(folder, ".env"), ".env"].filter(isFile);
+export function loadEnv({ catalog = ".", dotenv }: ProjectOptions): Project["env"] {
+  // A Python virtual environment is often a folder named `.env`.
+  const files = dotenv ? [dotenv] : usualEnvFiles(catalog).filter(isFile);
   return Object.assign({}, ...files.map(readEnv), process.env);
+}
+
+/** The files that `loadProject` would read if they existed, and the folder of prompts. */
+export function projectPaths({ catalog = ".", dotenv }: ProjectOptions): {
+  files: string[];
+  prompts: string;
+} {
+  const folder = folderOf(catalog);
+  const catalogs = folder === catalog ? CATALOG_NAMES.map((name) => join(folder, name)) : [catalog];
+  return {
+    files: [...catalogs, ...(dotenv ? [dotenv] : usualEnvFiles(catalog))],
+    prompts: join(folder, "prompts"),
+  };
+}
+
+export function isFile(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+}
+
+function folderOf(catalog: string): string {
+  return existsSync(catalog) && statSync(catalog).isDirectory() ? catalog : dirname(catalog);
+}
+
+function usualEnvFiles(catalog: string): string[] {
+  return [join(folderOf(catalog), ".env"), ".env"];
 }
 
 function readEnv(path: string): object {

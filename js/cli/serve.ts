@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
-import { checkForGateway } from "../tools.ts";
+import { messageOf } from "../errors.ts";
 import { defineCommand, readNumber, UsageError } from "./command.ts";
-import { loadProject, projectOptions } from "./project.ts";
-import { ADMIN_KEY, newKey } from "./serve/keys.ts";
+import { projectOptions } from "./project.ts";
 import { lockState } from "./serve/lock.ts";
+import { ProjectSource, type Served } from "./serve/reload.ts";
 import { welcome } from "./serve/welcome.ts";
-import { startWorkerd } from "./serve/workerd.ts";
+import { startWorkerd, type Workerd } from "./serve/workerd.ts";
 
 /** With the few seconds that follow it, this fits the 30 that Kubernetes allows by default. */
 const DEFAULT_DRAIN_SECONDS = 25;
@@ -30,32 +30,34 @@ export default defineCommand({
     const drainSeconds = readNumber(options, "drain", "a plain number") ?? DEFAULT_DRAIN_SECONDS;
     if (drainSeconds > MAX_DRAIN_SECONDS)
       throw new UsageError(`--drain takes at most ${MAX_DRAIN_SECONDS} seconds`);
-    const project = await loadProject(options);
-    const catalog = await checkForGateway(project.catalog);
-    const keyNames = [
-      ADMIN_KEY,
-      ...Object.values(project.catalog.clients ?? {}).map((client) => client?.keyEnv),
-    ];
-    const unset = keyNames.filter((name) => options["generate-keys"] && name && !project.env[name]?.trim());
-    const generated = Object.fromEntries(unset.map((name) => [name, newKey()]));
-    Object.assign(project.env, generated);
+    const source = new ProjectSource(options);
+    let served = await source.read();
 
     await lockState(state);
     const hostname = host.includes(":") && !host.startsWith("[") ? `[${host}]` : host;
     const start = (port: unknown) =>
       startWorkerd(
-        { catalog, addresses: [`${hostname}:${port}`], state: resolve(state), env: project.env },
+        { catalog: served.text, addresses: [`${hostname}:${port}`], state: resolve(state), env: served.env },
         (text) => process.stderr.write(text),
       );
     let workerd = await start(port);
     const [bound] = workerd.ports;
     const stopping = nextSignal();
+    // A terminal that has closed takes no more output, which must not cut the drain short.
+    process.stderr.on("error", () => {});
     await workerd.checkStorage();
-    console.log(welcome(`http://${hostname}:${bound}`, project, generated));
+    console.log(welcome(`http://${hostname}:${bound}`, served, served.generated));
 
-    while ((await Promise.race([stopping, workerd.exited])) !== "stop") {
-      console.error("fairlead: workerd has ended, and is being started again");
-      workerd = await start(bound);
+    for (let change = source.next(); ; ) {
+      const event = await Promise.race([stopping, workerd.exited, change]);
+      if (event === "stop") break;
+      if (event === "reload") {
+        served = await reload(source, workerd, served);
+        change = source.next();
+      } else {
+        console.error("fairlead: workerd has ended, and is being started again");
+        workerd = await start(bound);
+      }
     }
     console.error(`fairlead: stopping; requests in flight have ${drainSeconds} s to finish`);
     // A second Ctrl-C ends them now, and they are still settled. `npx` passes the first on, so it comes twice.
@@ -65,6 +67,22 @@ export default defineCommand({
     return 0;
   },
 });
+
+/** Returns what the gateway runs afterwards. */
+async function reload(source: ProjectSource, workerd: Workerd, old: Served): Promise<Served> {
+  try {
+    const served = await source.read(old.generated);
+    await workerd.reload(served.text, served.env);
+    console.error("fairlead: reloaded the catalog and the environment");
+    for (const [name, key] of Object.entries(served.generated)) {
+      if (!old.generated[name]) console.log(`A key for this run: ${name}=${key}`);
+    }
+    return served;
+  } catch (error) {
+    console.error(`fairlead: the reload failed, so the old catalog stays: ${messageOf(error)}`);
+    return old;
+  }
+}
 
 /** The listeners stay, so that a repeated signal does not kill the process in the middle of its drain. */
 function nextSignal(): Promise<"stop"> {

@@ -31,7 +31,14 @@ export function loadGateway(catalog: string) {
     return new exports.Gateway(catalog, { send });
   });
   gateway.get();
-  return gateway;
+  return {
+    get: gateway.get,
+    /** Throws if the catalog is wrong. */
+    reload(changed: string) {
+      gateway.use((running) => running.reload(changed));
+      catalog = changed;
+    },
+  };
 }
 
 export function answer(

@@ -12,6 +12,11 @@ export interface GatewayWorker {
     env: object,
     context: { waitUntil(work: Promise<unknown>): void },
   ): Promise<Response>;
+  /**
+   * Gives this isolate's new requests another catalog, and `env` in place of their own. Those in flight
+   * finish as they began. Throws, and changes nothing, if the catalog is wrong.
+   */
+  reload(catalog: Catalog | string, env?: object): void;
 }
 
 /** Keeps budgets, issued keys, rate limits and records. Export it, and bind it as `FAIRLEAD_STATE`. */
@@ -21,15 +26,24 @@ export { drain, isIdle } from "./drain.ts";
 
 /** The Worker's default export. Takes a catalog or its JSON text, and throws if the catalog is wrong. */
 export function createGateway(catalog: Catalog | string): GatewayWorker {
-  const gateway = loadGateway(typeof catalog === "string" ? catalog : JSON.stringify(catalog));
+  const gateway = loadGateway(textOf(catalog));
+  let reloadedEnv: object | undefined;
   return {
     fetch(request, env: { ASSETS?: Assets }, context) {
       const { method } = request;
       if (!env.ASSETS || (method !== "GET" && method !== "HEAD"))
-        return answer(gateway, request, env, context);
+        return answer(gateway, request, reloadedEnv ?? env, context);
       return workbenchFile(env.ASSETS, request.url).then(
-        (file) => file ?? answer(gateway, request, env, context),
+        (file) => file ?? answer(gateway, request, reloadedEnv ?? env, context),
       );
     },
+    reload(catalog, env) {
+      gateway.reload(textOf(catalog));
+      reloadedEnv = env;
+    },
   };
+}
+
+function textOf(catalog: Catalog | string): string {
+  return typeof catalog === "string" ? catalog : JSON.stringify(catalog);
 }

@@ -36,6 +36,12 @@ impl Gateway {
         Ok(Self { server: Rc::new(Server::new(catalog)?), sender })
     }
 
+    /// Requests in flight keep the old server, which ends with the last of them.
+    pub fn reload(&mut self, catalog: &str) -> Result<(), JsError> {
+        self.server = Rc::new(Server::in_process(catalog, self.server.process().clone())?);
+        Ok(())
+    }
+
     #[wasm_bindgen(js_name = startDraining)]
     pub fn start_draining(&self) {
         self.server.start_draining();

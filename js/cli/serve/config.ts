@@ -20,7 +20,7 @@ export default createGateway(catalog);
 `;
 }
 
-/** The variable that holds the key to `control`, so that no other program on the machine can stop the gateway. */
+/** The variable that holds the key to `control`, so that no other program on the machine can control the gateway. */
 export const CONTROL_KEY = "FAIRLEAD_CONTROL_KEY";
 
 /** `control` is served on a loopback port of its own, by which `fairlead serve` talks to the gateway. */
@@ -32,8 +32,18 @@ export const control = {
   async fetch(request, env, context) {
     if (request.headers.get("x-control-key") !== env.${CONTROL_KEY}) return new Response(null, { status: 401 });
     const { pathname, searchParams } = new URL(request.url);
-    if (pathname !== "/drain") return gateway.fetch(request, env, context);
-    await drain(Number(searchParams.get("ms")));
+    if (pathname === "/drain") {
+      await drain(Number(searchParams.get("ms")));
+    } else if (pathname === "/reload") {
+      const { catalog, variables } = await request.json();
+      try {
+        gateway.reload(catalog, { ...variables, FAIRLEAD_STATE: env.FAIRLEAD_STATE });
+      } catch (error) {
+        return new Response(error.message, { status: 400 });
+      }
+    } else {
+      return gateway.fetch(request, env, context);
+    }
     return new Response();
   },
 };

@@ -4,12 +4,13 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { get, type RequestOptions } from "node:http";
+import { type IncomingMessage, type RequestOptions, request } from "node:http";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { CONTROL_KEY, type Setup, writeConfig } from "./config.ts";
 import { checkState } from "./state.ts";
 
@@ -24,6 +25,8 @@ export interface Workerd {
   exited: Promise<unknown>;
   /** Has the gateway check its storage, and log whatever is wrong. */
   checkStorage(): Promise<void>;
+  /** Replaces the first isolate's catalog and environment, or rejects and leaves both as they are. */
+  reload(catalog: string, env: Setup["env"]): Promise<void>;
   /** Gives the requests in flight `drainMs` to finish, ends the rest with an error, and waits for the exit. */
   stop(drainMs: number): Promise<void>;
 }
@@ -63,12 +66,20 @@ export async function startWorkerd(setup: Setup, log: (text: string) => void): P
       throw new Error("workerd did not start");
     }
     const port = ports.pop();
-    const control = (path: string) => askControl({ port, path, headers: { "x-control-key": key } });
+    const ask = (path: string, body?: string) =>
+      askControl({ port, path, headers: { "x-control-key": key } }, body);
+    // A gateway that has gone needs neither checking nor draining, and it logs its own faults.
+    const control = (path: string) => ask(path).catch(() => {});
     return {
       process: child,
       ports,
       exited,
       checkStorage: () => control("/readyz"),
+      async reload(catalog, variables) {
+        await ask("/reload", JSON.stringify({ catalog, variables }));
+        // Not awaited, so that slow storage cannot hold up a stop.
+        control("/readyz");
+      },
       async stop(drainMs) {
         const timer = setTimeout(() => child.kill("SIGKILL"), drainMs + GRACE_MS);
         // Once workerd has SIGTERM it leaves new connections hanging, so the gateway refuses them until then.
@@ -105,11 +116,13 @@ async function listeningPorts(control: Readable, count: number): Promise<number[
   return Object.keys(ports).length === count ? ports : undefined;
 }
 
-/** Resolves when the gateway has answered, or has gone. `fetch` would give up on a drain of five minutes. */
-function askControl(options: RequestOptions): Promise<void> {
-  return new Promise((resolve) => {
-    get({ host: "127.0.0.1", agent: false, ...options }, (reply) => reply.resume())
-      .on("close", resolve)
-      .on("error", () => {});
+/** Rejects unless the gateway answers 200. `fetch` would give up on a drain of five minutes. */
+async function askControl(options: RequestOptions, body?: string): Promise<void> {
+  const reply = await new Promise<IncomingMessage>((resolve, reject) => {
+    request({ host: "127.0.0.1", agent: false, method: body ? "POST" : "GET", ...options }, resolve)
+      .on("error", reject)
+      .end(body);
   });
+  const answer = await text(reply);
+  if (reply.statusCode !== 200) throw new Error(answer);
 }
