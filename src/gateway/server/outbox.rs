@@ -15,13 +15,12 @@ use super::backlog::Backlog;
 use super::memory::MemoryLimiter;
 use super::runtime::Runtime;
 use super::shards::Shards;
-use super::traces;
-use crate::catalog::{Catalog, Otlp};
+use super::traces::{Exporter, Span};
+use crate::catalog::Catalog;
 use crate::gateway::state::ObjectId;
 use crate::gateway::state::records::{Batch, Log, Rollups, Save};
 use crate::govern::{AdminEvent, AuditEvent};
 use crate::host::Severity;
-use crate::json::Writer;
 use crate::record::RunRecord;
 
 const GATHER_MS: u64 = 50;
@@ -42,12 +41,12 @@ pub(super) struct Pending {
     pub events: Vec<AuditEvent>,
     pub admin_events: Vec<AdminEvent>,
     pub rejections: Rollups,
-    pub spans: Writer,
+    pub spans: Vec<Span>,
 }
 
 pub(super) struct Outbox {
     retention_days: u32,
-    otlp: Option<Otlp>,
+    exporter: Option<Exporter>,
     shards: Rc<Shards>,
     pending: RefCell<Pending>,
     /// When the request that will send what is pending is due to do so.
@@ -63,7 +62,7 @@ impl Outbox {
     pub fn new(catalog: &Catalog, shards: Rc<Shards>) -> Self {
         Self {
             retention_days: catalog.records.retention_days,
-            otlp: catalog.gateway.otlp.clone(),
+            exporter: catalog.gateway.otlp.clone().map(Exporter::new),
             shards,
             pending: RefCell::default(),
             due_at: Cell::default(),
@@ -122,16 +121,17 @@ impl Outbox {
     }
 
     async fn export(&self, runtime: &Runtime) {
-        let spans = self.pending.borrow_mut().spans.take();
-        let Some(otlp) = &self.otlp else { return };
+        let spans = std::mem::take(&mut self.pending.borrow_mut().spans);
+        let Some(exporter) = &self.exporter else { return };
         if spans.is_empty() {
             return;
         }
+        let batch = exporter.batch(spans);
         let send = || async {
-            let outcome = runtime.within(TIMEOUT_MS, traces::export(&runtime.host, otlp, &spans)).await;
+            let outcome = runtime.within(TIMEOUT_MS, exporter.send(&runtime.host, &batch)).await;
             outcome.unwrap_or_else(|| Err(format!("no answer came in {TIMEOUT_MS} ms")))
         };
-        if let Err(why) = self.with_retries(runtime, spans.len(), send).await {
+        if let Err(why) = self.with_retries(runtime, batch.bytes(), send).await {
             runtime.log(Severity::Error, "traces", format!("some spans were not exported: {why}"));
         }
     }

@@ -57,3 +57,20 @@ fn a_malformed_traceparent_starts_a_new_trace_and_an_unsampled_one_none() {
     }
     assert!(export(&format!("00-{TRACE}-b7ad6b7169203331-00")).is_none());
 }
+
+#[test]
+fn a_collector_that_refuses_json_gets_protobuf_from_then_on() {
+    let front = Front::new(json!({ "gateway": { "otlp": { "endpoint": "https://collector.test" } } }));
+    let is_json = |sent: &Sent| sent.headers["content-type"] == "application/json";
+    front.world.serve_with("collector", move |sent| Served::bytes(if is_json(sent) { 415 } else { 200 }, ""));
+    for _ in 0..2 {
+        front.ask(Ask::hello().header("traceparent", &format!("00-{TRACE}-b7ad6b7169203331-01")));
+        front.world.advance(60);
+    }
+    let exports: Vec<_> = front.world.sent().into_iter().filter(|sent| sent.to == "collector").collect();
+    assert_eq!(exports.iter().map(is_json).collect::<Vec<_>>(), [true, false, false]);
+    assert!(front.world.logs().is_empty());
+    // Field 1 of each of the two spans: 16 bytes, which are the trace's id.
+    let field = [&[0x0a, 16][..], &u128::from_str_radix(TRACE, 16).unwrap().to_be_bytes()].concat();
+    assert_eq!(exports[1].bytes.windows(field.len()).filter(|bytes| *bytes == field).count(), 2);
+}
