@@ -22,6 +22,7 @@ NODE_TEST := $(WITH) node --test --test-timeout=900000
 SLOW_TESTS := tests/agents/% tests/package/% tests/www/% tests/gateway/init.test.mjs tests/eval/library.test.mjs
 # These run on both of the gateway's hosts.
 GATEWAY_TESTS := $(filter-out tests/gateway/init.test.mjs,$(wildcard tests/gateway/*.test.mjs)) tests/soak/soak.test.mjs
+ON_SERVER = FAIRLEAD_HOST=native FAIRLEAD_SERVER=$(CURDIR)/target/$(PROFILE)/fairlead-server
 
 .PHONY: run server test test-server test-quick test-agents test-model test-telemetry test-file soak package bench lint format prices build dependencies
 .NOTPARALLEL:
@@ -61,9 +62,10 @@ test-quick: dependencies
 	$(NODE_TEST) $(filter-out $(SLOW_TESTS),$(wildcard tests/*/*.test.mjs))
 
 test-agents: PARTS = tools worker
-test-agents: build
+test-agents: server
 	$(WITH) scripts/install-packages tests/agents
 	AGENTS=all $(NODE_TEST) "tests/agents/*.test.mjs"
+	AGENTS=all $(ON_SERVER) $(NODE_TEST) "tests/agents/*.test.mjs"
 
 test-model: build
 	scripts/install-chromium
@@ -80,8 +82,9 @@ test-file: PROFILE = debug
 test-file: build
 	$(NODE_TEST) $(FILE)
 
-soak: build
+soak: server
 	SOAK_SECONDS=600 $(NODE_TEST) tests/soak/soak.test.mjs
+	SOAK_SECONDS=600 $(ON_SERVER) $(NODE_TEST) --test-name-pattern="in the gateway" tests/soak/soak.test.mjs
 
 package: build
 	$(WITH) npm pack --ignore-scripts --silent --pack-destination target
