@@ -24,6 +24,17 @@ pub fn is_header_value(value: &str) -> bool {
     value.bytes().all(|byte| matches!(byte, b' '..=b'~'))
 }
 
+/// For a host to call before it sends a header. The error never quotes the text, which may be a key.
+pub fn check_header(name: &str, value: &str) -> Result<(), String> {
+    if !is_header_name(name) {
+        return Err("a header's name may hold only letters, digits, `-`, `_` and `.`".into());
+    }
+    if !value.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t')) {
+        return Err(format!("the `{name}` header holds a character that HTTP cannot carry"));
+    }
+    Ok(())
+}
+
 /// Why a call has no response, or only part of one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HttpError {

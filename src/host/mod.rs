@@ -11,7 +11,8 @@ use std::rc::Rc;
 
 pub use cancel::Cancellation;
 pub use http::{
-    Http, HttpError, HttpRequest, HttpResponse, PendingResponse, is_header_name, is_header_value,
+    Http, HttpError, HttpRequest, HttpResponse, PendingResponse, check_header, is_header_name,
+    is_header_value,
 };
 pub use log::{LogEntry, Logger, Severity};
 pub use secret::{Credential, Secret};

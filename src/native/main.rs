@@ -16,6 +16,7 @@ mod listener;
 mod options;
 mod platform;
 mod project;
+mod provider_response;
 mod state;
 mod supervisor;
 mod threads;

@@ -4,30 +4,24 @@
 //! the provider's limit on streams, often 100, would wait in silence for others to end.
 
 use std::error::Error;
-use std::io::{self, Write};
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
-use fairlead::host::{Http, HttpError, HttpRequest, HttpResponse, PendingResponse};
-use flate2::write::MultiGzDecoder;
+use fairlead::host::{Http, HttpError, HttpRequest, HttpResponse, PendingResponse, check_header};
 use http_body_util::Full;
-use hyper::body::{Body, Incoming};
-use hyper::header::{ACCEPT_ENCODING, CONTENT_ENCODING, HeaderValue, PROXY_AUTHORIZATION, USER_AGENT};
-use hyper::{Method, Request, Response};
+use hyper::header::{ACCEPT_ENCODING, HeaderValue, PROXY_AUTHORIZATION, USER_AGENT};
+use hyper::{Method, Request};
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
 use crate::connector::Connector;
-use crate::exchange::{READ_BUFFER_BYTES, joined_header};
+use crate::exchange::READ_BUFFER_BYTES;
+use crate::provider_response::{ProviderResponse, describe};
 use crate::tls;
 
 /// Less than the minute after which load balancers commonly close an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
-/// gzip can expand a thousandfold, so this much is decoded at a time.
-const DECODED_AT_ONCE: usize = 2048;
 const AGENT: &str = concat!("fairlead/", env!("CARGO_PKG_VERSION"));
 
 /// One thread's pool of connections.
@@ -51,7 +45,7 @@ impl Upstream {
     fn call(&self, method: Method, request: HttpRequest) -> PendingResponse {
         let sending = self.build(method, request).map(|request| self.client.request(request));
         Box::pin(async move {
-            let sending = sending.map_err(|error| HttpError::not_sent(describe(&error)))?;
+            let sending = sending.map_err(HttpError::not_sent)?;
             match sending.await {
                 Ok(response) => Ok(Box::new(ProviderResponse::new(response)) as Box<dyn HttpResponse>),
                 Err(error) => {
@@ -63,17 +57,19 @@ impl Upstream {
         })
     }
 
-    fn build(&self, method: Method, request: HttpRequest) -> hyper::http::Result<Request<Full<Bytes>>> {
+    fn build(&self, method: Method, request: HttpRequest) -> Result<Request<Full<Bytes>>, String> {
         let mut builder = Request::builder().method(method).uri(request.url);
         for (name, value) in request.headers {
+            check_header(&name, &value)?;
             builder = builder.header(&*name, value);
         }
-        let mut request = builder.body(Full::from(request.body))?;
+        let mut request = builder.body(Full::from(request.body)).map_err(|error| describe(&error))?;
         if let Some(authorization) = self.connector.proxy_authorization(request.uri()) {
             request.headers_mut().insert(PROXY_AUTHORIZATION, authorization);
         }
         let headers = request.headers_mut();
-        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("gzip"));
+        // No other coding can be decoded, whatever the vendor's headers ask for.
+        headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
         headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(AGENT));
         Ok(request)
     }
@@ -87,75 +83,4 @@ impl Http for Upstream {
     fn get(&self, request: HttpRequest) -> PendingResponse {
         self.call(Method::GET, request)
     }
-}
-
-struct ProviderResponse {
-    response: Response<Incoming>,
-    gzip: Option<Gzip>,
-}
-
-struct Gzip {
-    decoder: MultiGzDecoder<Vec<u8>>,
-    undecoded: Bytes,
-}
-
-impl ProviderResponse {
-    fn new(response: Response<Incoming>) -> Self {
-        let encoding = response.headers().get(CONTENT_ENCODING);
-        let is_gzip = encoding.is_some_and(|name| name.as_bytes().eq_ignore_ascii_case(b"gzip"));
-        let gzip =
-            is_gzip.then(|| Gzip { decoder: MultiGzDecoder::new(Vec::new()), undecoded: Bytes::new() });
-        Self { response, gzip }
-    }
-
-    fn poll_body(&mut self, context: &mut Context, into: &mut Vec<u8>) -> Poll<io::Result<bool>> {
-        let length_before = into.len();
-        while into.len() == length_before {
-            if let Some(gzip) = self.gzip.as_mut().filter(|gzip| !gzip.undecoded.is_empty()) {
-                gzip.decode_some(into)?;
-                continue;
-            }
-            let Some(frame) = ready!(Pin::new(self.response.body_mut()).poll_frame(context)) else {
-                // This checks that the compressed data was whole.
-                self.gzip.take().map(|gzip| gzip.decoder.finish()).transpose()?;
-                return Poll::Ready(Ok(false));
-            };
-            let bytes = frame.map_err(io::Error::other)?.into_data().unwrap_or_default();
-            match &mut self.gzip {
-                Some(gzip) => gzip.undecoded = bytes,
-                None => into.extend_from_slice(&bytes),
-            }
-        }
-        Poll::Ready(Ok(true))
-    }
-}
-
-impl Gzip {
-    fn decode_some(&mut self, into: &mut Vec<u8>) -> io::Result<()> {
-        let piece = self.undecoded.split_to(self.undecoded.len().min(DECODED_AT_ONCE));
-        self.decoder.write_all(&piece)?;
-        self.decoder.flush()?;
-        into.append(self.decoder.get_mut());
-        Ok(())
-    }
-}
-
-impl HttpResponse for ProviderResponse {
-    fn status(&self) -> u16 {
-        self.response.status().as_u16()
-    }
-
-    fn header(&self, name: &str) -> Option<String> {
-        joined_header(self.response.headers(), name)
-    }
-
-    fn poll_chunk(&mut self, context: &mut Context, into: &mut Vec<u8>) -> Poll<Result<bool, HttpError>> {
-        self.poll_body(context, into).map_err(|error| HttpError::interrupted(describe(&error)))
-    }
-}
-
-/// An error with its causes, which hold what a reader needs.
-fn describe(error: &(dyn Error + 'static)) -> String {
-    let chain = std::iter::successors(Some(error), |&error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

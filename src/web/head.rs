@@ -1,6 +1,6 @@
 //! The head of a request or a response as one string, so that all of it crosses together (`js/host/head.ts`).
 
-use crate::host::is_header_name;
+use crate::host::check_header;
 
 /// Refuses what would break a line. `fetch` would too, but would quote the text, which may be a key.
 pub(super) fn write_head(
@@ -14,12 +14,7 @@ pub(super) fn write_head(
     head.push_str(url_or_status);
     for (name, value) in headers {
         let name = name.as_ref();
-        if !is_header_name(name) {
-            return Err("a header's name may hold only letters, digits, `-`, `_` and `.`".into());
-        }
-        if !value.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t')) {
-            return Err(format!("the `{name}` header holds a character that HTTP cannot carry"));
-        }
+        check_header(name, value)?;
         head.push('\n');
         head.push_str(name);
         head.push(':');
