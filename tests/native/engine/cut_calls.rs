@@ -95,11 +95,10 @@ fn a_reasoning_model_is_charged_for_its_hidden_thinking_while_it_shows_life() {
 
 #[test]
 fn the_images_of_a_cut_call_are_charged_too() {
-    let price = json!({ "input": 2, "output": 10 });
-    let rig =
-        rig(json!({ "models": { "mini": { "vendor": "a", "apiName": "gpt-4o-mini", "price": price } } }));
+    let model = |name| json!({ "vendor": "a", "apiName": name, "price": { "input": 2, "output": 10 } });
+    let rig = rig(json!({ "models": { "usual": model("gpt-4o"), "mini": model("gpt-4o-mini") } }));
     let image = json!({ "type": "image_url", "image_url": { "url": "https://example.com/a.png" } });
-    let costs = ["ma", "mini"].map(|model| {
+    let costs = ["usual", "mini"].map(|model| {
         rig.world.serve("a", [Served::events([Served::delta("ok")]).then(Ending::Reset)]);
         let messages = json!([{ "role": "user", "content": [image] }]);
         stream(&rig, json!({ "model": model, "stream": true, "messages": messages }).to_string())
