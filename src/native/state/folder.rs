@@ -4,17 +4,20 @@ use std::fs::{self, DirBuilder, File};
 use std::io::Read;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use fairlead::catalog::Catalog;
-use fairlead::gateway::state::ObjectId;
+use fairlead::gateway::state::{Object, ObjectId, StorageError};
 use memchr::memmem;
 use ring::{digest, hmac};
 use rusqlite::{Connection, ErrorCode};
 
-use crate::platform::hex;
+use super::databases::Databases;
+use super::sqlite::{Durability, Sqlite};
+use crate::platform::{hex, now_ms};
 
 /// workerd keeps the objects in a folder of this name, and derives their ids from it.
 const NAMESPACE: &str = "fairlead";
@@ -82,6 +85,25 @@ impl Folder {
             }
         }
         Ok(())
+    }
+}
+
+impl Databases for Arc<Folder> {
+    fn open(self: Rc<Self>, object: &ObjectId) -> Result<Object, StorageError> {
+        let durability = match object {
+            // A rate limit's counts would have expired by the time that the machine is back.
+            ObjectId::Rate(_) => Durability::ProcessExit,
+            _ => Durability::PowerLoss,
+        };
+        Ok(Object::new(Box::new(Sqlite::open(&self.file_of(object), durability)?)))
+    }
+
+    fn in_use(&self, objects: Vec<ObjectId>) -> Result<Vec<ObjectId>, StorageError> {
+        Ok(objects.into_iter().filter(|object| self.file_of(object).exists()).collect())
+    }
+
+    fn now_ms(&self) -> u64 {
+        now_ms()
     }
 }
 

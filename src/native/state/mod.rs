@@ -1,39 +1,58 @@
 //! Where the gateway's objects are kept.
 
+mod databases;
 mod folder;
+mod keeper;
 mod objects;
+mod postgres;
 mod sqlite;
 
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use fairlead::catalog::Catalog;
-use fairlead::gateway::state::Storage;
+use fairlead::gateway::state::{ObjectId, Storage};
 
+use databases::Databases;
 use folder::Folder;
 use objects::Objects;
+use postgres::address::Address;
+
+const SQLITE_THREADS: usize = 12;
 
 /// A handle that any thread may hold.
 #[derive(Clone)]
-pub enum State {
-    Sqlite(Objects),
-}
+pub struct State(Objects);
 
 impl State {
     /// `location` is a folder, or a database's URL. That may hold a password, so it is never shown.
     pub fn open(location: &str, catalog: &Catalog) -> Result<Self> {
-        if location.contains("://") {
-            bail!("--state takes a folder, or a URL that starts with postgres://");
+        match location.trim_start().split_once("://") {
+            None => in_folder(Path::new(location), catalog).map(Self),
+            Some(("postgres" | "postgresql", _)) => in_postgres(location).map(Self),
+            Some(_) => bail!("--state takes a folder, or a URL that starts with postgres://"),
         }
-        let folder = Folder::lock(Path::new(location))?;
-        folder.check(catalog)?;
-        Ok(Self::Sqlite(Objects::start(folder)?))
     }
 
     pub fn storage(&self) -> Rc<dyn Storage> {
-        match self {
-            Self::Sqlite(objects) => Rc::new(objects.clone()),
-        }
+        Rc::new(self.0.clone())
     }
+}
+
+fn in_folder(path: &Path, catalog: &Catalog) -> Result<Objects> {
+    let folder = Arc::new(Folder::lock(path)?);
+    folder.check(catalog)?;
+    let handles = (0..SQLITE_THREADS).map(|_| Box::new(folder.clone()) as Box<dyn Databases>).collect();
+    let file_name =
+        move |object: &ObjectId| Some(folder.file_of(object).file_name()?.to_string_lossy().into());
+    Objects::start(handles, Arc::new(file_name))
+}
+
+fn in_postgres(url: &str) -> Result<Objects> {
+    let pool = postgres::connect(&Address::parse(url)?)?;
+    let pool = pool.into_iter().map(|connection| Box::new(connection) as Box<dyn Databases>).collect();
+    // Clients read these errors, so the server's address is left out.
+    Objects::start(pool, Arc::new(|_| Some("in Postgres".into())))
 }

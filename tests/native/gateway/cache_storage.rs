@@ -11,13 +11,11 @@ use crate::support::Served;
 
 /// The sum of a query's one number over the shards that are in use.
 fn total(front: &Front, query: &str) -> i64 {
-    let of_shard =
-        |shard| front.storage.database(&ObjectId::Cache(shard)).query_row(query, [], |row| row.get(0));
-    (0..CACHE_SHARDS).map(|shard| of_shard(shard).unwrap_or(0)).sum()
+    (0..CACHE_SHARDS).map(|shard| front.storage.count(&ObjectId::Cache(shard), query) as i64).sum()
 }
 
 fn stored_text(front: &Front) -> i64 {
-    total(front, "SELECT coalesce(sum(length(text)), 0) FROM answer_parts")
+    total(front, "SELECT total(length(text)) FROM answer_parts")
 }
 
 fn seeded(seed: usize) -> Ask {
@@ -52,7 +50,7 @@ fn the_oldest_answers_make_room() {
     assert!(stored_text(&front) > 70_000);
     assert_eq!(
         total(&front, "SELECT bytes FROM cache_size"),
-        total(&front, "SELECT sum(bytes) FROM answers")
+        total(&front, "SELECT total(bytes) FROM answers")
     );
     assert_eq!([status(&ask(&front, seeded(199))), status(&ask(&front, seeded(0)))], ["hit", "miss"]);
 

@@ -57,7 +57,10 @@ fn a_revocation_or_a_changed_secret_bites_within_five_seconds() {
     assert_eq!(front.storage.calls.borrow().len(), 1);
     assert!(!format!("{:?}", front.storage.calls).contains(&key[4..]));
     // As another isolate would revoke it.
-    front.storage.execute(&ObjectId::Keys, "UPDATE keys SET body = json_set(body, '$.revokedAt', 2)");
+    front.storage.execute(
+        &ObjectId::Keys,
+        r#"UPDATE keys SET body = replace(body, '"revokedAt":null', '"revokedAt":2')"#,
+    );
     front.world.set_variable("APP_KEY", "rotated");
     front.world.advance(5000);
     assert_eq!(statuses(), [401, 401]);

@@ -12,6 +12,8 @@ mod large_replies;
 mod load;
 mod metrics;
 mod objects;
+#[cfg(feature = "native")]
+mod postgres;
 mod readiness;
 mod records;
 mod rejections;

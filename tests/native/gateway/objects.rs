@@ -45,6 +45,7 @@ fn calls_that_arrive_together_share_one_commit() {
 #[test]
 fn a_call_that_fails_takes_no_other_with_it_and_leaves_nothing() {
     let front = Front::new(json!({}));
+    front.storage.keep_in_sqlite();
     let connection = front.storage.database(&ObjectId::Records(0));
     let mut object = Object::new(Box::new(Sqlite { connection: connection.clone(), commits: Rc::default() }));
     let saving = |id: &str| {
@@ -100,6 +101,7 @@ fn a_ledger_forgets_what_it_could_not_write() {
         "budgets": { "team": { "ceilingUsd": 100 } },
         "defaults": { "budget": "team", "defaultPricing": { "input": 1, "output": 1 } },
     }));
+    front.storage.keep_in_sqlite();
     let ledger = ObjectId::Budget("team".into());
     assert_eq!(front.ask(Ask::hello()).status, 200);
     let before = front.admin("/budgets/team");

@@ -22,6 +22,7 @@ fn readyz(front: &Front) -> u16 {
 #[test]
 fn a_disk_that_takes_no_writes_is_not_ready_until_it_does_again() {
     let front = Front::new(paying_from("team"));
+    front.storage.keep_in_sqlite();
     let ledger = ObjectId::Budget("team".into());
     assert_eq!(readyz(&front), 200);
     front.storage.execute(&ledger, "PRAGMA query_only = ON");
@@ -42,6 +43,7 @@ fn a_disk_that_takes_no_writes_is_not_ready_until_it_does_again() {
 #[test]
 fn what_is_wrong_is_logged_once_and_told_only_to_the_admin() {
     let mut front = Front::new(paying_from("team"));
+    front.storage.keep_in_sqlite();
     readyz(&front);
     front.storage.execute(&ObjectId::Records(3), "UPDATE versions SET version = 99");
     front.restart(paying_from("team"));
@@ -69,6 +71,7 @@ fn storage_that_never_answers_is_not_ready_and_is_probed_only_now_and_then() {
 #[test]
 fn a_ledger_that_is_emptied_while_in_use_refuses_calls_and_is_named() {
     let front = Front::new(paying_from("team"));
+    front.storage.keep_in_sqlite();
     let ledger = ObjectId::Budget("team".into());
     assert_eq!(front.ask(Ask::hello()).status, 200);
     front.storage.empty(&ledger);

@@ -49,6 +49,7 @@ fn records_stay_readable_when_the_shards_are_fewer() {
 #[test]
 fn a_broken_shard_is_a_named_gap_and_the_others_answer() {
     let front = Front::new(sharded(4));
+    front.storage.keep_in_sqlite();
     run_a_minute_apart(&front, 8);
     let ids: Vec<Value> =
         front.admin("/runs")["data"].as_array().unwrap().iter().map(|run| run["id"].clone()).collect();
@@ -131,7 +132,7 @@ fn what_has_outlived_its_retention_is_deleted_and_still_counted() {
     front.storage.advance(12 * HOUR_MS);
     assert_eq!(counts(&front), [0, 0, 5]);
     let left = "SELECT (SELECT count(*) FROM parts) + (SELECT count(*) FROM facets)";
-    assert_eq!(front.storage.database(&ObjectId::Records(0)).query_row(left, [], |row| row.get(0)), Ok(0));
+    assert_eq!(front.storage.count(&ObjectId::Records(0), left), 0);
 }
 
 #[test]
@@ -141,7 +142,7 @@ fn a_backlog_of_expired_events_is_deleted_in_rounds() {
     front.storage.execute(
         &ObjectId::Records(0),
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 4500)
-        INSERT INTO audit SELECT (SELECT facet FROM audit), printf('evt_%012x', i), 'run', '{}' FROM n",
+        INSERT INTO audit SELECT (SELECT facet FROM audit), 'evt_0000' || i, 'run', '{}' FROM n",
     );
     front.storage.advance(HOUR_MS);
     assert_eq!(counts(&front), [1, 1, 1]);

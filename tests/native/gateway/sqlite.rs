@@ -1,4 +1,5 @@
-//! A host for the stored state, with a real SQLite database for each object.
+//! A host for the stored state, with a real SQLite database for each object. Under
+//! `tests/postgres/with-database.mjs` the same tests keep their state in Postgres instead.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -75,12 +76,18 @@ pub enum Outage {
     Silent,
 }
 
+/// Connects to one object's tables.
+pub type OpenTables = Box<dyn Fn(&ObjectId) -> Box<dyn Sql>>;
+
 pub struct TestStorage {
     world: World,
+    postgres: RefCell<Option<OpenTables>>,
+    /// On Postgres the calls go to two replicas, so that each often finds that the other has written.
+    replica_choice: RefCell<fastrand::Rng>,
     /// Where workerd would keep the files. Without it, the databases are in memory.
     folder: Option<PathBuf>,
     databases: RefCell<BTreeMap<ObjectId, Rc<Connection>>>,
-    objects: RefCell<BTreeMap<ObjectId, Object>>,
+    objects: RefCell<BTreeMap<(ObjectId, bool), Object>>,
     alarms: RefCell<BTreeMap<ObjectId, u64>>,
     pub calls: RefCell<Vec<StateRequest>>,
     pub outage: Cell<Option<Outage>>,
@@ -88,7 +95,15 @@ pub struct TestStorage {
 
 impl TestStorage {
     pub fn in_memory(world: &World) -> Rc<Self> {
-        Self::new(world, None)
+        let storage = Self::new(world, None);
+        #[cfg(feature = "native")]
+        storage.postgres.replace(super::postgres::fresh_state());
+        storage
+    }
+
+    /// For a test of what can happen only to SQLite. Call it before the first request.
+    pub fn keep_in_sqlite(&self) {
+        self.postgres.take();
     }
 
     pub fn in_folder(world: &World, state: &Path) -> Rc<Self> {
@@ -98,6 +113,8 @@ impl TestStorage {
     fn new(world: &World, folder: Option<PathBuf>) -> Rc<Self> {
         Rc::new(Self {
             world: world.clone(),
+            postgres: RefCell::default(),
+            replica_choice: fastrand::Rng::with_seed(1).into(),
             folder,
             databases: RefCell::default(),
             objects: RefCell::default(),
@@ -108,6 +125,7 @@ impl TestStorage {
     }
 
     pub fn database(&self, object: &ObjectId) -> Rc<Connection> {
+        assert!(self.postgres.borrow().is_none(), "use `execute` or `count`, or call `keep_in_sqlite` first");
         let open = || match &self.folder {
             Some(folder) => Connection::open(folder.join(file_name(object))),
             None => Connection::open_in_memory(),
@@ -115,8 +133,30 @@ impl TestStorage {
         self.databases.borrow_mut().entry(object.clone()).or_insert_with(|| Rc::new(open().unwrap())).clone()
     }
 
-    pub fn execute(&self, object: &ObjectId, statements: &str) {
-        self.database(object).execute_batch(statements).unwrap();
+    fn tables(&self, object: &ObjectId) -> Box<dyn Sql> {
+        match &*self.postgres.borrow() {
+            Some(open) => open(object),
+            None => Box::new(Sqlite { connection: self.database(object), commits: Rc::default() }),
+        }
+    }
+
+    pub fn execute(&self, object: &ObjectId, statement: &str) {
+        let sql = self.tables(object);
+        sql.transaction(&mut || sql.execute(statement, &[])).unwrap();
+    }
+
+    /// The one number that a query gives, or zero if the object has never been used.
+    pub fn count(&self, object: &ObjectId, query: &str) -> u64 {
+        let sql = self.tables(object);
+        let mut count = 0;
+        let mut read = || {
+            if sql.is_in_use()? {
+                count = sql.query(query, &[])?[0].integer(0)?;
+            }
+            Ok(())
+        };
+        sql.transaction(&mut read).unwrap();
+        count
     }
 
     /// Drops what the objects keep in memory.
@@ -126,8 +166,8 @@ impl TestStorage {
 
     /// Replaces an object's database with an empty one, as cutting its file to nothing does.
     pub fn empty(&self, object: &ObjectId) {
-        self.databases.borrow_mut().remove(object);
-        self.objects.borrow_mut().remove(object);
+        self.databases.borrow_mut().remove(object).unwrap();
+        self.objects.borrow_mut().remove(&(object.clone(), false));
     }
 
     pub fn saves(&self) -> Vec<Save> {
@@ -154,8 +194,10 @@ impl TestStorage {
     /// Both messages pass through JSON, as they do in the Worker.
     pub fn commit(&self, id: &ObjectId, call: StateCall) -> Result<StateResponse, StorageError> {
         let mut objects = self.objects.borrow_mut();
-        let open = || Object::new(Box::new(Sqlite { connection: self.database(id), commits: Rc::default() }));
-        let object = objects.entry(id.clone()).or_insert_with(open);
+        let is_shared = self.postgres.borrow().is_some();
+        let open = if is_shared { Object::shared } else { Object::new };
+        let replica = is_shared && self.replica_choice.borrow_mut().bool();
+        let object = objects.entry((id.clone(), replica)).or_insert_with(|| open(self.tables(id)));
         let outcome = object.commit(&[decode_str(&encode(&call)).unwrap()], self.world.now_ms()).remove(0);
         if let Some(at) = object.take_alarm() {
             self.alarms.borrow_mut().entry(id.clone()).and_modify(|set| *set = at.min(*set)).or_insert(at);
