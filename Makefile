@@ -8,6 +8,7 @@
 #   make test-file FILE=tests/library/run.test.mjs PARTS=core      one test file, on a quick build
 #   make server                              the native gateway, as target/release/fairlead-server
 #   make test-server                         the gateway's tests and the soak, on a quick build of that
+#   make test-postgres                       the tests of shared state, on a Postgres that they start and stop
 
 WITH := scripts/with-toolchain
 PROFILE ?= release
@@ -18,13 +19,16 @@ WASM := --target wasm32-unknown-unknown --no-default-features
 FUZZ := --manifest-path fuzz/Cargo.toml
 TEST_MODEL := target/test-model/smollm2.gguf
 NODE_TEST := $(WITH) node --test --test-timeout=900000
-# These need the release tarball, a browser or packages of their own.
-SLOW_TESTS := tests/agents/% tests/package/% tests/www/% tests/gateway/init.test.mjs tests/eval/library.test.mjs
+# These need the release tarball, a browser, the server or packages of their own.
+SLOW_TESTS := tests/agents/% tests/package/% tests/postgres/% tests/www/% tests/gateway/init.test.mjs tests/eval/library.test.mjs
 # These run on both of the gateway's hosts.
 GATEWAY_TESTS := $(filter-out tests/gateway/init.test.mjs,$(wildcard tests/gateway/*.test.mjs)) tests/soak/soak.test.mjs
 ON_SERVER = FAIRLEAD_HOST=native FAIRLEAD_SERVER=$(CURDIR)/target/$(PROFILE)/fairlead-server
+CARGO_TEST := cargo test --locked --features declarations,native
+# The gateway's native tests once more, with their state in Postgres.
+ON_POSTGRES := $(WITH) node tests/postgres/with-database.mjs $(CARGO_TEST) --test native gateway:: -- --include-ignored
 
-.PHONY: run server test test-server test-quick test-agents test-model test-telemetry test-file soak package bench lint format prices build dependencies
+.PHONY: run server test test-server test-postgres test-quick test-agents test-model test-telemetry test-file soak package bench lint format prices build dependencies
 .NOTPARALLEL:
 
 run: build
@@ -44,9 +48,11 @@ endif
 # `cargo test` also leaves a debug build of the server, for the last line.
 test: lint package
 	scripts/install-chromium
+	scripts/install-postgres
 	$(WITH) scripts/install-packages tests/package
 	$(WITH) scripts/install-packages tests/agents
-	$(WITH) cargo test --locked --features declarations,native
+	$(WITH) $(CARGO_TEST)
+	$(ON_POSTGRES)
 	$(NODE_TEST) "tests/**/*.test.mjs"
 	FAIRLEAD_HOST=native $(NODE_TEST) $(GATEWAY_TESTS) "tests/agents/*.test.mjs"
 
@@ -54,6 +60,11 @@ test-server: PROFILE = debug
 test-server: dependencies
 	@$(MAKE) --no-print-directory server PROFILE=$(PROFILE) PARTS="tools worker"
 	FAIRLEAD_HOST=native $(NODE_TEST) $(GATEWAY_TESTS)
+
+test-postgres: dependencies
+	scripts/install-postgres
+	$(ON_POSTGRES)
+	$(NODE_TEST) "tests/postgres/*.test.mjs"
 
 test-quick: PROFILE = debug
 test-quick: dependencies
@@ -90,6 +101,7 @@ package: build
 	$(WITH) npm pack --ignore-scripts --silent --pack-destination target
 
 bench: package server
+	scripts/install-postgres
 	$(WITH) node bench/run.mjs
 
 lint: build
