@@ -100,10 +100,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     types.visit::<fairlead::eval::SuiteProblem>();
     types.visit::<fairlead::eval::report::Format>();
     types.visit::<fairlead::govern::AdminEvent>();
+    types.visit::<fairlead::gateway::server::DeletedBudget>();
     types.visit::<fairlead::gateway::server::KeyRequest>();
+    types.visit::<fairlead::gateway::server::OwnBudget>();
+    types.visit::<fairlead::gateway::state::periods::PeriodSpend>();
     types.visit::<fairlead::gateway::server::Names>();
     types.visit::<fairlead::gateway::server::NewKey>();
     types.visit::<fairlead::gateway::server::Page<fairlead::gateway::server::IssuedKey>>();
+    types.visit::<fairlead::gateway::server::Offerings>();
     types.visit::<fairlead::gateway::server::Stats>();
     if !types.clashes.is_empty() {
         return Err(format!("two types are each declared as {}", types.clashes.join(", ")).into());

@@ -20,6 +20,13 @@ pub fn date(at: UtcDateTime) -> String {
     format!("{:04}-{:02}-{:02}", at.year(), u8::from(at.month()), at.day())
 }
 
+/// The UTC time, as `2027-01-02T03:04:05Z`.
+#[cfg(feature = "server")]
+pub fn time(at_ms: u64) -> String {
+    let at = utc(at_ms);
+    format!("{}T{:02}:{:02}:{:02}Z", date(at), at.hour(), at.minute(), at.second())
+}
+
 /// Reads an RFC 3339 time, or a date as its first moment in UTC. Anything before the epoch is 0.
 pub fn read(text: &str) -> Option<u64> {
     let parse = |text: &str| OffsetDateTime::parse(text, &Rfc3339).ok();

@@ -10,6 +10,9 @@ pub mod limits;
 
 mod calendar;
 
+#[cfg(any(feature = "tools", feature = "server"))]
+mod csv;
+
 mod cursor;
 
 mod digest;

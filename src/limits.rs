@@ -34,6 +34,15 @@ pub const RECORDED_PARAMETER_BYTES: usize = 8 * KIB;
 pub const STATS_GROUPS: usize = 20_000;
 /// That one shard's stats name for one client in a day.
 pub const STATS_MODELS: usize = 100;
+/// Users, and values of each tag, that one shard's stats name for one client in a day.
+pub const STATS_LABEL_VALUES: usize = 1000;
+/// Combinations of model, budget, user and tags, likewise. Tags may take only half of them.
+pub const STATS_ROWS: usize = 10_000;
+pub const USER_BYTES: usize = 200;
+/// On one request, and the length of their header.
+pub const TAGS: usize = 10;
+pub const TAGS_BYTES: usize = 512;
+pub const ALERT_THRESHOLDS: usize = 10;
 /// In one Chat Completions reply, or open at once in a Responses stream.
 pub const TOOL_CALLS: usize = 4096;
 pub const REPLY_BYTES: usize = 128 * MIB;

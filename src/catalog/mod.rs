@@ -1,5 +1,6 @@
 //! Vendors, models, prompts and prices: loaded, checked for shape and names, and indexed once.
 
+mod budget;
 mod builtin;
 mod error;
 #[cfg(feature = "tools")]
@@ -17,6 +18,7 @@ mod settings;
 mod vendor;
 mod weight;
 
+pub use budget::*;
 pub use builtin::{BuiltInModel, built_in_models, undated};
 pub use error::*;
 pub use index::*;

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::Weight;
-use crate::chat::{Effort, Money};
+use crate::chat::Effort;
 use crate::host::Secret;
 use crate::json::Json;
 
@@ -31,23 +31,6 @@ pub struct StoredCredential {
     pub is_default: bool,
 }
 
-#[derive(Clone, Debug)]
-pub struct Budget {
-    pub name: String,
-    pub ceiling: Money,
-    pub period: Period,
-    /// Per agent and period.
-    pub agent_tokens: Option<u64>,
-    /// Each call reserves its worst case.
-    pub strict: bool,
-}
-
-words! {
-    /// When a budget starts afresh. Days and months are those of UTC.
-    #[derive(Default)]
-    pub enum Period { #[default] Total = "total", Day = "day", Month = "month" }
-}
-
 /// Who may call the gateway. A client's name is its agent id.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
@@ -61,6 +44,10 @@ pub struct Client {
     pub routes: Option<Vec<String>>,
     pub effort_ceiling: Option<Effort>,
     pub requests_per_minute: Option<u32>,
+    /// Input and output, apart from input that is read from a provider's cache.
+    pub tokens_per_minute: Option<u32>,
+    /// The most requests that may be in flight at once.
+    pub max_concurrent: Option<u32>,
 }
 
 pub const DEFAULT_RETENTION_DAYS: u32 = 30;
@@ -80,6 +67,7 @@ pub struct GatewaySettings {
     pub cors_origins: Vec<String>,
     pub max_request_bytes: usize,
     pub max_cache_bytes: u64,
+    pub alert_webhook_env: Option<String>,
     pub otlp: Option<Otlp>,
 }
 

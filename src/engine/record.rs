@@ -38,6 +38,7 @@ pub fn begin(run: &Run, job: &Job) -> Rc<RunRecord> {
         first_child_prompt: prompt.and_then(|prompt| Some(prompt.children.first()?.prompt.clone())),
         agent_id: details.agent_id.clone(),
         user: details.user.clone(),
+        tags: details.tags.clone(),
         configuration_id: details.configuration_id.clone(),
         budget: run.budget().map(Into::into),
         parent_id: lineage.parent_id.clone(),

@@ -1,11 +1,12 @@
 //! What a caller asks for.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use crate::catalog::{Binding, Catalog, Options, Prompt};
+use crate::catalog::{Binding, Budget, Catalog, Options, Prompt};
 use crate::chat::{Conversation, Effort, Error, ModelKind};
 use crate::host::Secret;
 use crate::json::{Json, Problem, decode, suggestion};
@@ -84,6 +85,12 @@ pub struct Details {
     /// The budget on a gateway client's key, charged as well as any that the route names.
     #[serde(skip)]
     pub agent_budget: Option<String>,
+    /// The key's budgets that the gateway keeps outside the catalog. Each is charged.
+    #[serde(skip)]
+    pub stored_budgets: Vec<Rc<Budget>>,
+    /// What a gateway client has labelled the request with.
+    #[serde(skip)]
+    pub tags: BTreeMap<String, String>,
 }
 
 impl Default for Input {

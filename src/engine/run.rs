@@ -145,7 +145,9 @@ impl Run {
 
     /// The budget that the record names: the gateway client's, else the route's.
     pub fn budget(&self) -> Option<&str> {
-        self.request.details.agent_budget.as_deref().or(self.plan.settings.budget.as_deref())
+        let details = &self.request.details;
+        let stored = details.stored_budgets.first().map(|budget| budget.name.as_str());
+        details.agent_budget.as_deref().or(stored).or(self.plan.settings.budget.as_deref())
     }
 
     /// How long the answer may be cached. A child run's is cached only as part of its parent's.

@@ -32,6 +32,7 @@ impl Cap {
             period: Period::Total,
             agent_tokens: None,
             strict: true,
+            alert_at: Vec::new(),
         })
     }
 

@@ -19,6 +19,9 @@ words! {
         KeyIssued = "key.issued",
         KeyChanged = "key.changed",
         KeyRevoked = "key.revoked",
+        BudgetCreated = "budget.created",
+        BudgetChanged = "budget.changed",
+        BudgetDeleted = "budget.deleted",
         BudgetReset = "budget.reset",
     }
 }
@@ -35,7 +38,7 @@ pub struct AdminEvent {
     /// The client whose key it concerns.
     pub agent_id: Option<String>,
     pub key_id: Option<String>,
-    /// The budget that was reset.
+    /// The budget that it concerns.
     pub budget: Option<String>,
     /// What was done, for people to read.
     pub detail: String,

@@ -136,7 +136,10 @@ impl Book {
         let is_past_day = |day: &String| day != period::month_of(day) && *day < yesterday;
         for day in self.accounts_where(|it| is_past_day(&it.period) && !open.contains(&it.period)) {
             let month = Account { period: period::month_of(&day.period).into(), ..day.clone() };
-            let moved = self.change_spend(day, |_| Spend::default());
+            let moved = self.change_spend(day.clone(), |_| Spend::default());
+            if let Some(journal) = &self.journal {
+                journal.merged(&day, &moved);
+            }
             self.change_spend(month, |spent| spent + moved);
         }
         self.next_merge = (now_ms / DAY_MS + 1) * DAY_MS;
@@ -163,9 +166,7 @@ impl Book {
             if period::contains(period, &account.period)
                 && let Some(name) = name_of(account)
             {
-                let share = shares.entry(name.clone()).or_default();
-                share.spent_usd += spend.amount;
-                share.tokens = share.tokens.saturating_add(spend.tokens);
+                shares.entry(name.clone()).or_default().add_spend(spend);
             }
         }
         shares

@@ -4,7 +4,7 @@ use std::ops::{Add, Sub};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Charge, Hold};
+use super::{Charge, Hold, Share};
 use crate::chat::Money;
 
 /// What one agent spent on one model in one period. Spend is booked by the day, whatever the budget's
@@ -41,6 +41,9 @@ pub trait Journal {
     fn lease(&self, id: &str, lease: Option<&Lease>);
 
     fn spend(&self, account: &Account, spend: Option<&Spend>);
+
+    /// A day's account has been merged into its month. Both changes are told as well.
+    fn merged(&self, _day: &Account, _spend: &Spend) {}
 }
 
 impl Lease {
@@ -51,6 +54,13 @@ impl Lease {
     pub(super) fn account(&self) -> Account {
         let Hold { model, agent_id, .. } = &self.hold;
         Account { period: self.period.clone(), model: Some(model.clone()), agent: agent_id.clone() }
+    }
+}
+
+impl Share {
+    pub fn add_spend(&mut self, spend: &Spend) {
+        self.spent_usd += spend.amount;
+        self.tokens = self.tokens.saturating_add(spend.tokens);
     }
 }
 

@@ -35,6 +35,7 @@ pub use ledger::{Admission, BudgetStatus, Charge, Hold, LEASE_MS, Ledger, Share}
 pub use lint::reasoning_requests;
 pub use memory::{Backup, MemoryLedger};
 pub use meter::{OutputMeter, SeenOutput};
+pub use period::name_at as period_at;
 pub use prompt_cache::{Fingerprint, PromptCaches};
 pub use telemetry::{Counters, Signal, SignalKind};
 pub use vendor_options::expose_vendor_options;

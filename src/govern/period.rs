@@ -6,7 +6,7 @@ use crate::catalog::Period;
 const TOTAL: &str = "total";
 
 /// The name of the period that holds `now_ms`.
-pub(super) fn name_at(period: Period, now_ms: u64) -> String {
+pub fn name_at(period: Period, now_ms: u64) -> String {
     match period {
         Period::Total => TOTAL.into(),
         Period::Month => month_of(&calendar::day(now_ms)).into(),

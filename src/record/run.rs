@@ -1,5 +1,6 @@
 //! The record of one run.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde::{Serialize, Serializer};
@@ -33,6 +34,10 @@ pub struct RunRecord {
     pub first_child_prompt: Option<String>,
     pub agent_id: Option<String>,
     pub user: Option<User>,
+    /// From a gateway client's `x-fairlead-tags`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[cfg_attr(feature = "declarations", ts(as = "Option<BTreeMap<String, String>>", optional))]
+    pub tags: BTreeMap<String, String>,
     pub configuration_id: Option<String>,
     pub budget: Option<String>,
     pub parent_id: Option<String>,

@@ -8,8 +8,7 @@ use serde::Deserialize;
 use super::graph::{Vertex, dependencies_first};
 use super::{check_variable_name, ensure, entries};
 use crate::catalog::index::unknown;
-use crate::catalog::{Budget, Catalog, Client, Configuration, GatewaySettings, Otlp, Period, Records};
-use crate::chat::Money;
+use crate::catalog::{Budget, BudgetSpec, Catalog, Client, Configuration, GatewaySettings, Otlp, Records};
 use crate::json::{Json, Node, Problem, decode};
 use crate::limits;
 
@@ -21,20 +20,6 @@ pub struct ConfigurationSpec {
     pub parent: Option<String>,
     /// Values that prompts can refer to, as `parallelConfigParam` does.
     pub parameters: Option<IndexMap<String, Json>>,
-}
-
-#[derive(Default, Deserialize)]
-#[cfg_attr(feature = "declarations", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
-#[serde(rename_all = "camelCase")]
-pub struct BudgetSpec {
-    /// The most that may be spent in one period.
-    pub ceiling_usd: Money,
-    /// Default: `total`.
-    pub period: Option<Period>,
-    /// The most tokens that each agent may use in one period.
-    pub agent_tokens: Option<u64>,
-    /// Reserves the most that each call can cost, so that the ceiling is never passed. Default: off.
-    pub strict: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -63,6 +48,8 @@ pub struct GatewaySpec {
     pub max_request_bytes: Option<usize>,
     /// The most that the response cache stores. Default: 268435456.
     pub max_cache_bytes: Option<u64>,
+    /// The variable that holds the URL to which budget alerts are posted.
+    pub alert_webhook_env: Option<String>,
     /// Where traces go.
     pub otlp: Option<OtlpSpec>,
 }
@@ -103,17 +90,8 @@ pub(super) fn read_configurations(section: Node) -> Result<IndexMap<String, Conf
 pub(super) fn read_budgets(section: Node) -> Result<IndexMap<String, Rc<Budget>>, Problem> {
     let mut budgets = IndexMap::new();
     for (name, node) in entries(section)? {
-        let BudgetSpec { ceiling_usd: ceiling, period, agent_tokens, strict } = decode(node)?;
-        ensure(ceiling > Money::ZERO, node.get("ceilingUsd"), "a ceiling must be above zero")?;
-        check_positive(node.get("agentTokens"))?;
-        let budget = Budget {
-            name: name.clone(),
-            ceiling,
-            period: period.unwrap_or_default(),
-            agent_tokens,
-            strict: strict.unwrap_or(false),
-        };
-        budgets.insert(name, Rc::new(budget));
+        let budget = BudgetSpec::read(node)?.named(&name);
+        budgets.insert(name, budget);
     }
     Ok(budgets)
 }
@@ -158,7 +136,14 @@ pub(super) fn read_gateway(node: Node) -> Result<GatewaySettings, Problem> {
         cors_origins.push(origin);
     }
     let otlp = spec.otlp.map(|otlp| read_otlp(otlp, node.get("otlp"))).transpose()?;
-    Ok(GatewaySettings { cors_origins, max_request_bytes, max_cache_bytes, otlp })
+    check_variable_name(node.get("alertWebhookEnv"))?;
+    Ok(GatewaySettings {
+        alert_webhook_env: spec.alert_webhook_env,
+        cors_origins,
+        max_request_bytes,
+        max_cache_bytes,
+        otlp,
+    })
 }
 
 fn read_otlp(spec: OtlpSpec, node: Node) -> Result<Otlp, Problem> {
@@ -188,7 +173,9 @@ impl Catalog {
                     format!("the client `{owner}` has the same key; give each a variable of its own");
                 return Err(Problem::at(key_env, message));
             }
-            check_positive(node.get("requestsPerMinute"))?;
+            for limit in ["requestsPerMinute", "tokensPerMinute", "maxConcurrent"] {
+                check_positive(node.get(limit))?;
+            }
             self.check_budget(client.budget.as_deref())
                 .map_err(|why| Problem::at(node.get("budget"), why))?;
             for (route, place) in client.routes.iter().flatten().zip(node.get("routes").items()) {

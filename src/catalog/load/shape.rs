@@ -9,8 +9,8 @@ use super::bindings::BindingSpec;
 use super::credentials::CredentialSpec;
 use super::models::{ModelFields, OfferingFields, Serving};
 use super::prompts::{ChildSpec, MessageSpec, RouteFields};
-use super::sections::{BudgetSpec, ConfigurationSpec, GatewaySpec, RecordsSpec};
-use crate::catalog::{Capabilities, Client, ProviderSettings, Settings, VendorSpec};
+use super::sections::{ConfigurationSpec, GatewaySpec, RecordsSpec};
+use crate::catalog::{BudgetSpec, Capabilities, Client, ProviderSettings, Settings, VendorSpec};
 use crate::chat::Parameters;
 
 /// Declares an object with keys of its own, and all those of each `..part`.

@@ -37,14 +37,17 @@ const TICK_MS: u64 = 2000;
 
 /// Whether a strict budget pays for the run.
 pub fn is_strict(run: &Run) -> bool {
-    budget_names(run).any(|name| run.engine.budget_named(name).is_ok_and(|budget| budget.strict))
+    budgets_of(run).flatten().any(|budget| budget.strict)
 }
 
-/// Two when a client and its route each have one.
-fn budget_names(run: &Run) -> impl Iterator<Item = &String> {
+/// The client's and the route's, each once. An error is a name that no budget has.
+fn budgets_of(run: &Run) -> impl Iterator<Item = Result<&Rc<Budget>, String>> {
+    let stored = &run.request.details.stored_budgets;
     let agents = run.request.details.agent_budget.as_ref();
     let routes = run.plan.settings.budget.as_ref().filter(move |name| Some(*name) != agents);
-    agents.into_iter().chain(routes)
+    let names =
+        agents.into_iter().chain(routes).filter(|name| stored.iter().all(|budget| budget.name != **name));
+    stored.iter().map(Ok).chain(names.map(|name| run.engine.budget_named(name)))
 }
 
 pub struct Reservation<'r> {
@@ -142,10 +145,8 @@ impl<'r> Reservation<'r> {
                 format!("a budget cannot cover {model}, whose price is unknown: {advice}"),
             )
         };
-        let mut budgets = Vec::new();
-        for name in budget_names(run) {
-            budgets.push(run.engine.budget_named(name).map_err(|why| denied("unknown_budget", why))?);
-        }
+        let budgets =
+            budgets_of(run).collect::<Result<Vec<_>, _>>().map_err(|why| denied("unknown_budget", why))?;
         let estimate = demand.estimate.map_err(unbounded)?;
         let worst_case = budgets.iter().any(|budget| budget.strict).then_some(demand.worst_case);
         let worst_case = worst_case.transpose().map_err(unbounded)?;

@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 
 use super::escape::visible;
+use crate::csv::{self, BYTE_ORDER_MARK};
 use crate::eval::result::Results;
 
 const BEFORE_VARIABLES: [&str; 6] = ["case", "id", "description", "provider", "prompt", "repeat"];
@@ -29,8 +30,7 @@ pub fn write(results: &Results) -> String {
         .into_iter()
         .chain(variables)
         .chain(AFTER_VARIABLES.map(String::from));
-    // Without the mark, Excel reads the file in the system's own encoding.
-    let mut out = format!("\u{feff}{}\r\n", header.collect::<Vec<_>>().join(","));
+    let mut out = format!("{BYTE_ORDER_MARK}{}\r\n", header.collect::<Vec<_>>().join(","));
     for cell in &results.cells {
         let (Some(case), Some(column)) = (results.cases.get(cell.case), results.columns.get(cell.column))
         else {
@@ -55,10 +55,6 @@ pub fn write(results: &Results) -> String {
     out
 }
 
-/// Always in quotes, since a spreadsheet may also split at `;` or a tab. What it would run gets a `'` first.
 fn text(value: &str) -> String {
-    let value = visible(value);
-    let starts_formula = value.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    let guard = if starts_formula && !value.parse().is_ok_and(f64::is_finite) { "'" } else { "" };
-    format!("\"{guard}{}\"", value.replace('"', "\"\""))
+    csv::text(&visible(value))
 }

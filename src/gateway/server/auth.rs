@@ -16,6 +16,7 @@ use crate::digest::{hex, hmac};
 use crate::gateway::error_response::ErrorResponse;
 use crate::gateway::exchange::HttpExchange;
 use crate::gateway::state::ObjectId;
+use crate::gateway::state::budgets::FindBudget;
 use crate::gateway::state::keys::{FindKey, GetTagSecret};
 use crate::host::{Host, LogEntry, Secret, Severity};
 
@@ -69,7 +70,7 @@ impl Authenticator {
         }
         let mut refusal = "send a client key, as `Authorization: Bearer KEY` or `x-api-key: KEY`";
         for key in presented_keys(exchange) {
-            match self.find(&key, runtime).await? {
+            match self.find(&key, catalog, runtime).await? {
                 Some(client) if client.is_revoked => refusal = "this key has been revoked",
                 Some(client) if client.expires_at.is_some_and(|at| at <= now) => {
                     refusal = "this key has expired"
@@ -115,7 +116,12 @@ impl Authenticator {
         Ok([start, &hex(hmac(secret.as_bytes(), start).iter().take(TAG_BYTES))].concat())
     }
 
-    async fn find(&self, key: &Secret, runtime: &Runtime) -> Result<Option<Rc<KeyTerms>>, ErrorResponse> {
+    async fn find(
+        &self,
+        key: &Secret,
+        catalog: &Catalog,
+        runtime: &Runtime,
+    ) -> Result<Option<Rc<KeyTerms>>, ErrorResponse> {
         let hash = hash_of(key);
         let generation = self.generation.get();
         let known = self.known.borrow().get(&hash).cloned();
@@ -125,7 +131,12 @@ impl Authenticator {
         let Some(issued) = runtime.call(ObjectId::Keys, FindKey::ByHash(hex(&hash))).await? else {
             return Ok(None);
         };
-        let terms = Rc::new(KeyTerms::from(issued));
+        let mut stored_budget = None;
+        if let Some(name) = issued.budget.as_ref().filter(|name| !catalog.budgets.contains_key(*name)) {
+            let spec = runtime.call(ObjectId::Keys, FindBudget { name: name.clone() }).await?;
+            stored_budget = spec.map(|spec| spec.named(name));
+        }
+        let terms = Rc::new(KeyTerms::of_issued_key(issued, stored_budget));
         if generation == self.generation.get() {
             self.known.borrow_mut().insert(hash, terms.clone());
         }

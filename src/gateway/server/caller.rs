@@ -3,85 +3,92 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use super::attribution::Attribution;
 use super::effort::check_thinking;
 use super::memory::Permit;
-use super::runtime::Runtime;
-use crate::catalog;
+use crate::catalog::{self, Budget};
 use crate::chat::Effort;
 use crate::engine::{Input, Request};
 use crate::gateway::access::Permissions;
 use crate::gateway::error_response::ErrorResponse;
-use crate::gateway::state::ObjectId;
 use crate::gateway::state::keys::StoredKey;
-use crate::gateway::state::rate::{CountRequest, RateDecision};
+use crate::gateway::state::rate::RateLimits;
 use crate::json::Node;
 
 /// What a key allows, whether it is a catalog client's or an issued one.
 pub(super) struct KeyTerms {
     pub name: String,
     /// Names the key's rate limit.
-    key_id: String,
-    budget: Option<String>,
+    pub key_id: String,
+    pub budget: Option<String>,
+    /// The terms of `budget`, if it was made through the admin routes.
+    pub stored_budget: Option<Rc<Budget>>,
+    pub own_budget: Option<Rc<Budget>>,
     routes: Option<Vec<String>>,
     effort_ceiling: Option<Effort>,
-    requests_per_minute: Option<u32>,
+    pub limits: RateLimits,
     pub expires_at: Option<u64>,
     pub is_revoked: bool,
 }
 
-impl From<StoredKey> for KeyTerms {
-    fn from(key: StoredKey) -> Self {
+impl KeyTerms {
+    /// `stored_budget` is the one that the key names, if the catalog lacks it.
+    pub fn of_issued_key(key: StoredKey, stored_budget: Option<Rc<Budget>>) -> Self {
         Self {
+            own_budget: key.own_budget.map(|spec| spec.named(&key.id)),
             name: key.name,
             key_id: key.id,
             budget: key.budget,
+            stored_budget,
             routes: key.routes,
             effort_ceiling: key.effort_ceiling,
-            requests_per_minute: key.requests_per_minute,
+            limits: RateLimits {
+                requests_per_minute: key.requests_per_minute,
+                tokens_per_minute: key.tokens_per_minute,
+                max_concurrent: key.max_concurrent,
+            },
             expires_at: key.expires_at,
             is_revoked: key.revoked_at.is_some(),
         }
     }
-}
 
-impl KeyTerms {
     pub fn of_catalog_client(name: &str, client: &catalog::Client) -> Self {
         Self {
             name: name.into(),
             key_id: format!("client:{name}"),
             budget: client.budget.clone(),
+            stored_budget: None,
+            own_budget: None,
             routes: client.routes.clone(),
             effort_ceiling: client.effort_ceiling,
-            requests_per_minute: client.requests_per_minute,
+            limits: RateLimits {
+                requests_per_minute: client.requests_per_minute,
+                tokens_per_minute: client.tokens_per_minute,
+                max_concurrent: client.max_concurrent,
+            },
             expires_at: None,
             is_revoked: false,
         }
     }
 
-    /// Counts a request against the key's rate limit, if it has one.
-    pub async fn check_rate(&self, runtime: &Runtime) -> Result<(), ErrorResponse> {
-        let Some(per_minute) = self.requests_per_minute else { return Ok(()) };
-        match runtime.call(ObjectId::Rate(self.key_id.clone()), CountRequest { per_minute }).await? {
-            RateDecision::Allowed => Ok(()),
-            RateDecision::RetryAfter(wait_ms) => {
-                let message = format!("this key is limited to {per_minute} requests a minute");
-                Err(ErrorResponse::new(429, "rate_limit_exceeded", message).retry_after(wait_ms))
-            }
-        }
+    /// The budgets of this key that the catalog does not have. Its own comes last.
+    pub fn stored_budgets(&self) -> Vec<Rc<Budget>> {
+        self.stored_budget.iter().chain(&self.own_budget).cloned().collect()
     }
 }
 
 /// The holder of a key, in one request.
 pub(super) struct KeyHolder {
     terms: Rc<KeyTerms>,
+    attribution: Attribution,
     /// Covers the request's body.
     pub permit: Permit,
     is_admitted: Cell<bool>,
 }
 
 impl KeyHolder {
-    pub fn new(terms: Rc<KeyTerms>, permit: Permit) -> Self {
-        Self { terms, permit, is_admitted: Cell::new(false) }
+    pub fn new(terms: Rc<KeyTerms>, attribution: Attribution, permit: Permit) -> Self {
+        Self { terms, attribution, permit, is_admitted: Cell::new(false) }
     }
 
     /// Whether the request has been read and allowed.
@@ -121,6 +128,8 @@ impl Permissions for KeyHolder {
         request.details.agent_id = Some(self.terms.name.clone());
         request.details.agent_budget = self.terms.budget.clone();
         request.details.effort_ceiling = self.terms.effort_ceiling;
+        request.details.stored_budgets = self.terms.stored_budgets();
+        self.attribution.apply(request);
         self.is_admitted.set(true);
         Ok(())
     }

@@ -4,10 +4,12 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::attribution::Attribution;
 use super::auth::check_admin;
 use super::caller::{KeyHolder, KeyTerms};
 use super::heartbeat::with_heartbeat;
 use super::process::ProcessState;
+use super::rate_limit;
 use super::recorder::Recorder;
 use super::runtime::Runtime;
 use super::shared::Shared;
@@ -19,6 +21,7 @@ use crate::gateway::endpoint::ApiEndpoint;
 use crate::gateway::error_response::{ErrorResponse, SHUTTING_DOWN};
 use crate::gateway::exchange::{HttpExchange, Incoming, Responder};
 use crate::gateway::handler::ModelHandler;
+use crate::gateway::state::rate::RateLimits;
 use crate::gateway::state::{StateClient, Storage};
 use crate::host::{Cancellation, Host};
 
@@ -68,6 +71,7 @@ impl Server {
         if cors::apply(&self.shared.engine.catalog.gateway.cors_origins, &mut exchange) {
             return;
         }
+        self.shared.alerts.resend(runtime);
         // The rarer routes are boxed, so that the future of a model request stays small.
         let outcome = match exchange.path() {
             "/readyz" => Box::pin(readiness::answer(&self.shared, runtime, &mut exchange)).await,
@@ -80,6 +84,7 @@ impl Server {
             path if path.starts_with("/admin/") => {
                 Box::pin(admin::answer(&self.shared, runtime, &mut exchange)).await
             }
+            "/v1/budget" | "/v1/budget/periods" => Box::pin(self.answer_budget(runtime, &mut exchange)).await,
             "" => {
                 exchange.reply(200, "text/plain", b"This is a Fairlead gateway. Its base URL ends in /v1.\n");
                 Ok(())
@@ -100,6 +105,16 @@ impl Server {
         Ok(())
     }
 
+    async fn answer_budget(
+        &self,
+        runtime: &Runtime,
+        exchange: &mut HttpExchange<'_>,
+    ) -> Result<(), ErrorResponse> {
+        let identifying = self.shared.auth.identify(self.catalog(), runtime, exchange);
+        let terms = identifying.await.inspect_err(|it| rejections::note(&self.shared, runtime, None, it))?;
+        admin::answer_own_budget(self.catalog(), runtime, exchange, &terms).await
+    }
+
     async fn answer_model_route(
         &self,
         runtime: &Runtime,
@@ -108,7 +123,7 @@ impl Server {
         let Shared { engine, auth, .. } = &self.shared;
         let endpoint = ApiEndpoint::of(exchange)?;
         if matches!(endpoint, ApiEndpoint::Health) {
-            let context = self.shared.run_context(runtime, None);
+            let context = self.shared.run_context(runtime, None, None, None);
             return ModelHandler { engine, context, exchange, permissions: &Trusted }
                 .answer(endpoint)
                 .await
@@ -130,18 +145,34 @@ impl Server {
         endpoint: ApiEndpoint,
         terms: &Rc<KeyTerms>,
     ) -> Result<(), ErrorResponse> {
-        let Shared { engine, process, outbox, .. } = &self.shared;
-        if endpoint.starts_a_run() {
-            terms.check_rate(runtime).await?;
+        let Shared { engine, process, outbox, alerts, .. } = &self.shared;
+        let attribution = Attribution::from_headers(exchange.request)?;
+        let mut place = None;
+        if endpoint.starts_a_run() && terms.limits != RateLimits::default() {
+            place = Box::pin(rate_limit::admit(terms, runtime, exchange)).await?;
         }
-        let caller = KeyHolder::new(terms.clone(), process.memory.permit(runtime.host.clock.clone()));
+        let caller =
+            KeyHolder::new(terms.clone(), attribution, process.memory.permit(runtime.host.clock.clone()));
         let recorder = Recorder::new(&engine.catalog.records, outbox, runtime);
-        let cache = self.shared.cache(runtime, &terms.name, exchange.request);
-        let context = self.shared.caching_context(runtime, recorder.as_ref(), cache.clone());
+        let cache = self.shared.cache(runtime, &terms.key_id, exchange.request);
+        let watched = alerts.watch(runtime, terms.stored_budgets());
+        let context = self.shared.run_context(runtime, recorder.as_ref(), cache.clone(), watched.clone());
         let handler = ModelHandler { engine, context, exchange, permissions: &caller };
-        let result =
-            with_heartbeat(pin!(handler.answer(endpoint)), runtime, &caller, recorder.as_deref()).await?;
-        let Some(result) = result else { return Ok(()) };
+        let outcome = {
+            let answering = pin!(handler.answer(endpoint));
+            let beating = pin!(with_heartbeat(answering, runtime, &caller, recorder.as_deref()));
+            match &place {
+                Some(place) => Box::pin(place.keep_during(runtime, beating)).await,
+                None => beating.await,
+            }
+        };
+        if let Some(place) = place {
+            place.free(runtime, outcome.as_ref().ok().and_then(|result| result.as_ref()?.usage));
+        }
+        if let Some(watched) = watched {
+            alerts.check_asked(runtime, &watched);
+        }
+        let Some(result) = outcome? else { return Ok(()) };
         if let Some(cache) = cache {
             cache.finish(&result);
         }

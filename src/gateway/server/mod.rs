@@ -5,6 +5,8 @@
 //! [`Server::answer`] with a [`Runtime`] for each request.
 
 mod admin;
+mod alerts;
+mod attribution;
 mod auth;
 mod backlog;
 mod cache;
@@ -18,6 +20,8 @@ mod metrics;
 mod outbox;
 mod probes;
 mod process;
+mod rate_headers;
+mod rate_limit;
 mod readiness;
 mod recorder;
 mod rejection_log;
@@ -26,8 +30,11 @@ mod runtime;
 mod shards;
 mod shared;
 mod traces;
+mod webhook;
 
-pub use admin::{IssuedKey, KeyRequest, Names, NewKey, Page, Stats};
+#[cfg(feature = "declarations")]
+pub use admin::KeyRequest;
+pub use admin::{BudgetReport, DeletedBudget, IssuedKey, Names, NewKey, Offerings, OwnBudget, Page, Stats};
 pub use dispatch::Server;
 pub use process::ProcessState;
 pub use runtime::Runtime;

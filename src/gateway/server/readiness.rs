@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use futures_util::future::{join, join_all};
 use serde::Serialize;
 
-use super::admin::key_problem;
+use super::admin::missing_budget;
 use super::auth::check_admin;
 use super::runtime::Runtime;
 use super::shared::Shared;
@@ -85,7 +85,7 @@ async fn check_keys_once(shared: &Shared, runtime: &Runtime) {
     let Ok(keys) = runtime.call_within(PROBE_TIMEOUT_MS, ObjectId::Keys, list).await else { return };
     has_checked.store(true, Ordering::Relaxed);
     for key in keys {
-        if let Some(problem) = key_problem(catalog, &key, runtime.now_ms()) {
+        if let Some(problem) = key.budget.as_deref().map(missing_budget) {
             runtime.log(Severity::Warning, "gateway", format!("key {} of `{}`: {problem}", key.id, key.name));
         }
     }

@@ -4,7 +4,7 @@ use super::runtime::Runtime;
 use super::shared::Shared;
 use crate::calendar;
 use crate::gateway::error_response::ErrorResponse;
-use crate::gateway::state::records::Count;
+use crate::gateway::state::records::{Count, Labels};
 
 /// `client` is None when the request's key was not accepted. Such a request is logged but not counted,
 /// since anyone at all could otherwise make the gateway write to its storage.
@@ -22,6 +22,8 @@ pub(super) fn note(shared: &Shared, runtime: &Runtime, client: Option<&str>, res
         && shared.engine.catalog.records.enabled
     {
         let day = calendar::day(runtime.now_ms());
-        shared.outbox.post(runtime, |pending| pending.rejections.tally(&day, "", client).add(count, 1));
+        shared.outbox.post(runtime, |pending| {
+            pending.rejections.tally(&day, "", client, &Labels::default()).add(count, 1)
+        });
     }
 }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::alerts::{Alerts, WatchedLedger};
 use super::auth::Authenticator;
 use super::cache::{RequestCache, Sources};
 use super::outbox::Outbox;
@@ -13,10 +14,12 @@ use super::shards::Shards;
 use crate::engine::{Context, Engine, Services};
 use crate::gateway::exchange::Incoming;
 use crate::gateway::state::DurableLedger;
+use crate::govern::Ledger;
 
 pub(super) struct Shared {
     pub engine: Rc<Engine>,
     pub auth: Authenticator,
+    pub alerts: Rc<Alerts>,
     pub shards: Rc<Shards>,
     pub outbox: Rc<Outbox>,
     pub process: Arc<ProcessState>,
@@ -30,6 +33,7 @@ impl Shared {
         let shards = Rc::new(Shards::new(engine.catalog.records.shards));
         Self {
             auth: Authenticator::new(process.clone()),
+            alerts: Alerts::new(&engine.catalog),
             outbox: Rc::new(Outbox::new(&engine.catalog, shards.clone())),
             cache_sources: Sources::of(&engine.catalog, catalog_json).map(Rc::new),
             shards,
@@ -45,19 +49,19 @@ impl Shared {
     }
 
     /// What the engine runs one request with.
-    pub fn run_context(&self, runtime: &Runtime, recorder: Option<&Rc<Recorder>>) -> Context {
-        self.caching_context(runtime, recorder, None)
-    }
-
-    /// The same, for a request that may be answered from the cache.
-    pub fn caching_context(
+    pub fn run_context(
         &self,
         runtime: &Runtime,
         recorder: Option<&Rc<Recorder>>,
         cache: Option<Rc<RequestCache>>,
+        watched: Option<Rc<WatchedLedger>>,
     ) -> Context {
+        let ledger: Rc<dyn Ledger> = match watched {
+            Some(watched) => watched,
+            None => Rc::new(DurableLedger(runtime.state.clone())),
+        };
         let mut services = Services {
-            ledger: Some(Rc::new(DurableLedger(runtime.state.clone()))),
+            ledger: Some(ledger),
             reply_memory: Some(Rc::new(self.process.memory.permit(runtime.host.clock.clone()))),
             response_cache: cache.map(|cache| cache as _),
             is_gateway: true,

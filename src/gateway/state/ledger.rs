@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Result, StorageError};
+use super::periods;
 use super::sql::{Sql, values};
 use crate::catalog::{Budget, Period};
 use crate::chat::Money;
@@ -46,6 +47,7 @@ impl GetStatus {
             period: self.period,
             agent_tokens: None,
             strict: false,
+            alert_at: Vec::new(),
         };
         book.status(&budget, now_ms)
     }
@@ -92,10 +94,18 @@ impl StoredBook {
     }
 
     pub fn write_changes(&self, sql: &dyn Sql) -> Result<()> {
-        let Unwritten { leases, spend } = self.changes.0.take();
+        let Unwritten { leases, spend, merged_days } = self.changes.0.take();
         sql.leave_note(&|| encode(&Note::of(&leases, &spend)));
         write_leases(sql, &leases)?;
-        write_spend(sql, &spend)
+        write_spend(sql, &spend)?;
+        periods::keep_days(sql, &merged_days)
+    }
+
+    pub fn reset(&mut self, sql: &dyn Sql, period: Period, now_ms: u64) -> Result<()> {
+        self.book.reset(period, now_ms);
+        // The book may just have merged days that are to be forgotten.
+        periods::keep_days(sql, &std::mem::take(&mut self.changes.0.borrow_mut().merged_days))?;
+        periods::forget_days(sql, period, now_ms)
     }
 
     /// Makes the changes that other replicas' books have made.
@@ -188,6 +198,7 @@ fn write_spend(sql: &dyn Sql, changes: &IndexMap<Account, Option<Spend>>) -> Res
 struct Unwritten {
     leases: IndexMap<String, Option<Lease>>,
     spend: IndexMap<Account, Option<Spend>>,
+    merged_days: Vec<(Account, Spend)>,
 }
 
 #[derive(Clone, Default)]
@@ -200,5 +211,9 @@ impl Journal for Changes {
 
     fn spend(&self, account: &Account, spend: Option<&Spend>) {
         self.0.borrow_mut().spend.insert(account.clone(), spend.copied());
+    }
+
+    fn merged(&self, day: &Account, spend: &Spend) {
+        self.0.borrow_mut().merged_days.push((day.clone(), *spend));
     }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::error::{ObjectError, StorageError};
 use super::object::Object;
 use super::protocol::{ObjectId, StateCall, StateOperation};
-use super::records::{Batch, GetPart, GetRun, Load, Log, Save, Search, Tidy};
+use super::records::{Batch, GetPart, GetRun, Labels, Load, Log, Save, Search, Tidy};
 use super::sql::Sql;
 use crate::json::Node;
 
@@ -129,6 +129,7 @@ impl LocalState {
             from_id: log.id_at(0),
             before_id: query.page.before.unwrap_or_else(|| log.id_at(u64::MAX)),
             filters: query.filters.into_iter().map(|(name, value)| (name, vec![value])).collect(),
+            labels: Labels::default(),
             top_level: query.page.parent_id.is_none(),
             parent: query.page.parent_id,
             limit: query.page.limit,

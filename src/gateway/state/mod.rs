@@ -5,6 +5,8 @@
 //! parts that depend on its platform: [`Storage`], which carries a request to its object, and [`Sql`],
 //! which is the object's database.
 
+pub mod alerts;
+pub mod budgets;
 pub mod cache;
 mod client;
 mod durable_ledger;
@@ -15,6 +17,7 @@ pub mod ledger;
 #[cfg(feature = "tools")]
 mod local;
 mod object;
+pub mod periods;
 pub mod probe;
 mod protocol;
 pub mod rate;

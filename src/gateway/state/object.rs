@@ -146,11 +146,14 @@ impl Memory {
     }
 
     fn book(&mut self, sql: &dyn Sql) -> Result<&mut Book> {
-        let stored = match &mut self.book {
+        Ok(&mut self.stored_book(sql)?.book)
+    }
+
+    fn stored_book(&mut self, sql: &dyn Sql) -> Result<&mut StoredBook> {
+        Ok(match &mut self.book {
             Some(stored) => stored,
             empty => empty.insert(StoredBook::restore(sql)?),
-        };
-        Ok(&mut stored.book)
+        })
     }
 
     fn run(&mut self, sql: &dyn Sql, request: &StateRequest, now_ms: u64) -> Result<StateResponse> {
@@ -167,9 +170,9 @@ impl Memory {
             }
             Request::GetStatus(status) => Response::GetStatus(status.run(self.book(sql)?, now_ms)),
             Request::Reset(reset) => {
-                self.book(sql)?.reset(reset.period, now_ms);
-                Response::Reset(())
+                Response::Reset(self.stored_book(sql)?.reset(sql, reset.period, now_ms)?)
             }
+            Request::ListPeriods(list) => Response::ListPeriods(list.run(sql)?),
 
             Request::AddKey(add) => Response::AddKey(add.run(sql)?),
             Request::FindKey(find) => Response::FindKey(find.run(sql)?),
@@ -178,7 +181,19 @@ impl Memory {
             Request::UpdateKey(update) => Response::UpdateKey(update.run(sql, now_ms)?),
             Request::GetTagSecret(get) => Response::GetTagSecret(get.run(sql)?),
 
+            Request::FindBudget(find) => Response::FindBudget(find.run(sql)?),
+            Request::ListBudgets(list) => Response::ListBudgets(list.run(sql)?),
+            Request::PutBudget(put) => Response::PutBudget(put.run(sql)?),
+            Request::DeleteBudget(delete) => Response::DeleteBudget(delete.run(sql, now_ms)?),
+
+            Request::RaiseAlert(raise) => Response::RaiseAlert(raise.run(sql, now_ms)?),
+            Request::ClaimAlerts(claim) => Response::ClaimAlerts(claim.run(sql, now_ms)?),
+            Request::NoteAlertSent(note) => Response::NoteAlertSent(note.run(sql)?),
+            Request::ForgetAlerts(forget) => Response::ForgetAlerts(forget.run(sql)?),
+
             Request::CountRequest(count) => Response::CountRequest(count.run(sql, now_ms)?),
+            Request::RenewRequest(renew) => Response::RenewRequest(renew.run(sql, now_ms)?),
+            Request::EndRequest(end) => Response::EndRequest(end.run(sql, now_ms)?),
 
             Request::Save(save) => Response::Save(self.shard.save(sql, save, now_ms)?),
             Request::Search(search) => Response::Search(search.run(sql, now_ms)?),

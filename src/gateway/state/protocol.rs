@@ -5,22 +5,29 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::alerts::{ClaimAlerts, ClaimedAlert, ForgetAlerts, NoteAlertSent, RaiseAlert};
+use super::budgets::{DeleteBudget, Deletion, FindBudget, ListBudgets, PutBudget};
 use super::cache::{EndClaim, FindAnswer, Found, RenewClaim};
-use super::keys::{AddKey, FindKey, GetTagSecret, ListKeys, ListOrphanedKeys, StoredKey, UpdateKey};
+use super::keys::{
+    AddKey, FindKey, GetTagSecret, ListKeys, ListOrphanedKeys, StoredKey, UpdateKey, UpdatedKey,
+};
 use super::ledger::{GetStatus, Renew, Reserve, Reset, Settle};
+use super::periods::{ListPeriods, PeriodSpend};
 use super::probe::{IsInUse, Open, TestWrite};
-use super::rate::{CountRequest, RateDecision};
+use super::rate::{CountRequest, EndRequest, RateDecision, RenewRequest};
 use super::records::{
     Entry, GetPart, GetRun, GetStats, Hit, Load, NoteShardCount, Save, Search, StatsGroup, Tidy,
 };
 use super::schema::Role;
+use crate::catalog::BudgetSpec;
 use crate::govern::{Admission, BudgetStatus};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum ObjectId {
     Budget(String),
+    /// The issued keys, the budgets that were made through the admin routes, and the alerts of all budgets.
     Keys,
-    /// The rate limit of the key with this id.
+    /// The limits of the key with this id.
     Rate(String),
     /// A shard of the runs, audit events and stats.
     Records(u32),
@@ -103,15 +110,28 @@ operations! {
     Settle -> (),
     GetStatus -> BudgetStatus,
     Reset -> (),
+    ListPeriods -> Vec<PeriodSpend>,
 
     AddKey -> (),
     FindKey -> Option<StoredKey>,
     ListKeys -> Vec<StoredKey>,
     ListOrphanedKeys -> Vec<StoredKey>,
-    UpdateKey -> Option<StoredKey>,
+    UpdateKey -> Option<Box<UpdatedKey>>,
     GetTagSecret -> String,
 
+    FindBudget -> Option<BudgetSpec>,
+    ListBudgets -> Vec<(String, BudgetSpec)>,
+    PutBudget -> Option<BudgetSpec>,
+    DeleteBudget -> Deletion,
+
+    RaiseAlert -> bool,
+    ClaimAlerts -> Vec<ClaimedAlert>,
+    NoteAlertSent -> (),
+    ForgetAlerts -> (),
+
     CountRequest -> RateDecision,
+    RenewRequest -> (),
+    EndRequest -> (),
 
     Save -> (),
     Search -> Vec<Hit>,
@@ -136,11 +156,15 @@ impl StateRequest {
     pub(super) fn role(&self) -> Option<Role> {
         use StateRequest::*;
         match self {
-            Reserve(_) | Renew(_) | Settle(_) | GetStatus(_) | Reset(_) => Some(Role::Ledger),
+            Reserve(_) | Renew(_) | Settle(_) | GetStatus(_) | Reset(_) | ListPeriods(_) => {
+                Some(Role::Ledger)
+            }
             AddKey(_) | FindKey(_) | ListKeys(_) | ListOrphanedKeys(_) | UpdateKey(_) | GetTagSecret(_) => {
                 Some(Role::Keys)
             }
-            CountRequest(_) => Some(Role::Rate),
+            FindBudget(_) | ListBudgets(_) | PutBudget(_) | DeleteBudget(_) => Some(Role::Keys),
+            RaiseAlert(_) | ClaimAlerts(_) | NoteAlertSent(_) | ForgetAlerts(_) => Some(Role::Keys),
+            CountRequest(_) | RenewRequest(_) | EndRequest(_) => Some(Role::Rate),
             Save(_) | Search(_) | Load(_) | GetRun(_) | GetPart(_) | GetStats(_) | NoteShardCount(_) => {
                 Some(Role::Records)
             }

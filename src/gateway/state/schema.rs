@@ -42,18 +42,36 @@ const LEDGER: &[&str] = &[
     INSERT INTO spend SELECT period, name, '', amount, estimated, tokens FROM old_spend WHERE scope = 'model';
     INSERT INTO spend SELECT period, '', name, amount, estimated, tokens FROM old_spend WHERE scope = 'agent';
     DROP TABLE old_spend;
+    CREATE TABLE past_days (
+        period TEXT NOT NULL, model TEXT NOT NULL, agent TEXT NOT NULL,
+        amount TEXT NOT NULL, estimated TEXT NOT NULL, tokens TEXT NOT NULL,
+        PRIMARY KEY (period, model, agent)
+    ) WITHOUT ROWID;
     DELETE FROM leases WHERE lapsed",
 ];
 
-const KEYS: &[&str] = &["
+const KEYS: &[&str] = &[
+    "
     CREATE TABLE keys (id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, body TEXT NOT NULL);
-    CREATE TABLE seal (id INTEGER PRIMARY KEY, secret TEXT NOT NULL)"];
+    CREATE TABLE seal (id INTEGER PRIMARY KEY, secret TEXT NOT NULL)",
+    "
+    CREATE TABLE budgets (name TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE alerts (
+        cause TEXT PRIMARY KEY, budget TEXT NOT NULL, resets_at INTEGER, raised_at INTEGER NOT NULL,
+        claimed_until INTEGER NOT NULL, body TEXT
+    ) WITHOUT ROWID;
+    CREATE INDEX unsent_alerts ON alerts (raised_at) WHERE body IS NOT NULL",
+];
 
 const RATE: &[&str] = &[
     "CREATE TABLE turns (second INTEGER PRIMARY KEY, count INTEGER NOT NULL)",
     "
-    CREATE TABLE seconds (slot INTEGER PRIMARY KEY, second INTEGER NOT NULL, count INTEGER NOT NULL);
-    INSERT OR REPLACE INTO seconds SELECT second % 61, second, count FROM turns ORDER BY second;
+    CREATE TABLE seconds (
+        slot INTEGER PRIMARY KEY, second INTEGER NOT NULL, count INTEGER NOT NULL, tokens INTEGER NOT NULL,
+        ended INTEGER NOT NULL
+    );
+    INSERT OR REPLACE INTO seconds SELECT second % 61, second, count, 0, 0 FROM turns ORDER BY second;
+    CREATE TABLE in_flight (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, tokens INTEGER NOT NULL) WITHOUT ROWID;
     DROP TABLE turns",
 ];
 
@@ -112,9 +130,9 @@ const RECORDS: &[&str] = &[
     ALTER TABLE audit RENAME TO old_audit;
     CREATE TABLE runs (
         position INTEGER PRIMARY KEY, id TEXT NOT NULL, revision INTEGER NOT NULL, facet INTEGER NOT NULL,
-        parent TEXT, alive_until INTEGER, parts INTEGER NOT NULL, counts TEXT, body TEXT NOT NULL
+        labels TEXT, parent TEXT, alive_until INTEGER, parts INTEGER NOT NULL, counts TEXT, body TEXT NOT NULL
     );
-    CREATE INDEX ended_runs ON runs (facet, id) WHERE alive_until IS NULL;
+    CREATE INDEX ended_runs ON runs (facet, id, labels) WHERE alive_until IS NULL;
     CREATE INDEX child_runs ON runs (parent, id) WHERE parent IS NOT NULL;
     CREATE TABLE audit (
         facet INTEGER NOT NULL, id TEXT NOT NULL, parent TEXT NOT NULL, body TEXT NOT NULL,
@@ -127,9 +145,19 @@ const RECORDS: &[&str] = &[
     INSERT INTO metadata VALUES ((SELECT retention_days FROM batches ORDER BY id DESC LIMIT 1), 0, 0, NULL, 1);
     DROP TABLE batches;
     CREATE TABLE batches (id TEXT PRIMARY KEY) WITHOUT ROWID;
-    ALTER TABLE rollups ADD COLUMN shed DEFAULT 0;
-    ALTER TABLE rollups ADD COLUMN rate_limited DEFAULT 0;
-    ALTER TABLE rollups ADD COLUMN forbidden DEFAULT 0",
+    ALTER TABLE rollups RENAME TO old_rollups;
+    CREATE TABLE rollups (
+        day TEXT NOT NULL, model TEXT NOT NULL, client TEXT NOT NULL,
+        runs, errors, cancelled, served_by_fallback, attempts, failed_attempts, failovers, refusals,
+        budget_denials, unpriced_attempts, estimated_attempts,
+        input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, micro_usd, pico_usd, latency_ms,
+        within_25, within_50, within_100, within_250, within_500, within_1000, within_2000, within_3500,
+        within_6000, within_10000, within_20000, within_40000, within_80000, within_160000, within_320000,
+        within_640000, shed, rate_limited, forbidden, cache_hits, cache_misses, labels TEXT NOT NULL,
+        PRIMARY KEY (day, client, model, labels)
+    ) WITHOUT ROWID;
+    INSERT INTO rollups SELECT *, 0, 0, 0, 0, 0, '{}' FROM old_rollups;
+    DROP TABLE old_rollups",
 ];
 
 /// Which of the two roles that set alarms the object has. An alarm may be its first call since a restart.

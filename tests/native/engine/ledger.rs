@@ -29,7 +29,14 @@ fn charge(amount: f64) -> Charge {
 
 fn status(book: &mut Book, period: Period, now_ms: u64) -> Value {
     json!(book.status(
-        &Budget { name: "team".into(), ceiling: usd(10.0), period, agent_tokens: None, strict: false },
+        &Budget {
+            name: "team".into(),
+            ceiling: usd(10.0),
+            period,
+            agent_tokens: None,
+            strict: false,
+            alert_at: Vec::new(),
+        },
         now_ms
     ))
 }
@@ -157,6 +164,7 @@ fn a_ledger_in_memory_goes_on_from_its_backup_which_stays_small() {
         period: Period::Total,
         agent_tokens: None,
         strict: false,
+        alert_at: Vec::new(),
     };
     for _ in 0..2 {
         let status = MemoryLedger::restore(backup.clone()).unwrap().status(&team, last_ms);

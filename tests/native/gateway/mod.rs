@@ -1,6 +1,8 @@
 //! The routes and the server on a fake host. Their state is in real SQLite.
 
 mod admin;
+mod alerts;
+mod attribution;
 mod budgets;
 mod cache;
 mod cache_sharing;
@@ -8,6 +10,7 @@ mod cache_storage;
 mod clients;
 mod front;
 mod isolation;
+mod key_limits;
 mod large_replies;
 mod load;
 mod metrics;
@@ -21,4 +24,5 @@ mod released;
 mod routes;
 mod saving;
 mod sqlite;
+mod stored_budgets;
 mod traces;

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use fairlead::gateway::state::rate::{CountRequest, RateDecision};
+use fairlead::gateway::state::rate::{CountRequest, RateDecision, RateLimits};
 use fairlead::gateway::state::records::{EventRow, Save};
 use fairlead::gateway::state::{Object, ObjectId, StateCall, StateRequest, StateResponse};
 use rusqlite::Connection;
@@ -25,12 +25,14 @@ fn call(request: impl Into<StateRequest>) -> StateCall {
 
 /// Whether each of the calls was let through a limit of three a minute. None is an error.
 fn allowed(object: &mut Object, calls: &[StateCall], now_ms: u64) -> Vec<Option<bool>> {
-    let is_allowed = |response| matches!(response, StateResponse::CountRequest(RateDecision::Allowed));
+    let is_allowed =
+        |response| matches!(response, StateResponse::CountRequest(RateDecision { refusal: None, .. }));
     object.commit(calls, now_ms).into_iter().map(|outcome| outcome.ok().map(is_allowed)).collect()
 }
 
 fn counting() -> StateCall {
-    call(CountRequest { per_minute: 3 })
+    let limits = RateLimits { requests_per_minute: Some(3), ..RateLimits::default() };
+    call(CountRequest { limits, ..CountRequest::default() })
 }
 
 #[test]

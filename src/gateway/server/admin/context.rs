@@ -15,6 +15,8 @@ use crate::govern::AdminEvent;
 use crate::json::{Document, Problem};
 use crate::limits::ADMIN_REQUEST_BYTES;
 
+pub(super) const KEY_ID_PREFIX: &str = "key_";
+
 /// Part of a list.
 #[derive(Serialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
@@ -59,6 +61,15 @@ impl<'a> Admin<'a> {
         Ok(Document::from_bytes(body).map_err(Problem::from)?)
     }
 
+    /// Changes a key or a stored budget. This gateway knows of it at once, and the others when their caches expire.
+    pub async fn change_terms<Op: StateOperation>(self, operation: Op) -> Result<Op::Output, ErrorResponse> {
+        // It is awaited even if the client leaves, so that a change is not made without its audit event.
+        let outcome = self.runtime.state.call(ObjectId::Keys, operation).await;
+        // Also after an error, since the change may have been made and only its answer lost.
+        self.shared.auth.clear_cache();
+        outcome.map_err(storage_failed)
+    }
+
     /// Saves the event before the change is acknowledged.
     pub async fn audit(self, event: AdminEvent) {
         if self.catalog().records.audit {
@@ -97,6 +108,11 @@ impl<'a> Admin<'a> {
         }
         Ok(asked)
     }
+}
+
+/// Whether a key or a budget may be called this.
+pub(super) fn is_name(name: &str) -> bool {
+    !name.is_empty() && name.len() <= 200 && name.trim() == name && !name.contains(char::is_control)
 }
 
 pub(super) fn not_found(message: String) -> ErrorResponse {

@@ -12,7 +12,7 @@ use crate::chat::{ErrorClass, ModelKind};
 use crate::gateway::error_response::ErrorResponse;
 use crate::gateway::server::runtime::storage_failed;
 use crate::gateway::state::ObjectId;
-use crate::gateway::state::records::{GetPart, GetRun, Hit, Load, Log, Search};
+use crate::gateway::state::records::{GetPart, GetRun, Hit, Labels, Load, Log, Search};
 use crate::govern::{AdminAction, AuditKind};
 use crate::json::{Document, Json};
 use crate::record::Status;
@@ -84,6 +84,7 @@ fn read_search(catalog: &Catalog, log: Log, mut query: QueryString) -> Result<Se
         from_id: log.id_at(from.unwrap_or(0)),
         before_id: query.take("cursor").filter(|cursor| *cursor < end).unwrap_or(end),
         filters,
+        labels: if log == Log::Runs { query.labels()? } else { Labels::default() },
         parent: query.take(if log == Log::Runs { "parentId" } else { "runId" }),
         top_level: top_level.unwrap_or(false),
         limit: query.limit(50, 500)?,

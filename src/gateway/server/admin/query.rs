@@ -4,7 +4,11 @@
 use crate::calendar::{self, DAY_MS};
 use crate::chat::Error;
 use crate::gateway::error_response::ErrorResponse;
+use crate::gateway::server::attribution::is_tag_key;
+use crate::gateway::state::records::Labels;
+use crate::gateway::state::records::labels::{TAG_PREFIX, USER};
 use crate::json::suggestion;
+use crate::limits::TAGS;
 
 pub(super) struct QueryString {
     untaken: Vec<(String, String)>,
@@ -44,6 +48,33 @@ impl QueryString {
         Ok((self.read("from", TIME_FORMATS, parse_time)?, self.read("to", TIME_FORMATS, end)?))
     }
 
+    /// The filters `user` and `tag:KEY`.
+    pub fn labels(&mut self) -> Result<Labels, ErrorResponse> {
+        let mut labels = Labels::default();
+        labels.0.extend(self.take(USER).map(|user| (USER.into(), user)));
+        self.known.push("tag:KEY");
+        let tags: Vec<_> = self.untaken.extract_if(.., |(name, _)| is_tag(name)).collect();
+        if tags.len() > TAGS {
+            return Err(Error::invalid(format!("filter by at most {TAGS} tags")).into());
+        }
+        for (name, value) in tags {
+            if labels.0.insert(name.clone(), value).is_some() {
+                return Err(Error::invalid(format!("`{name:.80}` is given twice")).into());
+            }
+        }
+        Ok(labels)
+    }
+
+    /// The `cursor` of a list that is paged by position.
+    pub fn skipped(&mut self) -> Result<usize, ErrorResponse> {
+        Ok(self.read("cursor", "a page's `nextCursor`", |text| text.parse().ok())?.unwrap_or(0))
+    }
+
+    pub fn wants_csv(&mut self) -> Result<bool, ErrorResponse> {
+        let is_csv = |format: &str| matches!(format, "json" | "csv").then_some(format == "csv");
+        Ok(self.read("format", "json or csv", is_csv)?.unwrap_or(false))
+    }
+
     pub fn finish(&self) -> Result<(), ErrorResponse> {
         let Some((name, _)) = self.untaken.first() else { return Ok(()) };
         let message = match suggestion(name, self.known.iter().copied()) {
@@ -55,6 +86,11 @@ impl QueryString {
         };
         Err(Error::invalid(message).into())
     }
+}
+
+/// Whether this is `tag:KEY`.
+pub(super) fn is_tag(name: &str) -> bool {
+    name.strip_prefix(TAG_PREFIX).is_some_and(is_tag_key)
 }
 
 pub(super) const TIME_FORMATS: &str = "a date, an RFC 3339 time, or milliseconds since the Unix epoch";

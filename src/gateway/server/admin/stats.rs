@@ -2,15 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::context::{Admin, Page};
-use super::query::QueryString;
+use super::export::{Table, require_whole};
+use super::query::{QueryString, is_tag};
 use crate::calendar::{self, DAY_MS};
 use crate::chat::{Error, Money};
 use crate::gateway::error_response::ErrorResponse;
-use crate::gateway::state::records::{Count, GetStats, StatsGroup, Tally};
-use crate::limits::STATS_GROUPS;
+use crate::gateway::state::records::labels::{BUDGET, TAG_PREFIX, USER};
+use crate::gateway::state::records::{Count, GetStats, GroupKey, Tally};
+use crate::json::{Document, Problem, encode};
+use crate::limits::{STATS_GROUPS, TAGS};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
@@ -28,17 +32,44 @@ pub struct Stats {
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct StatsRow {
-    /// Each of these three is null unless it is grouped by.
+    /// Each of these five is null unless it is grouped by.
     day: Option<String>,
     /// Empty for runs that failed before a model was chosen, and for requests that never became runs.
     model: Option<String>,
     client: Option<String>,
+    /// Empty for runs that have none, and `(other)` for those past the bound on distinct values.
+    user: Option<String>,
+    /// Empty for runs that have none.
+    budget: Option<String>,
+    /// The tags that are grouped by, with values like `user`'s.
+    tags: BTreeMap<String, String>,
+    #[serde(flatten)]
+    figures: Figures,
+}
+
+impl StatsRow {
+    fn new(GroupKey { day, model, client, mut labels }: GroupKey, tally: &Tally) -> Self {
+        let user = labels.0.remove(USER);
+        let budget = labels.0.remove(BUDGET);
+        let tag = |(name, value): (String, String)| Some((name.strip_prefix(TAG_PREFIX)?.into(), value));
+        let tags = labels.0.into_iter().filter_map(tag).collect();
+        Self { day, model, client, user, budget, tags, figures: Figures::new(tally) }
+    }
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(rename = "StatsFigures"))]
+#[serde(rename_all = "camelCase")]
+pub struct Figures {
     runs: u64,
     /// Runs that failed, other than by refusal.
     errors: u64,
     cancelled: u64,
     /// Runs that a refusal fallback answered.
     served_by_fallback: u64,
+    /// Runs that a route's response cache answered, and those that it could not.
+    cache_hits: u64,
+    cache_misses: u64,
     /// Calls to providers.
     attempts: u64,
     failed_attempts: u64,
@@ -48,7 +79,7 @@ pub struct StatsRow {
     budget_denials: u64,
     /// Requests refused with 503, because the gateway held too many bytes.
     shed: u64,
-    /// Requests refused with 429 by their key's rate limit.
+    /// Requests refused with 429 by their key's limits.
     rate_limited: u64,
     /// Requests refused with 403 by their key's routes or effort ceiling.
     forbidden: u64,
@@ -67,16 +98,15 @@ pub struct StatsRow {
     p95_latency_ms: Option<u64>,
 }
 
-impl StatsRow {
-    fn new(StatsGroup { day, model, client, tally }: StatsGroup) -> Self {
+impl Figures {
+    fn new(tally: &Tally) -> Self {
         Self {
-            day,
-            model,
-            client,
             runs: tally.get(Count::Runs),
             errors: tally.get(Count::Errors),
             cancelled: tally.get(Count::Cancelled),
             served_by_fallback: tally.get(Count::ServedByFallback),
+            cache_hits: tally.get(Count::CacheHits),
+            cache_misses: tally.get(Count::CacheMisses),
             attempts: tally.get(Count::Attempts),
             failed_attempts: tally.get(Count::FailedAttempts),
             failovers: tally.get(Count::Failovers),
@@ -101,17 +131,64 @@ impl StatsRow {
 
 pub(super) async fn get(admin: Admin<'_>, mut query: QueryString) -> Result<Stats, ErrorResponse> {
     let request = read_request(&mut query, admin.runtime.now_ms())?;
-    let skipped: usize =
-        query.read("cursor", "a page's `nextCursor`", |text| text.parse().ok())?.unwrap_or(0);
+    let skipped = query.skipped()?;
     let limit = query.limit(1000, 5000)?;
     query.finish()?;
 
+    let (groups, gaps) = gather(admin, &request).await?;
+    let mut total = Tally::default();
+    for tally in groups.values() {
+        total.merge(tally);
+    }
+    let next = skipped.saturating_add(limit);
+    let next_cursor = (next < groups.len()).then(|| next.to_string());
+    let data = groups.into_iter().skip(skipped).take(limit).map(|(key, tally)| StatsRow::new(key, &tally));
+    Ok(Stats {
+        from: request.first_day,
+        to: request.last_day,
+        total: StatsRow::new(GroupKey::default(), &total),
+        page: Page::new(data.collect(), next_cursor, gaps),
+    })
+}
+
+/// Every group, with a column for each dimension that is grouped by and then one for each figure.
+pub(super) async fn export(admin: Admin<'_>, mut query: QueryString) -> Result<String, ErrorResponse> {
+    let request = read_request(&mut query, admin.runtime.now_ms())?;
+    query.finish()?;
+    let (groups, gaps) = gather(admin, &request).await?;
+    require_whole(&gaps)?;
+
+    let figures_of = |tally: &Tally| Document::parse(encode(&Figures::new(tally))).map_err(Problem::from);
+    let fixed = request.fixed_dimensions().into_iter().filter(|(_, is_grouped)| *is_grouped);
+    let mut columns: Vec<String> = fixed.map(|(name, _)| name.into()).collect();
+    columns.extend(request.by_labels.clone());
+    columns.extend(figures_of(&Tally::default())?.root().members().filter_map(|(name, _)| name.as_string()));
+    let mut table = Table::new(columns);
+    for (GroupKey { day, model, client, labels }, tally) in groups {
+        if let Some(day) = day {
+            table.plain(&day);
+        }
+        let labels = request.by_labels.iter().filter_map(|name| labels.0.get(name));
+        for name in model.iter().chain(&client).chain(labels) {
+            table.name(name);
+        }
+        for (_, figure) in figures_of(&tally)?.root().members() {
+            table.value(figure);
+        }
+        table.end_row();
+    }
+    Ok(table.into_text())
+}
+
+/// The shards' groups merged, and the gaps in them.
+async fn gather(
+    admin: Admin<'_>,
+    request: &GetStats,
+) -> Result<(BTreeMap<GroupKey, Tally>, Vec<String>), ErrorResponse> {
     let found = admin.ask_all_shards(request.clone()).await?;
     let mut groups = BTreeMap::<_, Tally>::new();
-    let mut total = Tally::default();
     for group in found.answers.into_iter().flat_map(|(_, groups)| groups) {
-        total.merge(&group.tally);
-        groups.entry((group.day, group.model, group.client)).or_default().merge(&group.tally);
+        groups.entry(group.key).or_default().merge(&group.tally);
     }
     if groups.len() >= STATS_GROUPS {
         let advice = "shorten the period, add a filter, or group by less";
@@ -119,37 +196,35 @@ pub(super) async fn get(admin: Admin<'_>, mut query: QueryString) -> Result<Stat
             Error::invalid(format!("these stats have {STATS_GROUPS} groups or more; {advice}")).into()
         );
     }
-    let next = skipped.saturating_add(limit);
-    let next_cursor = (next < groups.len()).then(|| next.to_string());
-    let rows = groups.into_iter().skip(skipped).take(limit);
-    let data =
-        rows.map(|((day, model, client), tally)| StatsRow::new(StatsGroup { day, model, client, tally }));
-    Ok(Stats {
-        from: request.first_day,
-        to: request.last_day,
-        total: StatsRow::new(StatsGroup { day: None, model: None, client: None, tally: total }),
-        page: Page::new(data.collect(), next_cursor, found.gaps),
-    })
+    Ok((groups, found.gaps))
 }
 
 fn read_request(query: &mut QueryString, now_ms: u64) -> Result<GetStats, ErrorResponse> {
     const DEFAULT_DAYS: u64 = 30;
-    const DIMENSIONS: [&str; 3] = ["day", "model", "client"];
+    const FIXED: [&str; 3] = ["day", "model", "client"];
     let (from, to) = query.period()?;
     let to = to.unwrap_or(now_ms);
     let from = from.unwrap_or(to.saturating_sub((DEFAULT_DAYS - 1) * DAY_MS));
-    let group_by = query.read("groupBy", "some of day, model and client, with commas between", |list| {
-        let known = |name: &str| DIMENSIONS.into_iter().find(|dimension| *dimension == name.trim());
-        list.split(',').map(known).collect::<Option<Vec<_>>>()
+    let expected =
+        format!("some of day, model, client, user, budget and up to {TAGS} of tag:KEY, with commas between");
+    let group_by = query.read("groupBy", &expected, |list| {
+        let names: IndexSet<_> = list.split(',').map(|name| name.trim().to_owned()).collect();
+        let is_known = |name: &str| FIXED.contains(&name) || [USER, BUDGET].contains(&name) || is_tag(name);
+        let tags = names.iter().filter(|name| is_tag(name)).count();
+        (tags <= TAGS && names.iter().all(|name| is_known(name))).then_some(names)
     })?;
-    let group_by = group_by.unwrap_or(DIMENSIONS.into());
+    let group_by = group_by.unwrap_or_else(|| FIXED.into_iter().map(String::from).collect());
+    let mut labels = query.labels()?;
+    labels.0.extend(query.take(BUDGET).map(|budget| (BUDGET.into(), budget)));
     Ok(GetStats {
         first_day: calendar::day(from),
         last_day: calendar::day(to),
         model: query.take("model"),
         client: query.take("client"),
-        by_day: group_by.contains(&"day"),
-        by_model: group_by.contains(&"model"),
-        by_client: group_by.contains(&"client"),
+        labels,
+        by_day: group_by.contains("day"),
+        by_model: group_by.contains("model"),
+        by_client: group_by.contains("client"),
+        by_labels: group_by.into_iter().filter(|name| !FIXED.contains(&name.as_str())).collect(),
     })
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::audit::EventRow;
 use super::facets::Log;
+use super::labels::Labels;
 use super::runs::RunRow;
 use super::tally::{Rollup, Rollups};
 use crate::chat::Error;
@@ -90,10 +91,12 @@ impl Batch {
             record.budget.as_deref(),
             Some(record.kind.as_str()),
         ]);
+        let labels = Labels::of_caller(record);
         self.with_room(listed.len()).runs.push(RunRow {
             id: summary.id.clone(),
             revision,
             facet,
+            labels: (!labels.is_empty()).then(|| encode(&labels)),
             parent: record.parent_id.clone(),
             is_running,
             parts,
@@ -123,6 +126,7 @@ impl Batch {
             id: id.into(),
             revision,
             facet,
+            labels: None,
             parent: text("parentId"),
             is_running,
             parts,

@@ -3,12 +3,16 @@
 //! A row's *facet* is the combination of all the values that it can be filtered by, such as one client's
 //! failed runs on one model. A search picks the matching facets and reads the newest rows of each from one
 //! index. So its cost depends on the number of facets, and not on the number of rows.
+//!
+//! Users and tags are too many to be part of a facet. They are carried in the index, which a search for one
+//! reads until it has found enough.
 
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::labels::Labels;
 use crate::gateway::state::error::Result;
 use crate::gateway::state::sql::{Sql, Value, values};
 use crate::json::{Writer, encode};
@@ -60,6 +64,8 @@ pub struct Search {
     pub before_id: String,
     /// The values that each filter accepts. An empty one accepts an entry that has none.
     pub filters: IndexMap<String, Vec<String>>,
+    /// The user and tags that a run must have.
+    pub labels: Labels,
     /// A run's parent, or an event's run.
     pub parent: Option<String>,
     /// Leaves out child runs.
@@ -94,6 +100,10 @@ impl Search {
         }
         let mut conditions = format!("facet IN ({facets}) AND id >= ? AND id < ? AND {condition}");
         parameters.extend(values![&self.from_id, &self.before_id]);
+        for (name, value) in &self.labels.0 {
+            conditions.push_str(" AND labels ->> ? = ?");
+            parameters.extend(values![name, value]);
+        }
         if let Some(parent) = &self.parent {
             conditions.push_str(" AND parent = ?");
             parameters.push(parent.into());

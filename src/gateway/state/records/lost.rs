@@ -1,6 +1,7 @@
 //! Runs whose gateway has stopped saying that they are alive.
 
 use super::facets::{FacetIds, Log};
+use super::labels::{BUDGET, Labels};
 use super::metadata::Metadata;
 use super::runs::position_at;
 use super::tally::{Count, Rollup, Rollups};
@@ -76,18 +77,22 @@ fn with_members(object: &str, members: &[(&str, &str)]) -> Result<String> {
 pub(super) fn count(sql: &dyn Sql) -> Result<Vec<Rollup>> {
     // Rows from format 3 have no counts either, so the error's code is looked for too.
     let statement = format!(
-        "SELECT position / {}, coalesce(key ->> 'model', ''), coalesce(key ->> 'client', ''), count(*)
+        "SELECT position / {}, coalesce(key ->> 'model', ''), coalesce(key ->> 'client', ''), labels,
+            key ->> 'budget', count(*)
         FROM facets CROSS JOIN runs INDEXED BY ended_runs
         WHERE log = 'runs' AND key ->> 'errorClass' = 'unknown' AND facet = facets.id
         AND alive_until IS NULL AND parent IS NULL AND counts IS NULL AND replace(body, ?, '') <> body
-        GROUP BY 1, 2, 3",
+        GROUP BY 1, 2, 3, 4, 5",
         position_at(DAY_MS)
     );
     let mut rollups = Rollups::default();
     for row in sql.query(&statement, &values![format!(r#""code":"{CODE}""#)])? {
-        let tally = rollups.tally(&calendar::day(row.integer(0)? * DAY_MS), row.text(1)?, row.text(2)?);
-        tally.add(Count::Runs, row.integer(3)?);
-        tally.add(Count::Errors, row.integer(3)?);
+        let mut labels: Labels = row.optional(3, Row::json)?.unwrap_or_default();
+        labels.0.extend(row.optional(4, Row::text)?.map(|budget| (BUDGET.into(), budget.into())));
+        let day = calendar::day(row.integer(0)? * DAY_MS);
+        let tally = rollups.tally(&day, row.text(1)?, row.text(2)?, &labels);
+        tally.add(Count::Runs, row.integer(5)?);
+        tally.add(Count::Errors, row.integer(5)?);
     }
     Ok(rollups.into_list())
 }

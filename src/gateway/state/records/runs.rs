@@ -36,6 +36,8 @@ pub struct RunRow {
     /// Of two saves of one run, the higher revision stands, whichever arrives first.
     pub revision: u64,
     pub facet: String,
+    /// Its user and tags, as JSON.
+    pub labels: Option<String>,
     pub parent: Option<String>,
     pub is_running: bool,
     pub parts: u64,
@@ -118,6 +120,7 @@ pub(super) fn save<'r>(
             &run.id,
             run.revision,
             facets.get(&run.facet)?,
+            run.labels.as_ref(),
             run.parent.as_ref(),
             alive_until,
             run.parts,
@@ -126,7 +129,8 @@ pub(super) fn save<'r>(
         ]);
     }
     sql.execute_rows(
-        "INSERT INTO runs ROWS ON CONFLICT (position) DO UPDATE
+        "INSERT INTO runs (position, id, revision, facet, labels, parent, alive_until, parts, counts, body)
+        ROWS ON CONFLICT (position) DO UPDATE
         SET revision = excluded.revision, facet = excluded.facet, alive_until = excluded.alive_until,
         parts = excluded.parts, counts = excluded.counts, body = excluded.body",
         &rows,

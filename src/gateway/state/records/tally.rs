@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::labels::Labels;
 use crate::calendar;
 use crate::chat::{ErrorClass, Money};
 use crate::govern::Attempt;
-use crate::record::{RunRecord, Status};
-use crate::select::{Availability, CandidateReport};
+use crate::record::{CacheStatus, RunRecord, Status};
 
 words! {
     /// Each is a column of the `rollups` table.
@@ -52,6 +52,8 @@ words! {
         Shed = "shed",
         RateLimited = "rate_limited",
         Forbidden = "forbidden",
+        CacheHits = "cache_hits",
+        CacheMisses = "cache_misses",
     }
 }
 
@@ -123,16 +125,14 @@ impl Tally {
         None
     }
 
-    fn count_attempt(&mut self, attempt: &Attempt, next: Option<&Attempt>) {
+    fn count_attempt(&mut self, attempt: &Attempt) {
         let class = attempt.error.as_ref().map(|error| error.class);
         if class == Some(ErrorClass::BudgetExceeded) {
             return self.add(Count::BudgetDenials, 1);
         }
         let failed = class.is_some_and(|class| class != ErrorClass::Cancelled);
-        let moved_on = next.is_some_and(|next| next.model != attempt.model || next.vendor != attempt.vendor);
         self.add(Count::Attempts, 1);
         self.add(Count::FailedAttempts, failed.into());
-        self.add(Count::Failovers, (failed && moved_on).into());
         self.add(Count::Refusals, attempt.is_refusal().into());
         if let Some(usage) = attempt.usage {
             self.add(Count::EstimatedAttempts, usage.estimated.into());
@@ -157,42 +157,29 @@ impl Tally {
         self.add(Count::Errors, (summary.status == Status::Failed && !is_refusal).into());
         self.add(Count::Cancelled, (summary.status == Status::Cancelled).into());
         self.add(Count::ServedByFallback, summary.served_by_fallback.into());
+        self.add(Count::CacheHits, (summary.cache == Some(CacheStatus::Hit)).into());
+        self.add(Count::CacheMisses, (summary.cache == Some(CacheStatus::Miss)).into());
         self.add(Count::LatencyMs, summary.duration_ms);
         let bucket = LATENCY_BUCKETS.iter().find(|(_, upper_ms)| summary.duration_ms <= *upper_ms);
         self.add(bucket.map_or(Count::Within640000, |(count, _)| *count), 1);
     }
 }
 
-/// The candidates that were not called because of earlier runs' failures, and in whose place a later one was.
-fn skipped_for_failing(record: &RunRecord) -> impl Iterator<Item = &CandidateReport> {
-    let summary = &record.summary;
-    let was_called = |candidate: &CandidateReport| {
-        summary
-            .attempts
-            .iter()
-            .any(|attempt| attempt.model == candidate.model && attempt.vendor == candidate.vendor)
-    };
-    let candidates = summary.selection.as_ref().map_or(&[][..], |selection| &selection.candidates);
-    let last_called = candidates.iter().rposition(was_called).unwrap_or(0);
-    candidates.iter().take(last_called).filter(move |candidate| {
-        matches!(candidate.availability, Availability::CircuitOpen | Availability::RateLimited)
-            && !was_called(candidate)
-    })
-}
-
-/// The counts of one day, model and client.
+/// The counts of one day, model, client and set of labels.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rollup {
     pub day: String,
     /// Empty when no model had been chosen.
     pub model: String,
     pub client: String,
+    #[serde(default, skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
     pub tally: Tally,
 }
 
 /// Rollups that are being summed, in the order in which they were first seen.
 #[derive(Default)]
-pub struct Rollups(IndexMap<(String, String, String), Tally>);
+pub struct Rollups(IndexMap<(String, String, String, Labels), Tally>);
 
 impl Rollups {
     /// Each attempt counts under the model that it called, and the run under the one that it ended on.
@@ -201,28 +188,33 @@ impl Rollups {
         let mut rollups = Self::default();
         let day = calendar::day(record.started_at);
         let client = record.agent_id.as_deref().unwrap_or("");
-        let attempts = &record.summary.attempts;
-        for (index, attempt) in attempts.iter().enumerate() {
-            rollups.tally(&day, &attempt.model, client).count_attempt(attempt, attempts.get(index + 1));
+        let labels = Labels::of_run(record);
+        for attempt in &record.summary.attempts {
+            rollups.tally(&day, &attempt.model, client, &labels).count_attempt(attempt);
         }
-        for skipped in skipped_for_failing(record) {
-            rollups.tally(&day, &skipped.model, client).add(Count::Failovers, 1);
+        for (model, _) in record.summary.failovers() {
+            rollups.tally(&day, model, client, &labels).add(Count::Failovers, 1);
         }
         if record.parent_id.is_none() {
-            rollups.tally(&day, record.summary.model.as_deref().unwrap_or(""), client).count_run(record);
+            rollups
+                .tally(&day, record.summary.model.as_deref().unwrap_or(""), client, &labels)
+                .count_run(record);
         }
         rollups
     }
 
-    pub fn tally(&mut self, day: &str, model: &str, client: &str) -> &mut Tally {
-        self.0.entry((day.into(), model.into(), client.into())).or_default()
+    pub fn tally(&mut self, day: &str, model: &str, client: &str, labels: &Labels) -> &mut Tally {
+        self.0.entry((day.into(), model.into(), client.into(), labels.clone())).or_default()
     }
 
     pub fn merge(&mut self, rollup: &Rollup) {
-        self.tally(&rollup.day, &rollup.model, &rollup.client).merge(&rollup.tally);
+        self.tally(&rollup.day, &rollup.model, &rollup.client, &rollup.labels).merge(&rollup.tally);
     }
 
     pub fn into_list(self) -> Vec<Rollup> {
-        self.0.into_iter().map(|((day, model, client), tally)| Rollup { day, model, client, tally }).collect()
+        self.0
+            .into_iter()
+            .map(|((day, model, client, labels), tally)| Rollup { day, model, client, labels, tally })
+            .collect()
     }
 }

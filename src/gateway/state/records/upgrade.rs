@@ -42,6 +42,7 @@ fn move_runs(sql: &dyn Sql, metadata: &mut Metadata) -> Result<usize> {
             id: row.text(0)?.into(),
             revision: row.integer(1)?,
             facet: row.text(2)?.into(),
+            labels: None,
             parent: row.optional(3, Row::text)?.map(Into::into),
             is_running: alive_until.is_some(),
             parts: row.integer(5)?,
