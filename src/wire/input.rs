@@ -48,6 +48,11 @@ impl ChatInput {
         }
     }
 
+    /// The JSON Schema that a client's own request asks the answer to follow.
+    pub fn schema(&self) -> Option<Json> {
+        self.request()?.translation().ok()?.schema.clone()
+    }
+
     pub fn exposure(&self) -> Exposure {
         let request = match self {
             Self::Neutral(conversation) => return Exposure::of(conversation),

@@ -41,6 +41,30 @@ test("an evaluation uses the engine's keys, hooks and budgets", async () => {
   assert.equal(saved.length, 4);
 });
 
+test("a driver is given the suite's schema, and as a grader the verdict's", async () => {
+  const schemas = [];
+  function own({ schema }) {
+    schemas.push(schema);
+    return { text: '{"reason":"It does","pass":true,"score":1}', stopReason: "end_turn" };
+  }
+  const engine = await createEngine({ catalog: { vendors: { own: { driver: "own" } } }, drivers: { own } });
+  const schema = { type: "object", required: ["reason"] };
+  const config = { response_format: { type: "json_schema", json_schema: { name: "answer", schema } } };
+  const { cells } = await engine.evaluate({
+    suite: {
+      prompts: ["Why?"],
+      providers: [{ id: "own/small", config }],
+      tests: [{ assert: [{ type: "llm-rubric", value: "It gives a reason." }] }],
+    },
+    grader: "own/small",
+  });
+  assert.equal(cells[0].status, "pass", cells[0].reason);
+  assert.deepEqual(
+    schemas.map((given) => given?.required),
+    [["reason"], ["reason", "pass", "score"]],
+  );
+});
+
 test("an abort closes the connections, and the result keeps what had finished", async () => {
   provider.play({ text: "ok" }, { text: "late", delayMs: 60_000 });
   const [engine, stop] = [await createEngine({ catalog: catalog(), logger() {} }), new AbortController()];

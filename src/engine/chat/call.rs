@@ -183,7 +183,7 @@ impl<'a, 'chat> ChatCall<'a, 'chat> {
             tools: conversation.tools.clone(),
             tool_choice: conversation.tool_choice.clone(),
             parameters: self.prepared.parameters.clone(),
-            schema: self.chat.run.plan.contract.native_schema().cloned(),
+            schema: job.input.schema().or_else(|| self.chat.run.plan.contract.native_schema().cloned()),
             stream: is_streamed,
             ..DriverCall::default()
         };
