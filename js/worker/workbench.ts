@@ -30,6 +30,8 @@ export async function workbenchFile(assets: Assets, url: string): Promise<Respon
       // Isolation lets a model in the page run on several threads.
       "cross-origin-opener-policy": "same-origin",
       "cross-origin-embedder-policy": "credentialless",
+      // Without this, Firefox keeps an isolated page from framing its own sandbox.
+      "cross-origin-resource-policy": "cross-origin",
       "x-content-type-options": "nosniff",
       "referrer-policy": "no-referrer",
     },

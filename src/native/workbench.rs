@@ -25,10 +25,11 @@ const TYPES: [(&str, &str); 6] = [
     ("woff2", "font/woff2"),
 ];
 /// Those that `js/worker/workbench.ts` sends, and `vary`.
-const HEADERS: [(&str, &str); 6] = [
+const HEADERS: [(&str, &str); 7] = [
     ("content-security-policy", "frame-ancestors 'self'"),
     ("cross-origin-opener-policy", "same-origin"),
     ("cross-origin-embedder-policy", "credentialless"),
+    ("cross-origin-resource-policy", "cross-origin"),
     ("x-content-type-options", "nosniff"),
     ("referrer-policy", "no-referrer"),
     ("vary", "accept-encoding"),
