@@ -8,6 +8,8 @@ import { textOf, utcTime } from "../ui/format.ts";
 import { type Case, casesFile, json, literalTemplate } from "../workspace/writing.ts";
 import { askedIn, isText } from "./record.ts";
 
+const TITLE_LENGTH = 100;
+
 /** What each case asserts of its `recorded` answer. */
 export const checks = {
   rubric: { type: "llm-rubric", value: "It agrees in substance with this answer: {{ recorded }}" },
@@ -86,11 +88,22 @@ function configOf(runs: RunRecord[]) {
   return agreed.length > 0 ? Object.fromEntries(agreed) : undefined;
 }
 
-/** Of runs that asked the same, the first stands for them all. */
+const wasAnswered = ({ status }: RunRecord) => status === "completed";
+
+/** Those that were answered, or all of them if none was. */
+const bestOf = (runs: RunRecord[]) => (runs.some(wasAnswered) ? runs.filter(wasAnswered) : runs);
+
+/** Of runs that asked the same, one stands for them all. */
 export const distinct = (runs: RunRecord[]) =>
   [...Map.groupBy(runs, (run) => JSON.stringify(askedIn(run))).values()].flatMap((alike) =>
-    alike.slice(0, 1),
+    bestOf(alike).slice(0, 1),
   );
+
+/** Chats tend to begin alike, so one is known by how it ends. */
+function titleOf(chat: Message[]): string | undefined {
+  const last = chat.at(-1);
+  return last && textOf(last).replace(/\s+/g, " ").slice(0, TITLE_LENGTH).toWellFormed();
+}
 
 export function suiteOf(name: string, runs: RunRecord[], check: keyof typeof checks) {
   const conversations = runs.map(askedIn);
@@ -102,10 +115,11 @@ export function suiteOf(name: string, runs: RunRecord[], check: keyof typeof che
 
   const cases = runs.map((run, index): Case => {
     const rest = rests[index] ?? [];
-    const recorded = run.status === "completed" && !run.toolCalls?.length ? run.text : null;
+    const recorded = wasAnswered(run) && !run.toolCalls?.length ? run.text : null;
     const asked = isOneTurn ? { input: rest.map(textOf).join("") } : { messages: rest.flatMap(chatMessages) };
     const assertion = checks[check];
     return {
+      description: isOneTurn ? undefined : titleOf(rest),
       vars: recorded ? { ...asked, recorded } : asked,
       metadata: { run: run.id, at: utcTime(run.startedAt) },
       assert: recorded && assertion ? [assertion] : undefined,
@@ -120,7 +134,7 @@ export function suiteOf(name: string, runs: RunRecord[], check: keyof typeof che
     : (["prompt.j2", `[\n${[...system.map((message) => json(message)), turns].join(",\n")}\n]\n`] as const);
 
   const config = configOf(runs);
-  const models = [...new Set(runs.flatMap(({ model }) => (model ? [`${GATEWAY}/${model}`] : [])))];
+  const models = [...new Set(bestOf(runs).flatMap(({ model }) => (model ? [`${GATEWAY}/${model}`] : [])))];
   const suite = {
     description: name,
     prompts: [`file://${promptPath}`],

@@ -40,6 +40,7 @@ export function promptFile(prompt: Prompt, models: string[]): string {
 }
 
 export interface Case {
+  description?: string;
   vars: Record<string, unknown>;
   metadata?: object;
   assert?: object[];
@@ -48,9 +49,10 @@ export interface Case {
 /** A YAML list. Each value is written as JSON, which keeps its type and its digits. */
 export function casesFile(cases: Case[]): string {
   const keyOf = (name: string) => (/^[a-z_]\w*$/i.test(name) ? name : json(name));
-  const itemOf = ({ vars, metadata, assert }: Case) => {
+  const itemOf = ({ description, vars, metadata, assert }: Case) => {
     const values = Object.entries(vars).map(([name, value]) => `  ${keyOf(name)}: ${json(value)}`);
     const lines = [
+      ...(description ? [`description: ${json(description)}`] : []),
       values.length > 0 ? "vars:" : "vars: {}",
       ...values,
       ...(metadata ? [`metadata: ${json(metadata)}`] : []),
