@@ -127,6 +127,23 @@ test("two tabs see each other's edits, and neither writes back what it read earl
   await sees(older.getByRole("dialog"), "From the older tab");
 });
 
+test("a run that another tab ends or deletes does not stay on show as it was", async (t) => {
+  const running = await visit(t, "evaluate");
+  await evaluated(running);
+  await write(running, "suite.yaml", "prompts: [hi]\nproviders: [echo, scripted/hang]\ntests: [{}]");
+  await sees(running, "2 cells");
+  await button(running, "Run").click();
+  await sees(running, "1 of 2");
+  const watching = await newTab(running, "evaluate");
+  const caveat = watching.getByText("still running in another tab");
+  await caveat.waitFor();
+  await button(running, "Stop").click();
+  await caveat.waitFor({ state: "detached" });
+  await button(running, "Delete this run").click();
+  await button(running, "Delete").click();
+  await sees(watching, "Run completed: 38 passed");
+});
+
 test("what version 0.1.0 stored opens whole", async (t) => {
   const stored = readFileSync(join(import.meta.dirname, "stored-by-0.1.0.json"), "utf8");
   const dump = stored.replaceAll("http://127.0.0.1:9", `${gateway.url}/earlier`);
@@ -198,6 +215,7 @@ test("a suite that was made in the page gives the same verdicts on the command l
   const page = await visit(t);
   await choose(page, button(column(page, 2), "Column actions"), "Remove this column");
   await button(page, "Make a suite").click();
+  await sees(page, "1 case, 2 columns");
   await runSuite(page);
   const verdicts = (json) => JSON.parse(json).cells.map(({ status, output }) => [status, output]);
   const cwd = scratch(await saved(page, "Suite actions", "Save to a folder"));

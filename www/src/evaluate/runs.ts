@@ -184,4 +184,16 @@ export function baselineOf(id: string, history: archive.RunEntry[]): archive.Run
 suites.useLibrary.subscribe((now, before) => {
   if (now.openId !== before.openId) openLatest();
 });
-onWrittenElsewhere(archive.ENTRY, readHistory);
+
+/** The run on show may be one that another tab has just ended or deleted. */
+async function followOtherTabs() {
+  const { history: before } = useRuns.getState();
+  const after = await readHistory();
+  const { shown, activity } = useRuns.getState();
+  if (activity !== "idle") return;
+  if (!shown) return openLatest();
+  const [was, is] = [before, after].map((history) => history.find(({ id }) => id === shown.id));
+  if (was?.status !== is?.status) await (is ? openRun(is.id) : openLatest());
+}
+
+onWrittenElsewhere(archive.ENTRY, followOtherTabs);
