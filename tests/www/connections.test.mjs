@@ -93,6 +93,24 @@ test("a view that could not load comes back with the gateway, and old figures sa
   await page.getByRole("alert").waitFor({ state: "detached" });
 });
 
+test("a dialog that could not load can be closed, and a column says that its gateway is down", async (t) => {
+  const relay = await startRelay(t, gateway);
+  const page = await visit(t, "", { origin: relay.url });
+  await sees(column(page, 1), "completed");
+  await pickModel(page, 1, "gateway/steady");
+  await button(page, "Run").click();
+  await sees(column(page, 1), "no client key");
+  await inConnections(page, (dialog) => field(dialog, "Client key").fill(gateway.key));
+  relay.setUp(false);
+  await button(page, "Copy as").click();
+  await button(page.getByRole("dialog", { name: "That could not be opened" }), "Close").click();
+  await button(page, "Run").click();
+  await sees(column(page, 1), "Check that the gateway is running");
+  relay.setUp(true);
+  await button(page, "Copy as").click();
+  await page.getByRole("dialog", { name: "Copy as" }).waitFor();
+});
+
 test("a gateway with no admin key says so, instead of blaming the key", async (t) => {
   const closed = await startGateway({ catalog: {}, env: { FAIRLEAD_ADMIN_KEY: "" } });
   t.after(() => closed.close());

@@ -7,6 +7,7 @@ import { startProvider } from "../support/provider.mjs";
 import {
   button,
   column,
+  editor,
   exported,
   fact,
   field,
@@ -134,7 +135,7 @@ test("tool calls are shown, and a conversation that has them becomes a case, wit
     { text: "Lyon" },
     { toolCalls: [{ id: "call_2", name: "refund", arguments: '{"amount":1.10}' }] },
   );
-  await send("agent", [conversation, [...conversation, user("Refund it")]]);
+  await send("agent", [conversation, [...conversation, user("file://refund {{ it }}")]]);
   const sent = posts().map(({ messages }) => messages);
   const page = await open(t, "runs?prompt=agent");
   await connect(page);
@@ -153,7 +154,11 @@ test("tool calls are shown, and a conversation that has them becomes a case, wit
     text: isGrading(body) ? '{"reason":"Another city","pass":false,"score":0}' : "Nice",
   }));
   await runSuite(page);
-  const { cells } = JSON.parse(await exported(page, "JSON"));
+  const { cases, cells } = JSON.parse(await exported(page, "JSON"));
+  assert.deepEqual(
+    cases.map(({ description }) => description),
+    ["file://refund {{ it }}", "[tool result] In Lyon"],
+  );
   assert.deepEqual(
     cells.map(({ status }) => status),
     ["pass", "fail"],
@@ -165,6 +170,26 @@ test("tool calls are shown, and a conversation that has them becomes a case, wit
       .sort((a, b) => a.length - b.length),
     sent,
   );
+});
+
+test("a run that failed gives a suite neither its model nor a case without an answer", async (t) => {
+  const { key } = await gateway.admin("/keys", { method: "POST", body: { name: "retrier" } });
+  provider.play({ text: "Paris" });
+  for (const [model, question] of [
+    ["house", "Where?"],
+    ["scripted/refusal", "Where?"],
+    ["scripted/refusal", "Why?"],
+  ]) {
+    await (await gateway.post("/v1/chat/completions", { model, messages: [user(question)] }, { key })).text();
+  }
+  await eventually(async () => assert.equal((await gateway.admin("/stats?client=retrier")).total.runs, 3));
+  const page = await open(t, "runs?client=retrier");
+  await button(page, "Make a suite").click();
+  await button(page, "Make the suite").click();
+  await sees(page, "2 cases, 1 column");
+  await sees(editor(page, "fairlead.eval.yaml"), "provider: gateway/house");
+  await page.getByRole("tab", { name: "cases.yaml" }).click();
+  await sees(editor(page, "cases.yaml"), 'recorded: "Paris"');
 });
 
 test("Overview and Runs agree, a skipped model is explained, and a budget that refuses says so", async (t) => {
@@ -198,7 +223,7 @@ test("Overview and Runs agree, a skipped model is explained, and a budget that r
   await budget.getByText("refusing calls").waitFor({ state: "detached" });
 });
 
-test("a run that is still going does not claim to have called no model", async (t) => {
+test("a run that is still going, or was lost, does not claim to have called no model", async (t) => {
   provider.play({ text: ["Half", " never"], stallAfter: 1 });
   const stopper = new AbortController();
   t.after(() => stopper.abort());
@@ -206,4 +231,14 @@ test("a run that is still going does not claim to have called no model", async (
   const reply = await gateway.post("/v1/chat/completions", body, { signal: stopper.signal });
   const page = await open(t, `runs?run=${reply.headers.get("x-fairlead-run-id")}`);
   await sees(page.getByRole("dialog"), "It is still running");
+
+  // A gateway takes five minutes to give a run up for lost.
+  await page.route("**/admin/runs/*", async (route) => {
+    const run = await (await route.fetch()).json();
+    const error = { class: "unknown", code: "gateway_lost", message: "the gateway was lost" };
+    await route.fulfill({ json: { ...run, status: "failed", error } });
+  });
+  await page.reload();
+  await signIn(page, gateway.adminKey);
+  await sees(page.getByRole("dialog"), "It may have called a model");
 });

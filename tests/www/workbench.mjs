@@ -45,6 +45,9 @@ function typeAsUsersDo() {
   Object.defineProperty(window, "__pw_bidiInsertText", { get: () => insert, set() {} });
 }
 
+/** Firefox reports a request that failed as an error of the page, even when the page has dealt with it. */
+const FAILED_REQUEST = /^The Same Origin Policy disallows/;
+
 /** Both last until the test file ends. */
 export async function startWorkbench(more) {
   const [gateway, browser] = await Promise.all([
@@ -60,7 +63,9 @@ export async function startWorkbench(more) {
     if (inFirefox) await context.addInitScript(typeAsUsersDo);
     const faults = [];
     context.on("page", (page) => {
-      page.on("pageerror", (error) => faults.push(error.message));
+      page.on("pageerror", ({ message }) => {
+        if (!FAILED_REQUEST.test(message)) faults.push(message);
+      });
       page.on("console", (message) => {
         const isOwn = message.location().url.startsWith(`${origin}/assets`);
         if (isOwn && /Content Security Policy/.test(message.text())) faults.push(message.text());

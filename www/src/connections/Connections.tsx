@@ -10,7 +10,7 @@ import { Modal } from "../ui/Modal.tsx";
 import { Notice } from "../ui/states.tsx";
 import { BROWSER } from "./drivers.ts";
 import { connectGateway } from "./gateway.ts";
-import { GATEWAY, useConnectionsOpen, useKeys } from "./keys.ts";
+import { GATEWAY, useKeys } from "./keys.ts";
 import {
   hostedVendors,
   presetNames,
@@ -170,14 +170,13 @@ function Endpoints({ ref }: { ref: Ref<Apply> }) {
   );
 }
 
-export default function Connections() {
+export default function Connections({ onClose }: { onClose(): void }) {
   const gateway = useRef<Apply>(null);
   const endpoints = useRef<Apply>(null);
   const [hasFailed, setFailed] = useState(false);
-  const close = () => useConnectionsOpen.setState(false);
   async function applyAndClose() {
     const applied = await Promise.all([gateway.current?.(), endpoints.current?.()]);
-    if (applied.every(Boolean)) close();
+    if (applied.every(Boolean)) onClose();
     else setFailed(true);
   }
   const footer = (
@@ -185,14 +184,14 @@ export default function Connections() {
       <p className="muted">
         Keys stay in this tab's memory. They are never saved, exported or put in a link.
       </p>
-      {hasFailed && <Button onPress={close}>Discard and close</Button>}
+      {hasFailed && <Button onPress={onClose}>Discard and close</Button>}
       <Button look="primary" onPress={applyAndClose}>
         Done
       </Button>
     </>
   );
   return (
-    <Modal title="Connections" footer={footer} onClose={hasFailed ? close : applyAndClose}>
+    <Modal title="Connections" footer={footer} onClose={hasFailed ? onClose : applyAndClose}>
       <ModelSection />
       <Section title="Providers">
         <KeyFields vendors={hostedVendors.slice(0, VENDORS_IN_VIEW)} />

@@ -24,7 +24,7 @@ function openFrame() {
   const ready = nextMessage(
     port,
     START_LIMIT_MS,
-    "the sandbox did not start; is sandbox.html served beside the page?",
+    "the sandbox did not start; check that the page's server is running, and has sandbox.html",
   );
   return { frame, port, ready };
 }

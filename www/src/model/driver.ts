@@ -1,8 +1,11 @@
 import type { Driver, DriverCall, DriverEvent } from "fairlead";
+import { onDemand } from "../ui/on-demand.ts";
+
+const loadRuntime = onDemand(() => import("./runtime.ts"));
 
 /** Calls a stored model. The runtime, which is large, loads with the first call. */
 export async function* askStoredModel(call: Parameters<Driver>[0]): AsyncGenerator<DriverEvent> {
-  const { answer } = await import("./runtime.ts");
+  const { answer } = await loadRuntime();
   yield* answer(call);
 }
 

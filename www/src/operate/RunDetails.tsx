@@ -9,7 +9,8 @@ import { JsonView } from "../ui/JsonView.tsx";
 import { Facts, Fold, Section, Verbatim } from "../ui/layout.tsx";
 import { Messages } from "../ui/Messages.tsx";
 import { Modal } from "../ui/Modal.tsx";
-import { Findings, Outcome, RunFacts, Timeline } from "../ui/run.tsx";
+import { onDemand } from "../ui/on-demand.ts";
+import { Findings, Outcome, RunFacts, Timeline, wasLost } from "../ui/run.tsx";
 import { Notice } from "../ui/states.tsx";
 import { useAddress } from "./address.ts";
 import { useList } from "./admin.ts";
@@ -17,11 +18,12 @@ import { Loaded, Paged } from "./Loaded.tsx";
 import { RunTable } from "./RunTable.tsx";
 import { fetchRun, isText, type StoredRun } from "./record.ts";
 
+const loadPromptMaker = onDemand(() => import("./to-prompt.ts"));
+
 /** A run's attempts are saved when it ends. */
-function whyNoAttempts({ status, error }: RunRecord): string {
-  if (status === "running") return "It is still running. Its attempts are recorded when it ends.";
-  if (error?.code === "gateway_lost")
-    return "Its attempts were never recorded. It may have called a model, and been billed.";
+function whyNoAttempts(run: RunRecord): string {
+  if (run.status === "running") return "It is still running. Its attempts are recorded when it ends.";
+  if (wasLost(run)) return "Its attempts were never recorded. It may have called a model, and been billed.";
   return "This run called no model itself.";
 }
 
@@ -31,7 +33,7 @@ function Content({ run }: { run: RunRecord }) {
     Boolean,
   );
   async function open() {
-    const { openInPlayground } = await import("./to-prompt.ts");
+    const { openInPlayground } = await loadPromptMaker();
     openInPlayground(run);
     navigate("playground");
   }
@@ -79,7 +81,7 @@ function Details({ run, json }: StoredRun) {
       {parentId && <Button onPress={() => openRun(parentId)}>Open the parent run</Button>}
       {error && (
         <Notice tone="bad">
-          <b className="sentence">{words(error.class)}</b>
+          <b className="sentence">{wasLost(run) ? "lost" : words(error.class)}</b>
           <p>{error.message}</p>
         </Notice>
       )}

@@ -1,6 +1,6 @@
 import type { RunRecord } from "fairlead";
-import { count, duration, spend, utcTime, words } from "../ui/format.ts";
-import { hasFailedOver, Outcome, tokensOf } from "../ui/run.tsx";
+import { count, spend, utcTime, words } from "../ui/format.ts";
+import { durationOf, hasFailedOver, Outcome, tokensOf, wasLost } from "../ui/run.tsx";
 import { figure, Table } from "../ui/Table.tsx";
 
 const statusOf = (run: RunRecord) => (
@@ -9,7 +9,9 @@ const statusOf = (run: RunRecord) => (
     {run.parentId && <small>child run</small>}
     {hasFailedOver(run) && <small>failed over</small>}
     {run.servedByFallback && <small>by a fallback</small>}
-    {run.error && run.status === "failed" && !run.refused && <small>{words(run.error.class)}</small>}
+    {run.error && run.status === "failed" && !run.refused && (
+      <small>{wasLost(run) ? "lost" : words(run.error.class)}</small>
+    )}
   </span>
 );
 
@@ -29,10 +31,10 @@ export function RunTable({ runs, onOpen }: { runs: RunRecord[]; onOpen(id: strin
         { title: "Route or prompt", cell: (run) => run.prompt },
         { title: "Model", cell: (run) => <code>{run.model}</code> },
         figure<RunRecord>("Attempts", (run) =>
-          count(run.status === "running" || run.error?.code === "gateway_lost" ? null : run.attempts.length),
+          count(run.status === "running" || wasLost(run) ? null : run.attempts.length),
         ),
         figure<RunRecord>("Tokens", (run) => tokensOf(run.usage)),
-        figure<RunRecord>("Time", (run) => duration(run.durationMs)),
+        figure<RunRecord>("Time", durationOf),
         figure<RunRecord>("Cost", (run) => spend(run.totalCostUsd, run.costIncomplete)),
       ]}
     />

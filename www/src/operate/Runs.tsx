@@ -3,7 +3,7 @@ import { FlaskConical } from "lucide-react";
 import { useState } from "react";
 import { addressOf, type Query } from "../shell/route.ts";
 import { Button } from "../ui/controls.tsx";
-import { deferred } from "../ui/Deferred.tsx";
+import { deferredDialog } from "../ui/Deferred.tsx";
 import { only, useAddress } from "./address.ts";
 import { useList, useNames } from "./admin.ts";
 import { anyOf, days, type FilterFields, Filters } from "./Filters.tsx";
@@ -11,7 +11,7 @@ import { FirstCall } from "./FirstCall.tsx";
 import { Paged } from "./Loaded.tsx";
 import { RunTable } from "./RunTable.tsx";
 
-const RunsToSuite = deferred(() => import("./RunsToSuite.tsx"), null);
+const RunsToSuite = deferredDialog(() => import("./RunsToSuite.tsx"));
 
 /** The statuses that the table shows. To the gateway, a refused run is a failed one. */
 const statuses: Record<string, Query> = {

@@ -2,7 +2,7 @@ import type { RunResult } from "fairlead";
 import { CornerDownRight, Ellipsis, Plus, X } from "lucide-react";
 import { useRef } from "react";
 import { flushSync } from "react-dom";
-import { openConnections } from "../connections/keys.ts";
+import { GATEWAY, openConnections } from "../connections/keys.ts";
 import { ModelPicker } from "../connections/ModelPicker.tsx";
 import { ServerHint } from "../connections/ServerHint.tsx";
 import { ActionMenu, Button, IconButton } from "../ui/controls.tsx";
@@ -14,19 +14,32 @@ import { Badge, Notice, Spinner, Worded } from "../ui/states.tsx";
 import { change, type Lane, modelsOf, remove } from "./draft.ts";
 import { forget, type LaneRun, requestOf, runLane, useRuns } from "./runs.ts";
 
-function Failure({ result: { error, refusal, status, vendor } }: { result: RunResult }) {
+const advice = {
+  gateway: {
+    noKey: "The page has no client key for the gateway yet.",
+    unreached: "Check that the gateway is running.",
+  },
+  other: {
+    noKey: "This vendor has no key yet.",
+    unreached: "A server must also allow this page's origin (CORS).",
+  },
+};
+
+function Failure({ result: { error, refusal, status, vendor, selection } }: { result: RunResult }) {
   if (refusal) return <Notice tone="warn">{refusal.explanation ?? "The model declined to answer."}</Notice>;
   if (!error || status === "cancelled") return null;
   const needsKey = error.class === "no_credentials" || error.class === "authentication";
   const isUnreached = error.class === "network" && !error.bound;
+  const isGateway = (vendor ?? selection?.candidates[0]?.vendor) === GATEWAY;
+  const { noKey, unreached } = isGateway ? advice.gateway : advice.other;
   return (
     <>
       <Notice tone="bad">
         <b className="sentence">{words(error.class)}</b>
         <p>
-          <Worded text={error.class === "no_credentials" ? "This vendor has no key yet." : error.message} />
+          <Worded text={error.class === "no_credentials" ? noKey : error.message} />
         </p>
-        {isUnreached && <p>A server must also allow this page's origin (CORS).</p>}
+        {isUnreached && <p>{unreached}</p>}
         {needsKey && <Button onPress={openConnections}>Set a key</Button>}
       </Notice>
       {vendor && (isUnreached || error.status === 404 || error.status === 405) && (

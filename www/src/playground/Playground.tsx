@@ -4,10 +4,11 @@ import { flushSync } from "react-dom";
 import { ScriptedNotice } from "../connections/ScriptedNotice.tsx";
 import { navigate } from "../shell/route.ts";
 import { Button } from "../ui/controls.tsx";
-import { deferred } from "../ui/Deferred.tsx";
+import { deferredDialog } from "../ui/Deferred.tsx";
 import { messageOf } from "../ui/format.ts";
 import { Section } from "../ui/layout.tsx";
 import { Messages } from "../ui/Messages.tsx";
+import { onDemand } from "../ui/on-demand.ts";
 import { type Pane, PaneSwitch } from "../ui/PaneSwitch.tsx";
 import { RunButton, useRunKeys } from "../ui/RunButton.tsx";
 import { withRules } from "../ui/rules.ts";
@@ -22,7 +23,9 @@ import { read } from "./reading.ts";
 import { isRunning, isScripted, runAll, stopAll, useRuns } from "./runs.ts";
 import "../styles/playground.css";
 
-const CopyAs = deferred(() => import("./CopyAs.tsx"), null);
+const CopyAs = deferredDialog(() => import("./CopyAs.tsx"));
+
+const loadSuiteMaker = onDemand(() => withRules(() => import("./suite.ts")));
 
 function Rendered({ preview, hasFaults }: { preview?: Preview; hasFaults: boolean }) {
   const isBlank = useDraft().messages.every(({ template }) => !template.trim());
@@ -55,7 +58,7 @@ export default function Playground() {
   async function makeSuite() {
     setFailure(undefined);
     try {
-      const { openAsSuite } = await withRules(() => import("./suite.ts"));
+      const { openAsSuite } = await loadSuiteMaker();
       openAsSuite(draft, reading);
       navigate("evaluate");
     } catch (error) {

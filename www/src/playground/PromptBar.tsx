@@ -1,6 +1,6 @@
 import { useState } from "react";
 import type { Action } from "../ui/controls.tsx";
-import { deferred } from "../ui/Deferred.tsx";
+import { deferredDialog } from "../ui/Deferred.tsx";
 import { chooseFiles, type Files, fileName } from "../workspace/files.ts";
 import { LibraryBar } from "../workspace/LibraryBar.tsx";
 import { SaveToFolder } from "../workspace/SaveToFolder.tsx";
@@ -9,7 +9,7 @@ import { blankDraft, type Draft, exampleDraft, modelsOf, prompts } from "./draft
 import { read } from "./reading.ts";
 import { servedName } from "./snippets.ts";
 
-const ImportPrompts = deferred(() => import("./ImportPrompts.tsx"), null);
+const ImportPrompts = deferredDialog(() => import("./ImportPrompts.tsx"));
 
 function textsOf({ name, messages, variables, lanes, schema, example, project: _, ...settings }: Draft) {
   const filled = Object.entries(settings).filter(([, value]) => value);

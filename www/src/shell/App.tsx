@@ -3,7 +3,7 @@ import { useEffect } from "react";
 import { openConnections, useConnectionsOpen, useKeys } from "../connections/keys.ts";
 import { useStorageFault } from "../storage/database.ts";
 import { Button } from "../ui/controls.tsx";
-import { deferred } from "../ui/Deferred.tsx";
+import { deferred, deferredDialog } from "../ui/Deferred.tsx";
 import { withRules } from "../ui/rules.ts";
 import { Notice } from "../ui/states.tsx";
 import { useRoute } from "./route.ts";
@@ -23,7 +23,7 @@ const views = [
   },
 ] as const;
 
-const Connections = deferred(() => import("../connections/Connections.tsx"), null);
+const Connections = deferredDialog(() => import("../connections/Connections.tsx"));
 
 export function App() {
   const [path] = useRoute().path;
@@ -59,7 +59,7 @@ export function App() {
         <h1 className="unseen">{current.title}</h1>
         {storageFault && <Notice tone="warn">Your work is not being saved. {storageFault}</Notice>}
         <current.View />
-        {showsConnections && <Connections />}
+        {showsConnections && <Connections onClose={() => useConnectionsOpen.setState(false)} />}
       </main>
     </>
   );

@@ -13,6 +13,11 @@ export function tokensOf(usage: Usage | null): string {
   return `${usage.estimated ? "~" : ""}${count(input)} in, ${count(usage.outputTokens)} out`;
 }
 
+/** The gateway stopped before the run ended, so its record has neither its attempts nor its time. */
+export const wasLost = ({ error }: RunSummary) => error?.code === "gateway_lost";
+
+export const durationOf = (run: RunSummary) => duration(wasLost(run) ? null : run.durationMs);
+
 export function Outcome({ run }: { run: Pick<RunSummary, "status" | "refused"> }) {
   if (run.refused) return <Badge tone="warn">refused</Badge>;
   const tones = { running: "accent", completed: "good", failed: "bad", cancelled: "neutral" } as const;
@@ -32,7 +37,7 @@ export function hasFailedOver({ status, model, vendor, attempts, selection }: Ru
 
 export function RunFacts({ run }: { run: RunSummary }) {
   const cost = spend(run.totalCostUsd, run.costIncomplete);
-  return <Facts facts={{ Time: duration(run.durationMs), Tokens: tokensOf(run.usage), Cost: cost }} />;
+  return <Facts facts={{ Time: durationOf(run), Tokens: tokensOf(run.usage), Cost: cost }} />;
 }
 
 const repairs: Record<RunSummary["repairs"][number], string> = {
