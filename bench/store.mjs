@@ -5,7 +5,7 @@ import { cpus, loadavg } from "node:os";
 import { CHAT, hello, inStorage, times } from "../tests/gateway/support.mjs";
 import { eventually, startGateway } from "../tests/support/gateway.mjs";
 
-const [SHARDS, CLIENTS, MODELS, DAYS] = [4, 50, 8, 20];
+const [SHARDS, CLIENTS, MODELS, DAYS, USERS] = [4, 50, 8, 20, 10];
 const DAY_MS = 86_400_000;
 
 const catalog = {
@@ -20,7 +20,7 @@ const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
 
 /**
  * Writes runs `from` to `to` straight into the stopped gateway's shards, as copies of one that it saved.
- * One in 97 has failed. The rollups have a row for every day, model and client.
+ * One in 97 has failed. The rollups have a row for every day, model and client, and each of its users.
  */
 function fill(gateway, body, from, to) {
   const start = Date.now() - DAYS * DAY_MS;
@@ -29,17 +29,20 @@ function fill(gateway, body, from, to) {
     const numbers = (first, last, step) =>
       `WITH RECURSIVE n(i) AS (SELECT ${first} UNION ALL SELECT i + ${step} FROM n WHERE i + ${step} < ${last})`;
     const [client, model] = [`'client' || (i % ${CLIENTS})`, `'model' || (i / ${CLIENTS} % ${MODELS})`];
+    const columns = db.prepare("SELECT name FROM pragma_table_info('rollups') WHERE pk = 0").all();
+    const counts = columns.map(({ name }) => name);
     const groups = CLIENTS * MODELS;
+    const labels = (user) => `json_object('user', 'user' || (${user} % ${USERS}))`;
     db.exec(`PRAGMA synchronous = OFF; BEGIN;
       ${numbers(0, groups * 2, 1)} INSERT OR IGNORE INTO facets SELECT 1000 + i, 'runs',
         json_object('client', ${client}, 'model', ${model}, 'status', iif(i < ${groups}, 'completed', 'failed')) FROM n;
-      ${numbers(0, groups * DAYS, 1)} INSERT OR IGNORE INTO rollups (day, model, client, runs)
-        SELECT date(${Math.floor(start / 1000)} + i / ${groups} * 86400, 'unixepoch'), ${model}, ${client}, 0 FROM n;
-      UPDATE rollups SET runs = runs + ${(to - from) / SHARDS / groups / DAYS}`);
+      ${numbers(0, groups * DAYS * USERS, 1)} INSERT OR IGNORE INTO rollups (day, model, client, labels, ${counts})
+        SELECT date(${Math.floor(start / 1000)} + i / ${groups * USERS} * 86400, 'unixepoch'), ${model}, ${client},
+          ${labels(`i / ${groups}`)}, ${counts.map(() => 1)} FROM n;`);
     const id = `printf('run_%012x%016x', ${start} + i * ${(DAYS * DAY_MS) / 1_000_000}, i)`;
     const facet = `1000 + i / ${SHARDS} % ${groups} + iif(i % 97, 0, ${groups})`;
     const position = `(${start} + i * ${(DAYS * DAY_MS) / 1_000_000}) * 2048`;
-    const row = `${position}, ${id}, 0, ${facet}, NULL, NULL, 0, NULL, json_set(?, '$.id', ${id})`;
+    const row = `${position}, ${id}, 0, ${facet}, ${labels("i / 7")}, NULL, NULL, 0, NULL, json_set(?, '$.id', ${id})`;
     const insert = `INSERT INTO runs SELECT ${row} FROM n`;
     db.prepare(`${numbers(from + shard++, to, SHARDS)} ${insert}`).run(body);
     db.exec("UPDATE metadata SET counted_through = (SELECT max(position) FROM runs); COMMIT");
@@ -54,6 +57,9 @@ async function readTimes() {
     "failed runs": ["/runs?status=failed", 50],
     "client, model and status": ["/runs?client=client7&model=model3&status=failed&limit=1", 1],
     "no match": ["/runs?client=client7&status=cancelled", 0],
+    "one user": ["/runs?user=user3", 50],
+    "a user with no runs": ["/runs?user=nobody", 0],
+    "stats by user": ["/stats?groupBy=user", USERS + 1],
     "stats by model": ["/stats?groupBy=model", MODELS + 1],
   };
   const gateway = await startGateway({ catalog });

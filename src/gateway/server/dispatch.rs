@@ -71,7 +71,9 @@ impl Server {
         if cors::apply(&self.shared.engine.catalog.gateway.cors_origins, &mut exchange) {
             return;
         }
-        self.shared.alerts.resend(runtime);
+        if !self.shared.process.is_draining() {
+            self.shared.alerts.resend(runtime);
+        }
         // The rarer routes are boxed, so that the future of a model request stays small.
         let outcome = match exchange.path() {
             "/readyz" => Box::pin(readiness::answer(&self.shared, runtime, &mut exchange)).await,

@@ -83,7 +83,9 @@ fn refuse(Refusal { limit, wait_ms }: Refusal) -> ErrorResponse {
     let message = match limit {
         Limit::Requests(limit) => format!("this key is limited to {limit} requests a minute"),
         Limit::Tokens(limit) => format!("this key is limited to {limit} tokens a minute"),
-        Limit::Concurrency(limit) => format!("this key is limited to {limit} requests at a time"),
+        Limit::Concurrency(limit) => {
+            format!("this key has as many requests in flight as it may, which is {limit}")
+        }
     };
     ErrorResponse::new(429, "rate_limit_exceeded", message).retry_after(wait_ms.min(LONGEST_RETRY_AFTER_MS))
 }

@@ -51,7 +51,7 @@ fn a_place_is_kept_through_a_long_call_and_freed_when_its_client_leaves() {
     let (_, (refused, next)) =
         front.world.block_on(join(front.answer_until(Ask::hello(), cancellation.clone()), meanwhile));
     assert_eq!((refused.status, refused.header("retry-after"), next.status), (429, Some("1"), 200));
-    assert!(refused.text.contains("1 requests at a time"));
+    assert!(refused.text.contains("in flight as it may, which is 1"));
 }
 
 #[test]

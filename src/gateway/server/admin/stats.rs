@@ -164,12 +164,17 @@ pub(super) async fn export(admin: Admin<'_>, mut query: QueryString) -> Result<S
     columns.extend(request.by_labels.clone());
     columns.extend(figures_of(&Tally::default())?.root().members().filter_map(|(name, _)| name.as_string()));
     let mut table = Table::new(columns);
-    for (GroupKey { day, model, client, labels }, tally) in groups {
+    // In the order of the columns, which for labels is not that of their names.
+    let mut rows = BTreeMap::new();
+    for (GroupKey { day, model, client, mut labels }, tally) in groups {
+        let labels = request.by_labels.iter().filter_map(|name| labels.0.remove(name));
+        rows.insert((day, model.into_iter().chain(client).chain(labels).collect::<Vec<_>>()), tally);
+    }
+    for ((day, names), tally) in rows {
         if let Some(day) = day {
             table.plain(&day);
         }
-        let labels = request.by_labels.iter().filter_map(|name| labels.0.get(name));
-        for name in model.iter().chain(&client).chain(labels) {
+        for name in &names {
             table.name(name);
         }
         for (_, figure) in figures_of(&tally)?.root().members() {
