@@ -136,7 +136,8 @@ impl CacheShard {
         if freed > 0 {
             set_stored_bytes(sql, stored_bytes(sql)?.saturating_sub(freed))?;
         }
-        self.tidy_at = None;
+        // Opening the shard for this very alarm has asked for another, which an empty shard does not need.
+        *self = Self::default();
         if let Some(next) =
             sql.first_row("SELECT expires_at FROM answers ORDER BY expires_at LIMIT 1", &[])?
         {

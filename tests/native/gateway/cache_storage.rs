@@ -40,6 +40,15 @@ fn an_answer_expires_and_its_text_is_deleted_even_after_a_restart() {
 }
 
 #[test]
+fn an_empty_shard_that_an_alarm_has_woken_sets_no_other() {
+    let front = caching(json!({}));
+    ask(&front, Ask::hello());
+    front.storage.restart();
+    front.storage.advance(61_000);
+    assert_eq!((stored_text(&front), front.storage.has_alarms()), (0, false));
+}
+
+#[test]
 fn the_oldest_answers_make_room() {
     let front = caching(json!({ "gateway": { "maxCacheBytes": 100_000 } }));
     front.world.serve("a", [Served::text(&"x".repeat(3000))]);

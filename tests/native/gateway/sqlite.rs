@@ -178,6 +178,10 @@ impl TestStorage {
         self.calls.borrow().iter().filter_map(as_save).collect()
     }
 
+    pub fn has_alarms(&self) -> bool {
+        !self.alarms.borrow().is_empty()
+    }
+
     /// Lets time pass, and rings the alarms that fall due meanwhile.
     pub fn advance(&self, ms: u64) {
         let end = self.world.now_ms() + ms;
