@@ -103,7 +103,10 @@ fn a_hit_costs_nothing_and_is_recorded_as_a_hit() {
         (&json!([]), &Value::Null, Some(0.0))
     );
     let total = &front.admin("/stats")["total"];
-    assert_eq!([&total["runs"], &total["attempts"]], [2, 1]);
+    assert_eq!(
+        [&total["runs"], &total["attempts"], &total["cacheHits"], &total["cacheMisses"]],
+        [2, 1, 1, 1]
+    );
 }
 
 #[test]
@@ -240,8 +243,9 @@ fn no_client_is_ever_served_anothers_answer() {
             caching(json!({ "clients": { "app": { "keyEnv": "APP_KEY" }, "ap": { "keyEnv": "AP_KEY" } } }));
         front.world.set_variable("AP_KEY", "ap-key");
         serve_numbered(&front, 40);
+        // Issued keys that share a name, with each other and with a client of the catalog.
         let issued =
-            ["pp", "p"].map(|name| front.issue(json!({ "name": name }))["key"].as_str().unwrap().to_owned());
+            [(); 2].map(|()| front.issue(json!({ "name": "app" }))["key"].as_str().unwrap().to_owned());
         let keys = ["app-key", "ap-key", &issued[0], &issued[1]];
         let variants = [
             (CHAT, json!({}), ("x-other", "1")),
@@ -249,6 +253,7 @@ fn no_client_is_ever_served_anothers_answer() {
             (CHAT, json!({ "temperature": 0.5 }), ("x-other", "1")),
             (CHAT, json!({ "user": "app" }), ("x-other", "1")),
             (CHAT, json!({}), ("x-fairlead-pinned", "true")),
+            (CHAT, json!({}), ("x-fairlead-user", "ann")),
             (CHAT, json!({}), ("openai-beta", "x")),
             (MESSAGES, json!({}), ("x-other", "1")),
             (MESSAGES, json!({}), ("anthropic-beta", "x")),
