@@ -78,9 +78,8 @@ test("Phoenix shows a trace", async (t) => {
     PHOENIX_ALLOW_EXTERNAL_RESOURCES: "false",
   };
   const phoenix = launch(t, ["serve"], { command: program("phoenix"), cwd, env });
-  await eventually(async () => assert.ok((await fetch(`${PHOENIX}/healthz`)).ok), 600_000).catch(() =>
-    assert.fail(phoenix.output),
-  );
+  await phoenix.prints(/startup complete/);
+  await eventually(async () => assert.ok((await fetch(`${PHOENIX}/healthz`)).ok));
   const gateway = await failingOver(t, { gateway: { otlp: { endpoint: PHOENIX } } });
   const traceId = "0af7651916cd43dd8448eb211c80319c";
   const headers = { traceparent: `00-${traceId}-b7ad6b7169203331-01` };
