@@ -102,7 +102,8 @@ impl Server {
         exchange.set_header("cache-control", "no-store".into());
         check_admin(&runtime.host, exchange)?;
         exchange.require_method(&["GET"])?;
-        let page = metrics::write(&self.shared.process.metrics);
+        let offerings = self.shared.engine.offerings(runtime.now_ms());
+        let page = metrics::write(&self.shared.process.metrics, &offerings);
         exchange.reply(200, metrics::CONTENT_TYPE, page.as_bytes());
         Ok(())
     }

@@ -84,8 +84,26 @@ fn an_open_circuit_shows_and_counts_outlast_a_reload() {
     assert_has(
         &scrape(&front),
         &[
+            r#"open_circuits{model="n/down",vendor="n"} 1"#,
+            r#"open_circuits{model="a/m",vendor="a"} 0"#,
             r#"failovers_total{model="n/down",vendor="n"} 11"#,
             r#"requests_total{client="app",route="chat",status="completed"} 11"#,
+        ],
+    );
+}
+
+#[test]
+fn a_hedge_is_counted_and_its_loser_is_no_failure() {
+    let front =
+        Front::new(json!({ "routes": { "chat": { "models": ["n/slow", "a/m"], "hedgeAfterMs": 100 } } }));
+    front.world.serve("n", [Served::silent()]);
+    assert_eq!(front.ask(Ask::hello()).status, 200);
+    assert_has(
+        &scrape(&front),
+        &[
+            r#"hedges_total{model="a/m",vendor="a"} 1"#,
+            r#"attempts_total{model="n/slow",vendor="n",status="cancelled"} 1"#,
+            r#"failovers_total{model="n/slow",vendor="n"} 0"#,
         ],
     );
 }

@@ -34,6 +34,7 @@ pub(super) struct Requests {
 pub(super) struct Calls {
     pub outcomes: Outcomes,
     pub failovers: u64,
+    pub hedges: u64,
     pub first_content: Histogram,
 }
 
@@ -101,6 +102,7 @@ impl Counts {
             let model = if is_real { model } else { OTHER };
             self.offerings.update([model, vendor], |calls| {
                 calls.outcomes.count(attempt.is_refusal(), attempt.error.as_ref().map(|error| error.class));
+                calls.hedges += u64::from(attempt.is_hedge);
                 if let Some(ms) = attempt.first_content_ms {
                     calls.first_content.observe(ms);
                 }

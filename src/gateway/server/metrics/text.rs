@@ -4,13 +4,16 @@ use std::fmt::Display;
 
 use super::counts::{Metrics, Outcomes};
 use super::histogram::Histogram;
+use super::table::{OTHER, Table};
+use crate::limits::METRIC_ROWS;
+use crate::select::OfferingStatus;
 
 pub(in crate::gateway::server) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// Rows, each after its labels.
 type Rows<'a, Row> = [(String, &'a Row)];
 
-pub(in crate::gateway::server) fn write(metrics: &Metrics) -> String {
+pub(in crate::gateway::server) fn write(metrics: &Metrics, offerings: &[OfferingStatus]) -> String {
     let counts = metrics.snapshot();
     let mut page = Page::default();
 
@@ -29,6 +32,7 @@ pub(in crate::gateway::server) fn write(metrics: &Metrics) -> String {
     page.outcomes("attempts_total", "Calls to providers.", &rows, |row| &row.outcomes);
     let help = "Times that an offering failed, or was skipped for failing, and another was called.";
     page.counter("failovers_total", help, &rows, |row| row.failovers);
+    page.counter("hedges_total", "Calls that were raced against a slow one.", &rows, |row| row.hedges);
     let help = "How long streamed calls took to give their first content.";
     page.histogram("time_to_first_content_seconds", help, &rows, |row| &row.first_content);
 
@@ -48,6 +52,20 @@ pub(in crate::gateway::server) fn write(metrics: &Metrics) -> String {
     page.counter("spend_usd_total", "What calls cost, in US dollars.", &rows, |row| row.cost.as_usd());
     let help = "Calls that have no price, and so are missing from the spend.";
     page.counter("unpriced_attempts_total", help, &rows, |row| row.unpriced_calls);
+
+    let mut circuits = Table::<2, u64>::new(["model", "vendor"], METRIC_ROWS);
+    for OfferingStatus { model, vendor, open_circuits, .. } in offerings {
+        // The names are those that the counters have, which leaves out the ones that clients made up.
+        let is_named = counts.offerings.has([model, vendor]);
+        if is_named || *open_circuits > 0 {
+            let model = if is_named { model } else { OTHER };
+            circuits.update([model, vendor], |open| *open += u64::from(*open_circuits));
+        }
+    }
+    page.family("open_circuits", "gauge", "Clients for whom an offering's circuit is open.");
+    for (labels, open) in circuits.rows() {
+        page.sample("open_circuits", labels, open);
+    }
     page.0
 }
 
