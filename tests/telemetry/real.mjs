@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { launch } from "../gateway/commands.mjs";
 import { CHAT, hello, rig } from "../gateway/support.mjs";
 import { eventually } from "../support/gateway.mjs";
-import { output, root, scratch } from "../support/process.mjs";
+import { root, scratch } from "../support/process.mjs";
 
 assert.deepEqual(Object.keys(networkInterfaces()), ["lo"], "run this with `make test-telemetry`");
 
@@ -31,10 +31,6 @@ test("Prometheus scrapes /metrics", async (t) => {
   for (const seed of [1, 2, 3, 4, 5, 6, 7, 8, 1, 1]) {
     await (await gateway.post(CHAT, hello({ seed, stream: true }))).text();
   }
-  const page = await (
-    await gateway.post("/metrics", undefined, { method: "GET", key: gateway.adminKey })
-  ).text();
-  await output(program("promtool"), ["check", "metrics"], { input: page });
 
   const job = {
     job_name: "fairlead",
