@@ -36,6 +36,14 @@ async function launchFirefox() {
   const send = session.send.bind(session);
   session.send = async (method, parameters) =>
     method === "emulation.setMediaFeaturesOverride" ? {} : send(method, parameters);
+  // And it ignores a download that has no id, which Firefox ESR does not give one.
+  const transport = session.connection._transport;
+  const receive = transport.onmessage;
+  transport.onmessage = (message) => {
+    if (message.method?.startsWith("browsingContext.download"))
+      message.params.download ??= message.params.url;
+    receive(message);
+  };
   return browser;
 }
 
@@ -45,8 +53,9 @@ function typeAsUsersDo() {
   Object.defineProperty(window, "__pw_bidiInsertText", { get: () => insert, set() {} });
 }
 
-/** Firefox reports a request that failed as an error of the page, even when the page has dealt with it. */
-const FAILED_REQUEST = /^The Same Origin Policy disallows/;
+/** Firefox reports a request that failed, or that the sandbox's policy blocked, as an error of the page. */
+const FAILED_REQUEST =
+  /^(The Same Origin Policy|Firefox can’t establish|failed to start download)|(default-src 'none'|'unsafe-eval')”$/;
 
 /** Both last until the test file ends. */
 export async function startWorkbench(more) {
@@ -136,7 +145,9 @@ export const hasRows = (page, name, count) =>
   eventually(async () => assert.equal(await rows(page, name).count(), count));
 export const fact = (within, name) => within.locator(`dt:text-is("${name}") + dd`).innerText();
 
-export const optionsOf = (page, name) => field(page, name).locator("option").allTextContents();
+/** With `allTextContents`, Firefox ESR's tab crashes at the next `selectOption`. */
+export const optionsOf = (page, name) =>
+  field(page, name).evaluate(({ options }) => [...options].map(({ textContent }) => textContent));
 
 export async function pickModel(page, number, model) {
   await column(page, number).getByRole("combobox", { name: "Model" }).fill(model);
