@@ -130,7 +130,7 @@ test("keeps finished cells when a run is stopped, or cut short by a reload", asy
   assert.match(await exported(page, "CSV"), /hi/);
 });
 
-test("gives the same verdicts as the command line, for a folder of files", async (t) => {
+test("gives the same verdicts as the command line, for a folder of files", chromiumOnly, async (t) => {
   const folder = scratch({
     "promptfooconfig.yaml": `prompts: ["file://prompts/*.txt"]
 providers: [echo, scripted/echo, scripted/refusal]
@@ -166,18 +166,22 @@ tests:
   assert.deepEqual(verdictsOf(JSON.parse(await exported(page, "JSON"))), expected);
 });
 
-test("gives the same verdicts as the command line, for the shared suites that need no server", async (t) => {
-  const folder = join(root, "tests/eval/suites");
-  const page = await openExample(t);
-  await openFolder(page, folder);
-  await page.getByRole("tab", { name: "01-text.yaml", selected: true }).waitFor();
-  for (const name of ["02-json.yaml", "03-weights.yaml", "06-case-files.yaml", "08-javascript.yaml"]) {
-    await page.getByRole("tab", { name }).click();
-    await choose(page, button(page, "Suite actions"), "Use this file as the suite");
-    const [expected] = await Promise.all([verdictsOnCommandLine(join(folder, name)), runSuite(page)]);
-    assert.deepEqual(verdictsOf(JSON.parse(await exported(page, "JSON"))), expected, name);
-  }
-});
+test(
+  "gives the same verdicts as the command line, for the shared suites that need no server",
+  chromiumOnly,
+  async (t) => {
+    const folder = join(root, "tests/eval/suites");
+    const page = await openExample(t);
+    await openFolder(page, folder);
+    await page.getByRole("tab", { name: "01-text.yaml", selected: true }).waitFor();
+    for (const name of ["02-json.yaml", "03-weights.yaml", "06-case-files.yaml", "08-javascript.yaml"]) {
+      await page.getByRole("tab", { name }).click();
+      await choose(page, button(page, "Suite actions"), "Use this file as the suite");
+      const [expected] = await Promise.all([verdictsOnCommandLine(join(folder, name)), runSuite(page)]);
+      assert.deepEqual(verdictsOf(JSON.parse(await exported(page, "JSON"))), expected, name);
+    }
+  },
+);
 
 test("takes a dropped CSV as the cases, and keeps its text as text everywhere", chromiumOnly, async (t) => {
   const page = await openExample(t);

@@ -26,7 +26,7 @@ const catalog = {
 /** With FIREFOX set to the path of an ordinary Firefox, the tests drive that instead, over WebDriver BiDi. */
 export const inFirefox = Boolean(process.env.FIREFOX);
 
-/** For a test that needs Chromium's own protocol or APIs. */
+/** For a test that needs Chromium's own protocol or APIs, or chooses a folder, which BiDi cannot. */
 export const chromiumOnly = { skip: inFirefox };
 
 async function launchFirefox() {
@@ -145,7 +145,7 @@ export const hasRows = (page, name, count) =>
   eventually(async () => assert.equal(await rows(page, name).count(), count));
 export const fact = (within, name) => within.locator(`dt:text-is("${name}") + dd`).innerText();
 
-/** With `allTextContents`, Firefox ESR's tab crashes at the next `selectOption`. */
+/** Playwright's `allTextContents` can crash Firefox ESR's tab. */
 export const optionsOf = (page, name) =>
   field(page, name).evaluate(({ options }) => [...options].map(({ textContent }) => textContent));
 

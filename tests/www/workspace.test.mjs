@@ -184,32 +184,39 @@ test("what version 0.1.0 stored opens whole", async (t) => {
   assert.match(await field(page, "Baseline").locator("option:checked").textContent(), /^100%/);
 });
 
-test("a project's prompts are imported, run on its models, and saved again with nothing lost", async (t) => {
-  const catalog = "vendors: { scripted: {} }\nmodels: { house: { vendor: scripted, apiName: echo } }";
-  const folder = scratch({
-    "fairlead.yaml": catalog,
-    "prompts/triage.md":
-      "---\nmodels: [{ model: house, priority: 2 }]\ntopP: 0.5\nmaxTokens: 9\n---\nSort {{ ticket }}",
-    "prompts/team/greet.md":
-      "---\nmodels: [house]\noutputType: boolean\n---\n<!-- system -->\nBe brief\n<!-- user -->\nHi",
-  });
-  const page = await visit(t);
-  await pick(page, () => choose(page, button(page, "New"), "From a project's folder"), folder);
-  await button(page, "Replace").click();
-  await hasOptions(page, "Open prompt", ["team/greet", "triage"]);
-  await field(page, "Open prompt").selectOption("triage");
-  await sees(page.locator(".messages"), "Sort I was charged twice");
-  await button(page, "Run").click();
-  await sees(column(page, 1), "[scripted] Sort I was");
+test(
+  "a project's prompts are imported, run on its models, and saved again with nothing lost",
+  chromiumOnly,
+  async (t) => {
+    const catalog = "vendors: { scripted: {} }\nmodels: { house: { vendor: scripted, apiName: echo } }";
+    const folder = scratch({
+      "fairlead.yaml": catalog,
+      "prompts/triage.md":
+        "---\nmodels: [{ model: house, priority: 2 }]\ntopP: 0.5\nmaxTokens: 9\n---\nSort {{ ticket }}",
+      "prompts/team/greet.md":
+        "---\nmodels: [house]\noutputType: boolean\n---\n<!-- system -->\nBe brief\n<!-- user -->\nHi",
+    });
+    const page = await visit(t);
+    await pick(page, () => choose(page, button(page, "New"), "From a project's folder"), folder);
+    await button(page, "Replace").click();
+    await hasOptions(page, "Open prompt", ["team/greet", "triage"]);
+    await field(page, "Open prompt").selectOption("triage");
+    await sees(page.locator(".messages"), "Sort I was charged twice");
+    await button(page, "Run").click();
+    await sees(column(page, 1), "[scripted] Sort I was");
 
-  const files = await saved(page, "Prompt actions", "Save all prompts");
-  const promptsIn = async (folder) =>
-    Object.entries((await loadCatalog(folder)).prompts).map(([name, { origin, ...prompt }]) => [
-      name,
-      prompt,
-    ]);
-  assert.deepEqual(await promptsIn(scratch({ ...files, "fairlead.yaml": catalog })), await promptsIn(folder));
-});
+    const files = await saved(page, "Prompt actions", "Save all prompts");
+    const promptsIn = async (folder) =>
+      Object.entries((await loadCatalog(folder)).prompts).map(([name, { origin, ...prompt }]) => [
+        name,
+        prompt,
+      ]);
+    assert.deepEqual(
+      await promptsIn(scratch({ ...files, "fairlead.yaml": catalog })),
+      await promptsIn(folder),
+    );
+  },
+);
 
 test("a suite that was made in the page gives the same verdicts on the command line", async (t) => {
   const page = await visit(t);

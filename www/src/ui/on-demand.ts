@@ -10,7 +10,9 @@ async function checkServer() {
 export function onDemand<Module>(load: () => Promise<Module>): () => Promise<Module> {
   let loaded: Module | undefined;
   return async () => {
-    loaded ??= await checkServer().then(load);
+    if (loaded) return loaded;
+    await checkServer();
+    loaded = await load();
     return loaded;
   };
 }
