@@ -2,6 +2,7 @@
 
 import { supervise } from "./engine/instance.ts";
 import { readingCatalog } from "./errors.ts";
+import type { ImportedCatalog } from "./generated/types.ts";
 import type { Catalog } from "./types/requests.ts";
 
 export interface SourceFile {
@@ -30,6 +31,12 @@ export async function checkForGateway(catalog: Catalog): Promise<string> {
   const [tools, text] = [(await loadTools())(), JSON.stringify(catalog)];
   readingCatalog(() => tools.call((exports) => exports.checkForGateway(text)));
   return text;
+}
+
+/** A catalog that does what a LiteLLM configuration does. Rejects with a `CatalogError`. */
+export async function importLitellm(file: SourceFile): Promise<ImportedCatalog> {
+  const tools = (await loadTools())();
+  return JSON.parse(readingCatalog(() => tools.call((exports) => exports.importLitellm(JSON.stringify(file)))));
 }
 
 /** The text of a declaration file for the catalog's prompts. Rejects with a `CatalogError`. */

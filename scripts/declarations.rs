@@ -104,6 +104,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     types.visit::<fairlead::gateway::server::KeyRequest>();
     types.visit::<fairlead::gateway::server::OwnBudget>();
     types.visit::<fairlead::gateway::state::periods::PeriodSpend>();
+    types.visit::<fairlead::import::Imported>();
     types.visit::<fairlead::gateway::server::Names>();
     types.visit::<fairlead::gateway::server::NewKey>();
     types.visit::<fairlead::gateway::server::Page<fairlead::gateway::server::IssuedKey>>();

@@ -46,6 +46,9 @@ pub mod engine;
 #[cfg(feature = "tools")]
 pub mod eval;
 
+#[cfg(feature = "tools")]
+pub mod import;
+
 pub mod gateway;
 
 #[cfg(target_arch = "wasm32")]

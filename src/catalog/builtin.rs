@@ -104,6 +104,12 @@ pub(super) fn sells(vendor: &Vendor, name: &str) -> bool {
     built_in_models().iter().filter(is_own).any(|model| pattern::capture(name, model.api_name).is_some())
 }
 
+/// The model's rate card at this vendor, as the JSON that a catalog would hold.
+#[cfg(feature = "tools")]
+pub fn built_in_price(vendor: &Vendor, api_name: &str) -> Option<&'static str> {
+    price_row(vendor, api_name)?.split('\t').nth(4)
+}
+
 fn price_row(vendor: &Vendor, api_name: &str) -> Option<&'static str> {
     let preset = vendor.preset.as_deref()?;
     row(PRICES, preset, api_name).or_else(|| row(PRICES, preset, undated(api_name)))

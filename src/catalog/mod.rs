@@ -19,6 +19,8 @@ mod vendor;
 mod weight;
 
 pub use budget::*;
+#[cfg(feature = "tools")]
+pub use builtin::built_in_price;
 pub use builtin::{BuiltInModel, built_in_models, undated};
 pub use error::*;
 pub use index::*;
@@ -26,7 +28,7 @@ pub use index::*;
 pub use load::shape::*;
 pub use offering::*;
 pub use options::*;
-pub use pattern::{is_pattern, permits};
+pub use pattern::{capture, is_pattern, permits};
 pub use price::*;
 pub use prompt::*;
 pub use sections::*;

@@ -13,7 +13,7 @@ pub fn permits(routes: &[String], name: &str) -> bool {
 }
 
 /// The part of `name` that the pattern's `*` stands for. None if it does not match, or is no pattern.
-pub(super) fn capture<'n>(pattern: &str, name: &'n str) -> Option<&'n str> {
+pub fn capture<'n>(pattern: &str, name: &'n str) -> Option<&'n str> {
     let (prefix, suffix) = pattern.split_once(WILDCARD)?;
     name.strip_prefix(prefix)?.strip_suffix(suffix)
 }

@@ -118,6 +118,12 @@ for (const [name, { own, fallback }] of Object.entries(plans)) {
       });
     }
 
+    test("at one of five models that share its route", inFullRun, async (t) => {
+      const models = Object.values(targets).map((model) => ({ model, weight: 1 }));
+      const requests = await finishLoop(t, name, models);
+      assert.equal(new Set(requests.map(({ model }) => model)).size, 1);
+    });
+
     test(`across a failover to ${fallback}, and back`, inFullRun, async (t) => {
       const isDown = (request) => request.protocol === ownProtocol && stepOf(request) === 1;
       const requests = await finishLoop(t, name, [ownModel, targets[fallback]], isDown);

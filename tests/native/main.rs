@@ -12,6 +12,7 @@ mod circuits;
 mod engine;
 mod eval;
 mod gateway;
+mod import;
 mod json;
 mod kinds;
 mod layers;

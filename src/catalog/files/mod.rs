@@ -10,6 +10,7 @@ use std::rc::Rc;
 pub use source::SourceFile;
 
 use self::tree::{Content, Members, Place, Value};
+use self::yaml::RepeatedKeys;
 use super::{Catalog, CatalogError, Origin, Presets};
 use crate::json::{Document, Problem, Step, Writer, encode};
 
@@ -21,8 +22,17 @@ pub struct Yaml {
 
 impl Yaml {
     pub fn parse(file: &SourceFile) -> Result<Self, CatalogError> {
+        Self::parse_with(file, RepeatedKeys::Refused)
+    }
+
+    /// As Python reads a file: of a key that is written twice, the last holds.
+    pub fn parse_with_repeated_keys(file: &SourceFile) -> Result<Self, CatalogError> {
+        Self::parse_with(file, RepeatedKeys::LastHolds)
+    }
+
+    fn parse_with(file: &SourceFile, repeated_keys: RepeatedKeys) -> Result<Self, CatalogError> {
         let file = file.cleaned()?;
-        let root = yaml::parse(&file, 0, &file.text)?;
+        let root = yaml::parse(&file, 0, &file.text, repeated_keys)?;
         Ok(Self { files: vec![file], root })
     }
 

@@ -46,7 +46,7 @@ pub(super) fn parse(file: &SourceFile, index: usize) -> Result<Rc<Value>, Catalo
         let (length, _) = closing
             .ok_or_else(|| fail(at(opening), "the front matter never ends; close it with a `---` line"))?;
         let head: String = file.text.split_inclusive('\n').take(length).collect();
-        let front = yaml::parse(file, index, &head)?;
+        let front = yaml::parse(file, index, &head, yaml::RepeatedKeys::Refused)?;
         members = front
             .members()
             .ok_or_else(|| fail(front.place, "front matter is written as `key: value` lines"))?;

@@ -11,11 +11,23 @@ use crate::catalog::CatalogError;
 use crate::json::{Json, Problem, Step, decode_str, encode};
 use crate::limits;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum RepeatedKeys {
+    Refused,
+    LastHolds,
+}
+
 /// Reads `text`, which starts where `file` does. `index` is the file's number in places.
-pub(super) fn parse(file: &SourceFile, index: usize, text: &str) -> Result<Rc<Value>, CatalogError> {
+pub(super) fn parse(
+    file: &SourceFile,
+    index: usize,
+    text: &str,
+    repeated_keys: RepeatedKeys,
+) -> Result<Rc<Value>, CatalogError> {
     let mut reader = Reader {
         events: Parser::new_from_str(text),
         file,
+        repeated_keys,
         place: Place::start_of(index),
         path: Vec::new(),
         anchors: IndexMap::new(),
@@ -38,6 +50,7 @@ pub(super) fn parse(file: &SourceFile, index: usize, text: &str) -> Result<Rc<Va
 struct Reader<'a> {
     events: Parser<'a, StrInput<'a>>,
     file: &'a SourceFile,
+    repeated_keys: RepeatedKeys,
     /// Of the last event.
     place: Place,
     path: Vec<Step>,
@@ -125,7 +138,9 @@ impl<'a> Reader<'a> {
                         source.members().ok_or_else(|| self.fail_at(place, "`<<` merges only objects"))?,
                     );
                 }
-            } else if let Some((first, _)) = members.insert(key, (place, value)) {
+            } else if let Some((first, _)) = members.insert(key, (place, value))
+                && self.repeated_keys == RepeatedKeys::Refused
+            {
                 return Err(
                     self.fail_at(place, &format!("this key is also on line {}; remove one", first.line))
                 );

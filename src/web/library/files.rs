@@ -4,7 +4,7 @@ use wasm_bindgen::prelude::*;
 
 use crate::catalog::{Catalog, CatalogError, Presets, files};
 use crate::engine::Engine;
-use crate::json::decode_str;
+use crate::json::{decode_str, encode};
 
 /// Joins a catalog file, or null, and a list of prompt files into a catalog object. All are JSON text.
 #[wasm_bindgen(js_name = bundleCatalog)]
@@ -18,6 +18,14 @@ pub fn bundle_catalog(catalog: &str, prompts: &str) -> Result<String, String> {
 #[wasm_bindgen(js_name = checkForGateway)]
 pub fn check_for_gateway(catalog: &str) -> Result<(), String> {
     Catalog::load(catalog, Presets::Listed).and_then(Engine::new).map(drop).map_err(super::thrown)
+}
+
+/// Turns a LiteLLM configuration, which is a source file as JSON, into an `ImportedCatalog`.
+#[wasm_bindgen(js_name = importLitellm)]
+pub fn import_litellm(file: &str) -> Result<String, String> {
+    let import =
+        || -> Result<String, CatalogError> { Ok(encode(&crate::import::litellm(&decode_str(file)?)?)) };
+    import().map_err(super::thrown)
 }
 
 /// The text of `fairlead.d.ts` for a catalog, which is JSON.

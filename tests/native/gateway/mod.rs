@@ -23,6 +23,7 @@ mod rejections;
 mod released;
 mod routes;
 mod saving;
+mod sharing;
 mod sqlite;
 mod stored_budgets;
 mod traces;
