@@ -36,7 +36,9 @@ export async function checkForGateway(catalog: Catalog): Promise<string> {
 /** A catalog that does what a LiteLLM configuration does. Rejects with a `CatalogError`. */
 export async function importLitellm(file: SourceFile): Promise<ImportedCatalog> {
   const tools = (await loadTools())();
-  return JSON.parse(readingCatalog(() => tools.call((exports) => exports.importLitellm(JSON.stringify(file)))));
+  return JSON.parse(
+    readingCatalog(() => tools.call((exports) => exports.importLitellm(JSON.stringify(file)))),
+  );
 }
 
 /** The text of a declaration file for the catalog's prompts. Rejects with a `CatalogError`. */

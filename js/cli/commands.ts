@@ -11,7 +11,10 @@ export const commands: Record<string, { summary: string; load(): Promise<{ defau
   eval: { summary: "Run a suite of prompts, models and cases, and report", load: () => import("./eval.ts") },
   serve: { summary: "Run the gateway and the workbench on this machine", load: () => import("./serve.ts") },
   init: { summary: "Write a gateway project that deploys with wrangler", load: () => import("./init.ts") },
-  import: { summary: "Print a catalog that does what a LiteLLM configuration does", load: () => import("./import.ts") },
+  import: {
+    summary: "Print a catalog that does what a LiteLLM configuration does",
+    load: () => import("./import.ts"),
+  },
   bundle: {
     summary: "Prepare the catalog and the workbench for wrangler, in .fairlead",
     load: () => import("./bundle.ts"),

@@ -5,7 +5,9 @@ import { collect, messages, setup } from "./setup.mjs";
 test("sessions are placed as the native build places them", async (t) => {
   const { engine } = await setup(t, {
     catalog: {
-      vendors: Object.fromEntries([..."abc"].map((name) => [name, { preset: "scripted", script: { m: [{}] } }])),
+      vendors: Object.fromEntries(
+        [..."abc"].map((name) => [name, { preset: "scripted", script: { m: [{}] } }]),
+      ),
       models: { m: { offerings: [..."abc"].map((vendor) => ({ vendor, weight: 1 })) } },
       routes: {},
     },
