@@ -17,6 +17,8 @@ use super::databases::{Databases, PATIENCE, RETRY_PAUSE};
 const MAX_CALLS_AT_ONCE: usize = 512;
 /// On each thread. An open SQLite database takes three files, and every limited key has one.
 const MAX_OPEN: usize = 128;
+/// How long a busy ledger waits for more calls to share its commit.
+const GATHERING: Duration = Duration::from_millis(1);
 const MAX_KEPT_SETTLEMENTS: usize = 20_000;
 /// Alarms are not stored, and a replica that set one may be gone. So whatever may have had one is tidied at
 /// the start and then this often, and asks for its next.
@@ -63,8 +65,10 @@ impl Keeper {
                 Err(RecvTimeoutError::Disconnected) if self.waiting.is_empty() => return,
                 received => received.ok(),
             };
-            for (id, job) in first.into_iter().chain(jobs.try_iter()) {
-                self.waiting.entry(id).or_default().push(job);
+            self.enqueue(first.into_iter().chain(jobs.try_iter()));
+            if self.should_gather() {
+                std::thread::sleep(GATHERING);
+                self.enqueue(jobs.try_iter());
             }
             self.sweep_if_due();
             self.ring_alarms();
@@ -74,6 +78,22 @@ impl Keeper {
                 }
                 self.answer(id, jobs);
             }
+        }
+    }
+
+    fn enqueue(&mut self, jobs: impl Iterator<Item = (ObjectId, Job)>) {
+        for (id, job) in jobs {
+            self.waiting.entry(id).or_default().push(job);
+        }
+    }
+
+    /// Only a ledger flushes for each of many small calls. It never waits while another object has work.
+    fn should_gather(&mut self) -> bool {
+        match self.waiting.first() {
+            Some((id @ ObjectId::Budget(_), _)) if self.waiting.len() == 1 => {
+                self.open.get_mut(id).is_some_and(|(object, _)| object.should_wait())
+            }
+            _ => false,
         }
     }
 
