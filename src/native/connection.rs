@@ -17,7 +17,7 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
-use crate::exchange::{Aborted, ClientRequest, READ_BUFFER_BYTES, ReplyReader};
+use crate::exchange::{Aborted, ClientRequest, ReplyReader};
 use crate::gateway::Gateway;
 use crate::workbench;
 
@@ -25,6 +25,9 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a connection may wait for its next request. A load balancer that reuses a connection just as we
 /// close it fails the request, so this outlasts their own limits, of which Google's 600 s is the longest.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(620);
+/// The most that is read at once, and so the longest head. A connection keeps its buffer for as long as it
+/// streams, so this counts for much of what thousands of them cost.
+const READ_BUFFER_BYTES: usize = 16 * 1024;
 /// A proxy may send all of its traffic down one HTTP/2 connection.
 const MAX_STREAMS: u32 = 10_000;
 

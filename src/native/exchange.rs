@@ -15,41 +15,37 @@ use fairlead::gateway::{Head, Incoming, Responder};
 use fairlead::host::Cancellation;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Frame, SizeHint};
-use hyper::header::{EXPECT, HeaderName, HeaderValue};
+use hyper::header::{HeaderName, HeaderValue};
 use hyper::http::request::Parts;
-use hyper::{HeaderMap, Response, StatusCode};
+use hyper::{Method, Response, StatusCode};
 
-/// The most that a connection reads at once, and so the longest head. A connection keeps its buffer for as
-/// long as it streams, so this decides what thousands of them cost.
-pub const READ_BUFFER_BYTES: usize = 32 * 1024;
+use crate::headers::Headers;
+
 /// The gateway stops reading from the provider while this much waits for a slow client.
 const UNSENT_BYTES: usize = 64 * 1024;
 const MAX_DISCARDED_BYTES: usize = 64 << 20;
 const MAX_DISCARDING: Duration = Duration::from_secs(10);
 
-/// A header's values, joined as `Headers.get` joins them in JavaScript.
-pub fn joined_header(headers: &HeaderMap, name: &str) -> Option<String> {
-    let mut values = headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
-    let first = values.next()?.into_owned();
-    Some(values.fold(first, |joined, value| joined + ", " + &value))
-}
-
 pub struct ClientRequest {
-    head: Parts,
+    method: Method,
+    url: String,
+    headers: Headers,
     body: Option<hyper::body::Incoming>,
     is_body_wanted: bool,
 }
 
 impl ClientRequest {
     pub fn new(head: Parts, body: Option<hyper::body::Incoming>) -> Self {
-        Self { head, body, is_body_wanted: false }
+        // The gateway reads only the path and the query, so the client's `host` is left out.
+        let url = ["http://gateway", head.uri.path_and_query().map_or("/", |path| path.as_str())].concat();
+        Self { method: head.method, url, headers: Headers::copy(&head.headers), body, is_body_wanted: false }
     }
 
     /// A connection whose request is left unread is closed, and a client that is still uploading then sees a
     /// broken pipe instead of its 401, 413 or 503. So the rest is read to nowhere.
     pub async fn discard_rest(self) {
         let Some(mut body) = self.body.filter(|body| !body.is_end_stream()) else { return };
-        if !self.is_body_wanted && self.head.headers.contains_key(EXPECT) {
+        if !self.is_body_wanted && self.headers.get("expect").is_some() {
             // The client is waiting to be asked for it.
             return;
         }
@@ -67,16 +63,15 @@ impl ClientRequest {
 
 impl Incoming for ClientRequest {
     fn method(&self) -> String {
-        self.head.method.as_str().into()
+        self.method.as_str().into()
     }
 
-    /// The gateway reads only the path and the query, so the client's `host` is left out.
     fn url(&self) -> String {
-        ["http://gateway", self.head.uri.path_and_query().map_or("/", |path| path.as_str())].concat()
+        self.url.clone()
     }
 
     fn header(&self, name: &str) -> Option<String> {
-        joined_header(&self.head.headers, name)
+        self.headers.get(name)
     }
 
     fn poll_chunk(&mut self, context: &mut Context, into: &mut Vec<u8>) -> Poll<Result<bool, String>> {

@@ -11,17 +11,20 @@ use fairlead::host::{HttpError, HttpResponse};
 use flate2::write::MultiGzDecoder;
 use hyper::Response;
 use hyper::body::{Body, Incoming};
-use hyper::header::CONTENT_ENCODING;
 
-use crate::exchange::joined_header;
+use crate::headers::Headers;
 
 /// The engine is given what has arrived once it comes to this much, even if there is more.
 const GATHERED_BYTES: usize = 128 * 1024;
+/// What one burst adds to the engine's buffer beyond this is not kept for the rest of a long stream.
+const KEPT_BYTES: usize = 8 * 1024;
 /// gzip can expand a thousandfold, so this much is decoded at a time.
 const DECODED_AT_ONCE: usize = 2048;
 
 pub struct ProviderResponse {
-    response: Response<Incoming>,
+    status: u16,
+    headers: Headers,
+    body: Incoming,
     /// What has arrived, and has not been given to the engine.
     frames: VecDeque<Bytes>,
     /// How the body ended, once it has.
@@ -32,10 +35,18 @@ pub struct ProviderResponse {
 
 impl ProviderResponse {
     pub fn new(response: Response<Incoming>) -> Self {
-        let encoding = response.headers().get(CONTENT_ENCODING);
-        let is_gzip = encoding.is_some_and(|name| name.as_bytes().eq_ignore_ascii_case(b"gzip"));
+        let headers = Headers::copy(response.headers());
+        let is_gzip = headers.get("content-encoding").is_some_and(|name| name.eq_ignore_ascii_case("gzip"));
         let gzip = is_gzip.then(|| Box::new(MultiGzDecoder::new(Vec::new())));
-        Self { response, frames: VecDeque::new(), end: None, gzip, gathered_bytes: 0 }
+        Self {
+            status: response.status().as_u16(),
+            headers,
+            body: response.into_body(),
+            frames: VecDeque::new(),
+            end: None,
+            gzip,
+            gathered_bytes: 0,
+        }
     }
 
     /// Ready when `frames` holds all that has arrived, or the body has ended.
@@ -46,7 +57,7 @@ impl ProviderResponse {
     fn poll_gather(&mut self, context: &mut Context) -> Poll<()> {
         let mut has_grown = false;
         while self.end.is_none() && self.gathered_bytes < GATHERED_BYTES {
-            let body = self.response.body_mut();
+            let body = &mut self.body;
             if body.is_end_stream() {
                 self.end = Some(Ok(()));
                 break;
@@ -96,14 +107,17 @@ impl ProviderResponse {
 
 impl HttpResponse for ProviderResponse {
     fn status(&self) -> u16 {
-        self.response.status().as_u16()
+        self.status
     }
 
     fn header(&self, name: &str) -> Option<String> {
-        joined_header(self.response.headers(), name)
+        self.headers.get(name)
     }
 
     fn poll_chunk(&mut self, context: &mut Context, into: &mut Vec<u8>) -> Poll<Result<bool, HttpError>> {
+        if into.is_empty() {
+            into.shrink_to(KEPT_BYTES);
+        }
         let length_before = into.len();
         while into.len() == length_before {
             ready!(self.poll_gather(context));

@@ -16,12 +16,13 @@ use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
 use crate::connector::Connector;
-use crate::exchange::READ_BUFFER_BYTES;
 use crate::provider_response::{ProviderResponse, describe};
 use crate::tls;
 
 /// Less than the minute after which load balancers commonly close an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
+/// A connection's buffer grows to this only if its provider sends as much at once.
+const READ_BUFFER_BYTES: usize = 32 * 1024;
 const AGENT: &str = concat!("fairlead/", env!("CARGO_PKG_VERSION"));
 
 /// One thread's pool of connections.

@@ -14,7 +14,7 @@ use hyper::http::request::Parts;
 use hyper::{Method, Response};
 use rust_embed::Embed;
 
-use crate::exchange::joined_header;
+use crate::headers::Headers;
 
 const TYPES: [(&str, &str); 6] = [
     ("html", "text/html; charset=utf-8"),
@@ -69,7 +69,7 @@ pub fn find(request: &Parts) -> Option<File> {
         Cow::Borrowed(bytes) => Bytes::from_static(bytes),
         Cow::Owned(bytes) => Bytes::from(bytes),
     };
-    let encodings = joined_header(&request.headers, "accept-encoding").unwrap_or_default();
+    let encodings = Headers::copy(&request.headers).get("accept-encoding").unwrap_or_default();
     let wants_gzip = encodings.split(',').any(|encoding| encoding.trim() == "gzip");
     Some(File { name: name.into(), content_type, bytes, wants_gzip })
 }

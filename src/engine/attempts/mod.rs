@@ -106,17 +106,22 @@ impl<'a> AttemptLoop<'a> {
         }
         let mut last_output = None;
         let mut last_error = None;
+        // The rarer steps are boxed, since every open stream holds room for the largest.
         while let Some(event) = race.next().await {
             let Ended { scheduled, attempted, is_superseded } = match event {
                 Event::Ended(ended) => *ended,
                 Event::Silent(silence_ms) => {
-                    if let Some(rival) = self.router.rival(operation, silence_ms, self.next_number()).await {
+                    if let Some(rival) =
+                        Box::pin(self.router.rival(operation, silence_ms, self.next_number())).await
+                    {
                         race.start(rival);
                     }
                     continue;
                 }
                 Event::Slow(waited_ms) => {
-                    if let Some(hedge) = self.router.hedge(operation, waited_ms, self.next_number()).await {
+                    if let Some(hedge) =
+                        Box::pin(self.router.hedge(operation, waited_ms, self.next_number())).await
+                    {
                         race.start(hedge);
                     }
                     continue;
@@ -140,7 +145,8 @@ impl<'a> AttemptLoop<'a> {
             if scheduled.call.is_committed() {
                 self.record_losers(&mut race).await;
             }
-            let (output, next) = self.recover(operation, scheduled, &error, race.has_contender()).await;
+            let (output, next) =
+                Box::pin(self.recover(operation, scheduled, &error, race.has_contender())).await;
             if let Some(next) = next {
                 race.start(next);
             }

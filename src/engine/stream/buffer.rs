@@ -8,6 +8,9 @@ use crate::json::{Text, Writer};
 use crate::output::PartialParser;
 use crate::wire::StreamEncoder;
 
+/// A buffer that one burst has grown past this is freed, rather than kept for the rest of a long stream.
+const KEPT_BYTES: usize = 8 * 1024;
+
 pub struct EventBuffer {
     encoder: Encoder,
     held: Writer,
@@ -94,6 +97,9 @@ impl EventBuffer {
         }
         if !self.held.as_str().is_empty() {
             write(self.held.as_str());
+            if self.held.as_str().len() > KEPT_BYTES {
+                self.held = Writer::default();
+            }
             self.held.clear();
         }
     }
