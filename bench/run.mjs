@@ -10,8 +10,9 @@ import { stopAll } from "./harness/processes.mjs";
 import { startProvider } from "./harness/provider.mjs";
 import { install } from "./peers/install.mjs";
 
-const SECTIONS = ["gateway", "protocols", "library", "browser", "growth", "memory", "startup"];
-const PEERS = ["tensorzero", "litellm", "packages"];
+const SECTIONS = ["gateway", "server", "protocols", "library", "browser", "growth", "memory", "startup"];
+const PEERS = ["tensorzero", "litellm", "smg", "postgres", "packages"];
+const PEERS_OF_SECTION = { gateway: ["tensorzero", "litellm"], server: ["tensorzero", "smg"] };
 const USAGE = `Usage: node bench/run.mjs [SECTION...] [OPTION...]
 
 Sections: ${SECTIONS.join(", ")}. Default: all.
@@ -31,7 +32,10 @@ function readOptions() {
   const [text, flag] = [{ type: "string" }, { type: "boolean" }];
   const options = { cases: text, skip: text, rounds: text, seed: text, quick: flag, help: flag };
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
-  const skipped = [...(values.skip?.split(",") ?? []), ...(values.quick ? ["tensorzero", "litellm"] : [])];
+  const skipped = [
+    ...(values.skip?.split(",") ?? []),
+    ...(values.quick ? ["tensorzero", "litellm", "smg"] : []),
+  ];
   const rounds = Number(values.rounds ?? (values.quick ? 3 : 7));
   const seed = Number(values.seed ?? randomInt(2 ** 31));
   const isKnown =
@@ -43,7 +47,7 @@ function readOptions() {
 
 if (process.platform !== "linux") fail("The benchmark reads CPU time from /proc, so it needs Linux.");
 const options = readOptions();
-const wanted = options.sections.includes("gateway") ? PEERS : ["packages"];
+const wanted = [...new Set(options.sections.flatMap((name) => PEERS_OF_SECTION[name] ?? "packages"))];
 const peers = install(wanted, { skipped: options.skipped, offline: isIsolated });
 if (!isIsolated) runIsolated();
 

@@ -76,6 +76,7 @@ export function loop(random, outputBytes = 1000) {
 
 const CASES = {
   small: (random) => chat(random),
+  busy: (random) => ({ ...chat(random), concurrency: 16 }),
   large: (random) => chat(random, { turns: 200, characters: 1950 }),
   burst: streamed,
   paced: (random) => ({ ...streamed(random), paceMs: 4, concurrency: 4 }),
@@ -96,6 +97,14 @@ const CASES = {
   loopStream: (random) => ({ ...loop(random), stream: true }),
   huge: (random) => ({ ...chat(random, { turns: 200, characters: 20_000 }), delayMs: 1000 }),
   held: (random) => ({ ...streamed(random), piecesPerWrite: 250, paceMs: 4000 }),
+  // A coding agent's turn, of which only the start arrives.
+  agent: (random) => ({
+    ...chat(random, { turns: 60, characters: 1950 }),
+    tools: list(40, (index) => tool(random, index)),
+    stream: true,
+    piecesPerWrite: 2,
+    paceMs: 60_000,
+  }),
   endless: (random) => ({ ...streamed(random), repeats: 2000 }),
 };
 

@@ -13,10 +13,10 @@ process.on("exit", () => {
 });
 
 /** The child sees none of our variables, so it can find no real key or proxy. `failed` rejects if it ends. */
-export function start(command, args, { env, channel = "ipc" } = {}) {
+export function start(command, args, { env, channel = "ipc", stdout = "ignore" } = {}) {
   const child = spawn(command, args, {
     env: { PATH: process.env.PATH, ...env },
-    stdio: ["ignore", "ignore", "pipe", channel],
+    stdio: ["ignore", stdout, "pipe", channel],
   });
   let log = "";
   child.stderr.on("data", (text) => {
@@ -50,11 +50,16 @@ export function startModule(url, nodeFlags = []) {
   return { pid: child.pid, call, stop: () => stop(child) };
 }
 
+export function withChildren(pid) {
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8");
+  return [pid, ...children.split(" ").filter(Boolean)];
+}
+
 /** Time on a core, user and kernel, of every thread. */
 export function cpuMs(pids) {
   let nanoseconds = 0;
   for (const pid of pids) {
-    for (const thread of readdirSync(`/proc/${pid}/task`)) {
+    for (const thread of threadsOf(pid)) {
       try {
         nanoseconds += Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10);
       } catch {
@@ -63,6 +68,15 @@ export function cpuMs(pids) {
     }
   }
   return nanoseconds / 1e6;
+}
+
+function threadsOf(pid) {
+  try {
+    return readdirSync(`/proc/${pid}/task`);
+  } catch {
+    // The process has just ended.
+    return [];
+  }
 }
 
 /** The most that was resident since `resetPeak`. */

@@ -2,7 +2,8 @@
 
 import { once } from "node:events";
 import { createReadStream } from "node:fs";
-import { createServer } from "node:http";
+import http from "node:http";
+import https from "node:https";
 import { basename, extname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -26,14 +27,21 @@ export function play(name, seed) {
   replies.clear();
 }
 
-export async function listen(folder) {
-  const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
+/** Resolves to its plain URL and its secure one. */
+export function listen(folder, { cert, key }) {
+  const handle = (request, response) => {
+    // SMG asks which models there are.
+    if (request.url === "/v1/models") return response.end('{"object":"list","data":[{"id":"chat"}]}');
     const answering =
       request.method === "GET" ? sendFile(folder, request, response) : answer(request, response);
     answering.catch(() => response.destroy());
-  });
-  await once(server.listen({ port: 0, host: "127.0.0.1", backlog: 2048 }), "listening");
-  return `http://127.0.0.1:${server.address().port}`;
+  };
+  const serve = async ([scheme, { createServer }]) => {
+    const server = createServer({ keepAliveTimeout: 600_000, noDelay: true, cert, key }, handle);
+    await once(server.listen({ port: 0, host: "127.0.0.1", backlog: 2048 }), "listening");
+    return `${scheme}://127.0.0.1:${server.address().port}`;
+  };
+  return Promise.all(Object.entries({ http, https }).map(serve));
 }
 
 function sendFile(folder, { url }, response) {

@@ -1,4 +1,4 @@
-// The peer gateways, with nothing stored and no telemetry. Each serves the models `chat` and `anthropic`.
+// The peer gateways, with nothing stored and no telemetry. They serve the models `chat` and `anthropic`.
 
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
@@ -53,5 +53,22 @@ export async function startLiteLlm({ peers, folder, provider }) {
   const url = `http://127.0.0.1:${port}`;
   const isUp = () => fetch(`${url}/health/liveliness`).then(Boolean, () => false);
   while (!(await isUp())) await Promise.race([sleep(250), child.failed]);
+  return { pid: child.pid, base: `${url}/v1` };
+}
+
+/** It routes to inference servers, so it checks no client key, prices nothing and has only `chat`. */
+export async function startSmg({ peers, provider }) {
+  const port = await freePort();
+  const args = `launch --backend openai --worker-urls ${provider.url} --host 127.0.0.1 --port ${port}
+    --history-backend none --disable-health-check --log-level error
+    --prometheus-host 127.0.0.1 --prometheus-port ${await freePort()}`;
+  const child = start(join(peers.smg.bin, "smg"), args.split(/\s+/), { channel: "ignore" });
+  const url = `http://127.0.0.1:${port}`;
+  const isReady = () =>
+    fetch(`${url}/readiness`).then(
+      (reply) => reply.ok,
+      () => false,
+    );
+  while (!(await isReady())) await Promise.race([sleep(20), child.failed]);
   return { pid: child.pid, base: `${url}/v1` };
 }

@@ -5,7 +5,11 @@ import { existsSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 
-const PYTHON = { tensorzero: ["tensorzero", "2026.6.0"], litellm: ["litellm[proxy]", "1.108.22"] };
+const PYTHON = {
+  tensorzero: ["tensorzero", "2026.6.0"],
+  litellm: ["litellm[proxy]", "1.108.22"],
+  smg: ["smg", "1.13.0"],
+};
 const cache = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "fairlead/bench");
 
 const succeeds = (command, ...args) => spawnSync(command, args, { stdio: ["ignore", 2, 2] }).status === 0;

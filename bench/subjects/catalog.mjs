@@ -1,4 +1,4 @@
-import { MODEL, SCHEMA, TEMPLATE } from "../harness/cases.mjs";
+import { KEY, MODEL, SCHEMA, TEMPLATE } from "../harness/cases.mjs";
 
 const PROTOCOLS = {
   chat: "openai-chat",
@@ -25,4 +25,16 @@ export function catalogFor(url) {
     },
     prompts: { triage: { template: TEMPLATE, model: "chat", outputSchema: SCHEMA } },
   };
+}
+
+export const gatewayKeys = { KEY: `${KEY}-provider`, CLIENT_KEY: KEY };
+
+/** As JSON. `stateful` turns on a budget, records and audit events. */
+export function gatewayCatalog(url, stateful) {
+  return JSON.stringify({
+    ...catalogFor(url),
+    budgets: { team: { ceilingUsd: 1e6 } },
+    clients: { bench: { keyEnv: "CLIENT_KEY", budget: stateful ? "team" : undefined } },
+    records: { enabled: stateful },
+  });
 }

@@ -1,14 +1,16 @@
 // A gateway as a subject: requests come from this process, and only the gateway's is measured.
 
-import { Agent, request } from "node:http";
+import http from "node:http";
+import https from "node:https";
 import { KEY, makeCase } from "../harness/cases.mjs";
 import { load } from "../harness/load.mjs";
 import { CLIENTS } from "./clients.mjs";
 
-const agent = new Agent({ keepAlive: true, timeout: 1000 });
+const usualAgent = new http.Agent({ keepAlive: true, timeout: 1000 });
 
 /** Resolves to the reply, once its head has come. */
-export function post(url, body) {
+export function post(url, body, agent = usualAgent) {
+  const { request } = url.startsWith("https:") ? https : http;
   const headers = { "content-type": "application/json", authorization: `Bearer ${KEY}` };
   return new Promise((resolve, reject) => {
     request(url, { method: "POST", headers, agent }, resolve).on("error", reject).end(body);
@@ -16,8 +18,8 @@ export function post(url, body) {
 }
 
 /** Chunks are only timed as they come, and read afterwards. */
-async function exchange(url, body, client, { stream }, onText) {
-  const [response, chunks] = [await post(url, body), []];
+async function exchange({ base, agent }, body, client, { stream }, onText) {
+  const [response, chunks] = [await post(base + client.path, body, agent), []];
   for await (const text of response.setEncoding("utf8")) chunks.push([text, performance.now()]);
   const at = performance.now();
   const whole = () => chunks.map(([text]) => text).join("");
@@ -36,7 +38,7 @@ async function exchange(url, body, client, { stream }, onText) {
   return { outputTokens, at };
 }
 
-/** `server` is `{ pid, base, prefix }`; without a `pid`, only latency is measured. */
+/** `server` is `{ pid, base, prefix, agent }`; without a `pid`, only latency is measured. */
 export function httpSubject({ seed }, name, server, model = "chat", protocol = "chat") {
   const [client, prepared] = [CLIENTS[protocol], {}];
   const prepare = (test) => [
@@ -49,11 +51,7 @@ export function httpSubject({ seed }, name, server, model = "chat", protocol = "
     load(caseName, limits) {
       prepared[caseName] ??= prepare(makeCase(caseName, seed));
       const [test, body] = prepared[caseName];
-      return load(
-        (_, onText) => exchange(server.base + client.path, body, client, test, onText),
-        test,
-        limits,
-      );
+      return load((_, onText) => exchange(server, body, client, test, onText), test, limits);
     },
   };
 }

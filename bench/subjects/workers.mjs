@@ -5,9 +5,8 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { COMPATIBILITY_DATE, COMPATIBILITY_FLAGS, writeConfig } from "../../js/cli/serve/config.ts";
-import { KEY } from "../harness/cases.mjs";
 import { start, stop } from "../harness/processes.mjs";
-import { catalogFor } from "./catalog.mjs";
+import { gatewayCatalog, gatewayKeys } from "./catalog.mjs";
 
 const workerd = createRequire(import.meta.url)("workerd").default;
 
@@ -49,13 +48,7 @@ const config :Workerd.Config = (
 /** As `fairlead serve` configures it. `stateful` turns on a budget, records and audit events. */
 export function startGateway(bench, { stateful = false, ...options } = {}) {
   const folder = mkdtempSync(join(bench.folder, "gateway-"));
-  const catalog = JSON.stringify({
-    ...catalogFor(bench.provider.url),
-    budgets: { team: { ceilingUsd: 1e6 } },
-    clients: { bench: { keyEnv: "CLIENT_KEY", budget: stateful ? "team" : undefined } },
-    records: { enabled: stateful },
-  });
-  const env = { KEY: `${KEY}-provider`, CLIENT_KEY: KEY };
+  const [catalog, env] = [gatewayCatalog(bench.provider.url, stateful), gatewayKeys];
   const config = writeConfig(folder, { catalog, addresses: ["127.0.0.1:0"], state: folder, env });
   return serve(config, { env, ...options });
 }
