@@ -12,6 +12,7 @@ mod connector;
 mod dotenv;
 mod exchange;
 mod gateway;
+mod generated_keys;
 mod headers;
 mod listener;
 mod options;

@@ -1,28 +1,25 @@
 //! The main thread: it starts the gateway, hands out connections, reloads, and drains.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
-use fairlead::catalog::Catalog;
+use anyhow::Result;
 use fairlead::gateway::server::{ProcessState, Server};
-use fairlead::host::Environment;
 use tokio::select;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
+use crate::generated_keys::{GeneratedKeys, Keys, listing};
 use crate::listener::Listener;
 use crate::options::Options;
-use crate::platform::{hex, secret_bytes};
 use crate::project::{Fingerprint, Project};
 use crate::state::State;
 use crate::threads::{Threads, local_runtime};
 use crate::tls;
-use crate::welcome::{ADMIN_KEY, welcome};
+use crate::welcome::{print, welcome};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 /// After the drain, the time for settling and saving what was ended, and for clients to read their errors.
@@ -40,9 +37,11 @@ pub fn run(options: &Options) -> Result<()> {
     let mut project = Project::read(options)?;
     let process = Arc::new(ProcessState::new(options.max_in_flight_mb.get().saturating_mul(1 << 20)));
     let server = Server::in_process(&project.catalog, process.clone())?;
-    let generated_keys =
-        if options.generate_keys { generate_keys(server.catalog(), &project)? } else { BTreeMap::new() };
-    project.variables.0.extend(generated_keys.clone());
+    let mut generated_keys = GeneratedKeys::default();
+    let mut new_keys = Keys::new();
+    if options.generate_keys {
+        new_keys = generated_keys.fill(server.catalog(), &mut project.variables)?;
+    }
     let project = Arc::new(project);
     let tls = RefCell::new(read_certificate(options)?);
     let state = State::open(&options.state, server.catalog())?;
@@ -55,10 +54,10 @@ pub fn run(options: &Options) -> Result<()> {
         threads.check_storage().await;
         let scheme = if options.tls_cert.is_some() { "https" } else { "http" };
         let url = format!("{scheme}://{}", listener.address()?);
-        println!("{}", welcome(&url, server.catalog(), &project.variables, &generated_keys));
+        print(&welcome(&url, server.catalog(), &project.variables, &new_keys));
         drop((server, project));
 
-        let supervisor = Supervisor { options, process, threads, tls, generated_keys };
+        let supervisor = Supervisor { options, process, threads, tls, generated_keys: generated_keys.into() };
         supervisor.serve(listener, signals, fingerprint).await;
         Ok(())
     })
@@ -85,7 +84,7 @@ struct Supervisor<'a> {
     process: Arc<ProcessState>,
     threads: Threads,
     tls: RefCell<Option<TlsAcceptor>>,
-    generated_keys: BTreeMap<String, String>,
+    generated_keys: RefCell<GeneratedKeys>,
 }
 
 impl Supervisor<'_> {
@@ -136,13 +135,12 @@ impl Supervisor<'_> {
 
     fn reload(&self) -> Result<()> {
         let mut project = Project::read(self.options)?;
-        Server::in_process(&project.catalog, self.process.clone())?;
-        for (name, key) in &self.generated_keys {
-            if project.variables.filled(name).is_none() {
-                project.variables.0.insert(name.clone(), key.clone());
-            }
-        }
+        let server = Server::in_process(&project.catalog, self.process.clone())?;
         self.tls.replace(read_certificate(self.options)?);
+        if self.options.generate_keys {
+            let new_keys = self.generated_keys.borrow_mut().fill(server.catalog(), &mut project.variables)?;
+            listing(&new_keys).iter().for_each(|line| print(line));
+        }
         self.threads.reload(&Arc::new(project));
         Ok(())
     }
@@ -173,15 +171,4 @@ async fn until(is_done: impl Fn() -> bool) {
 fn read_certificate(options: &Options) -> Result<Option<TlsAcceptor>> {
     let files = options.tls_cert.as_deref().zip(options.tls_key.as_deref());
     files.map(|(certificate, key)| tls::acceptor(certificate, key)).transpose()
-}
-
-/// A key for each of the admin's and the clients' variables that is not set.
-fn generate_keys(catalog: &Catalog, project: &Project) -> Result<BTreeMap<String, String>> {
-    let names = catalog.clients.values().map(|client| client.key_env.as_str()).chain([ADMIN_KEY]);
-    let unset = names.filter(|name| project.variables.filled(name).is_none());
-    unset
-        .map(|name| {
-            Ok((name.into(), format!("fl_{:.48}", hex(&secret_bytes().map_err(|why| anyhow!(why))?))))
-        })
-        .collect()
 }

@@ -1,31 +1,22 @@
 //! What the server prints once it is listening.
 
-use std::collections::BTreeMap;
+use std::io::Write;
 
 use fairlead::catalog::{Catalog, is_pattern, permits};
 use fairlead::host::Environment;
 use serde_json::json;
 
+use crate::generated_keys::{ADMIN_KEY, Keys, listing};
 use crate::platform::Variables;
 use crate::workbench;
 
-pub const ADMIN_KEY: &str = "FAIRLEAD_ADMIN_KEY";
-
 /// Only keys that were made for this run are shown.
-pub fn welcome(
-    url: &str,
-    catalog: &Catalog,
-    variables: &Variables,
-    generated: &BTreeMap<String, String>,
-) -> String {
+pub fn welcome(url: &str, catalog: &Catalog, variables: &Variables, generated: &Keys) -> String {
     let mut lines = vec![format!("Fairlead is listening on {url}")];
     if workbench::is_included() {
         lines.push(format!("The workbench is at {url}/"));
     }
-    if !generated.is_empty() {
-        lines.push("\nKeys for this run:".into());
-        lines.extend(generated.iter().map(|(name, key)| format!("  {name}={key}")));
-    }
+    lines.extend(listing(generated));
     let Some(client) = catalog.clients.values().find(|client| variables.filled(&client.key_env).is_some())
     else {
         let remedy =
@@ -52,4 +43,9 @@ pub fn welcome(
     });
     lines.push(format!("  curl {url}/v1/{request} -H \"authorization: Bearer {key}\""));
     lines.join("\n")
+}
+
+/// Unlike `println!`, it does not panic when nobody reads the output any more.
+pub fn print(text: &str) {
+    writeln!(std::io::stdout(), "{text}").ok();
 }
