@@ -42,20 +42,25 @@ test("a strict budget stays exact under racing load, with a replica killed and P
     return { text: "two words", usage: { output: Number(output) }, delayMs: isLast ? 600_000 : 10 };
   });
 
-  const statuses = new Set();
+  const replies = new Map();
   let sent = 0;
   const client = async (index) => {
     const name = names[index % 3];
     for (let status; status !== 402; ) {
       const output = 30 + (++sent % (MAX_TOKENS - 29));
-      const request = { stream: sent % 2 === 0, messages: [{ role: "user", content: `${name} ${output}` }] };
+      const request = {
+        max_tokens: MAX_TOKENS,
+        stream: sent % 2 === 0,
+        messages: [{ role: "user", content: `${name} ${output}` }],
+      };
       try {
-        status = await ask(replicas[index % 3], request, { key: keys[index % 3].key });
+        const response = await replicas[index % 3].post(CHAT, hello(request), { key: keys[index % 3].key });
+        status = response.status;
+        replies.set(status, await response.text());
       } catch (error) {
         if (name === "killed" && isDying) return;
         throw error;
       }
-      statuses.add(status);
       if (status === 200) answered[name] += output * PICOS_PER_TOKEN;
     }
   };
@@ -75,10 +80,10 @@ test("a strict budget stays exact under racing load, with a replica killed and P
   };
   await Promise.all([times(24, client), faults()]);
 
-  statuses.delete(429);
+  replies.delete(429);
   // Calls wait 15 seconds for Postgres, which a busy machine may need to restart it.
-  if (outageMs > 10_000) statuses.delete(503);
-  assert.deepEqual(statuses, new Set([200, 402]));
+  if (outageMs > 10_000) replies.delete(503);
+  assert.deepEqual([...replies.keys()].sort(), [200, 402], [...replies.values()].join("\n"));
   const budget = await settled(replicas[0]);
   assert.deepEqual(await settled(replicas[1]), budget);
   const spent = (name) => picos(budget.byAgent[name].spentUsd);

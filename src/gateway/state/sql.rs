@@ -36,6 +36,11 @@ pub trait Sql {
         None
     }
 
+    /// SQLite stops early in each of a search's facets by itself. Postgres does so only in a lateral join.
+    fn needs_lateral_join(&self) -> bool {
+        false
+    }
+
     /// Whether the object has ever been migrated.
     fn is_in_use(&self) -> Result<bool> {
         Ok(!self.query("SELECT 1 FROM sqlite_master WHERE name = 'versions'", &[])?.is_empty())

@@ -93,12 +93,12 @@ impl Search {
     /// Runs the search on `source`, which is a table and perhaps the index to use, with one more condition.
     pub(super) fn select(&self, sql: &dyn Sql, source: &str, condition: &str) -> Result<Vec<Hit>> {
         let mut parameters = Vec::from(values![self.log.as_str()]);
-        let mut facets = String::from("SELECT id FROM facets WHERE log = ?");
+        let mut facets = String::from("SELECT id AS chosen FROM facets WHERE log = ?");
         for (name, accepted) in &self.filters {
             facets.push_str(" AND coalesce(key ->> ?, '') IN (SELECT value FROM json_each(?))");
             parameters.extend(values![name, encode(accepted)]);
         }
-        let mut conditions = format!("facet IN ({facets}) AND id >= ? AND id < ? AND {condition}");
+        let mut conditions = format!("id >= ? AND id < ? AND {condition}");
         parameters.extend(values![&self.from_id, &self.before_id]);
         for (name, value) in &self.labels.0 {
             conditions.push_str(" AND labels ->> ? = ?");
@@ -112,7 +112,18 @@ impl Search {
             conditions.push_str(" AND parent IS NULL");
         }
         parameters.push(Value::from(self.limit));
-        let statement = format!("SELECT id, facet FROM {source} WHERE {conditions} ORDER BY id DESC LIMIT ?");
+        let newest = |facet: &str| {
+            format!("SELECT id, facet FROM {source} WHERE {facet} AND {conditions} ORDER BY id DESC LIMIT ?")
+        };
+        let statement = if sql.needs_lateral_join() {
+            parameters.push(Value::from(self.limit));
+            let of_each = newest("facet = chosen");
+            format!(
+                "SELECT id, facet FROM ({facets}) AS f, LATERAL ({of_each}) AS hit ORDER BY id DESC LIMIT ?"
+            )
+        } else {
+            newest(&format!("facet IN ({facets})"))
+        };
         let rows = sql.query(&statement, &parameters)?;
         rows.iter().map(|row| Ok(Hit { id: row.text(0)?.into(), facet: row.integer(1)? })).collect()
     }

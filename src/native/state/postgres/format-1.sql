@@ -33,6 +33,8 @@ BEGIN
     PERFORM set_config('search_path', 'fairlead', true), set_config('fairlead.object', target, true),
         set_config('idle_in_transaction_session_timeout', '5s', true), set_config('lock_timeout', '8s', true),
         set_config('statement_timeout', '10s', true), set_config('jit', 'off', true);
+    -- Every statement has an index, and a table's other rows are other objects'.
+    PERFORM set_config('enable_seqscan', 'off', true);
     PERFORM pg_advisory_xact_lock(hashtextextended('fairlead:' || target, 0));
     revision := coalesce((SELECT o.revision FROM fairlead.objects o WHERE o.name = target), 0);
     version := (SELECT f.version FROM fairlead.format f);
@@ -71,7 +73,8 @@ CREATE FUNCTION escaped_json(text) RETURNS json LANGUAGE sql IMMUTABLE AS $$
         E'\\u0001', E'\\u0001\\u0002'), E'\\u0000', E'\\u0001\\u0001')::json
 $$;
 
-CREATE FUNCTION json_each(text) RETURNS TABLE (value text) LANGUAGE sql IMMUTABLE
+-- STRICT keeps it from being inlined, and with ROWS 1 a join starts from it, as in SQLite.
+CREATE FUNCTION json_each(text) RETURNS TABLE (value text) LANGUAGE sql IMMUTABLE STRICT ROWS 1
     AS $$ SELECT * FROM json_array_elements_text(fairlead.escaped_json($1)) $$;
 
 CREATE FUNCTION json_member(text, text) RETURNS text LANGUAGE sql IMMUTABLE
@@ -99,17 +102,27 @@ CREATE TABLE all_spend (
     amount string NOT NULL, estimated string NOT NULL, tokens string NOT NULL, object object_name
 ) WITH (fillfactor = 70);
 CREATE UNIQUE INDEX ON all_spend (object, period, digest(model), agent);
+CREATE TABLE all_past_days (LIKE all_spend INCLUDING INDEXES);
 
 CREATE TABLE all_keys (
     id string, hash string NOT NULL, body string NOT NULL,
     object object_name, PRIMARY KEY (object, id), UNIQUE (object, hash)
 );
 CREATE TABLE all_seal (id bigint, secret string NOT NULL, object object_name, PRIMARY KEY (object, id));
+CREATE TABLE all_budgets (name string, body string NOT NULL, object object_name, PRIMARY KEY (object, name));
+CREATE TABLE all_alerts (
+    cause string, budget string NOT NULL, resets_at bigint, raised_at bigint NOT NULL,
+    claimed_until bigint NOT NULL, body string, object object_name, PRIMARY KEY (object, cause)
+);
+CREATE INDEX ON all_alerts (object, raised_at) WHERE body IS NOT NULL;
 
 CREATE TABLE all_seconds (
-    slot bigint, second bigint NOT NULL, count bigint NOT NULL,
+    slot bigint, second bigint NOT NULL, count bigint NOT NULL, tokens bigint NOT NULL, ended bigint NOT NULL,
     object object_name, PRIMARY KEY (object, slot)
 ) WITH (fillfactor = 70);
+CREATE TABLE all_in_flight (
+    id string, expires_at bigint NOT NULL, tokens bigint NOT NULL, object object_name, PRIMARY KEY (object, id)
+);
 
 CREATE TABLE all_probe (id bigint, written_at bigint NOT NULL, object object_name, PRIMARY KEY (object, id));
 
@@ -119,14 +132,12 @@ CREATE TABLE all_facets (
 );
 CREATE INDEX ON all_facets USING hash (key);
 CREATE TABLE all_runs (
-    position bigint, id string NOT NULL, revision bigint NOT NULL, facet bigint NOT NULL, parent string,
-    alive_until bigint, parts bigint NOT NULL, counts string, body string NOT NULL,
+    position bigint, id string NOT NULL, revision bigint NOT NULL, facet bigint NOT NULL, labels string,
+    parent string, alive_until bigint, parts bigint NOT NULL, counts string, body string NOT NULL,
     object object_name, PRIMARY KEY (object, position)
 );
--- Postgres cannot merge the newest rows of many facets, so a broad search reads by id instead.
-CREATE INDEX ON all_runs (object, id) WHERE alive_until IS NULL;
 CREATE INDEX ON all_runs (object, facet, id) WHERE alive_until IS NULL;
-CREATE INDEX ON all_runs (object, position) WHERE alive_until IS NOT NULL;
+CREATE INDEX ON all_runs (object, facet, id) WHERE alive_until IS NOT NULL;
 CREATE INDEX ON all_runs (object, parent, id) WHERE parent IS NOT NULL;
 CREATE TABLE all_parts (
     id string, number bigint, text string NOT NULL, object object_name, PRIMARY KEY (object, id, number)
@@ -135,7 +146,6 @@ CREATE TABLE all_audit (
     facet bigint, id string, parent string NOT NULL, body string NOT NULL,
     object object_name, PRIMARY KEY (object, facet, id)
 );
-CREATE INDEX ON all_audit (object, id);
 CREATE TABLE all_batches (id string, object object_name, PRIMARY KEY (object, id));
 CREATE TABLE all_metadata (
     retention_days bigint, shard_count bigint NOT NULL, counted_through bigint NOT NULL, running_from bigint,
@@ -151,9 +161,9 @@ CREATE TABLE all_rollups (
     within_2000 tally, within_3500 tally, within_6000 tally, within_10000 tally, within_20000 tally,
     within_40000 tally, within_80000 tally, within_160000 tally, within_320000 tally, within_640000 tally,
     shed tally, rate_limited tally, forbidden tally,
-    object object_name
+    cache_hits tally, cache_misses tally, labels string NOT NULL, object object_name
 );
-CREATE UNIQUE INDEX ON all_rollups (object, day, client, digest(model));
+CREATE UNIQUE INDEX ON all_rollups (object, day, client, digest(model), digest(labels));
 
 CREATE TABLE all_answers (
     key string, stored_at bigint NOT NULL, expires_at bigint NOT NULL, bytes bigint NOT NULL,

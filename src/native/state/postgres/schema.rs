@@ -18,7 +18,8 @@ const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
     SELECT pg_advisory_xact_lock(1717660018, 0)";
 
 /// Gives each table `all_NAME` a view `NAME` of the current object's rows. The object's column is last, so an
-/// `INSERT` that names no columns leaves it to its default.
+/// `INSERT` that names no columns leaves it to its default. The subquery hides the object from the planner,
+/// which would take one that its statistics have not yet seen to be empty, and read all of it.
 const MAKE_VIEWS: &str = r"DO $$ DECLARE t record; BEGIN
     FOR t IN
         SELECT relname, string_agg(quote_ident(attname), ', ' ORDER BY attname = 'object', attnum) AS columns
@@ -27,7 +28,7 @@ const MAKE_VIEWS: &str = r"DO $$ DECLARE t record; BEGIN
         AND attnum > 0 AND NOT attisdropped GROUP BY relname
     LOOP
         EXECUTE format('DROP VIEW IF EXISTS %I', substr(t.relname, 5));
-        EXECUTE format('CREATE VIEW %I AS SELECT %s FROM %I WHERE object = current_object()',
+        EXECUTE format('CREATE VIEW %I AS SELECT %s FROM %I WHERE object = (SELECT current_object())',
             substr(t.relname, 5), t.columns, t.relname);
     END LOOP;
 END $$";

@@ -171,6 +171,10 @@ impl Sql for Tables {
         Ok(self.data_version.get())
     }
 
+    fn needs_lateral_join(&self) -> bool {
+        true
+    }
+
     fn is_in_use(&self) -> Result<bool> {
         Ok(self.revision.get() > 0)
     }
