@@ -143,7 +143,9 @@ test("operating has no serious fault", async (t) => {
   await signIn(page, gateway.adminKey);
   const sections = {
     Overview: "By client",
+    Spend: "Export CSV",
     Budgets: "% used",
+    Offerings: "Health",
     Refusals: "By category",
     Audit: "end turn",
     Keys: "No keys issued",
@@ -160,7 +162,13 @@ test("operating has no serious fault", async (t) => {
   await page.keyboard.press("Escape");
   await goTo(page, "Keys");
   await button(page, "Issue a key").click();
+  await page.getByRole("checkbox").check();
   await inspect("issue-key");
+  await page.keyboard.press("Escape");
+  await goTo(page, "Budgets");
+  await button(page, "team").click();
+  await sees(page, "Period (UTC)");
+  await inspect("budget");
 });
 
 test("an engine that is slow to load, and then fails to, is explained", async (t) => {

@@ -47,7 +47,8 @@ test("shows the gateway's own totals and budget", async (t) => {
   assert.deepEqual(figures, ["53", "1", "1", spent]);
   await sees(rows(page, "By client"), "test");
   await goTo(page, "Budgets");
-  assert.equal(await fact(page.getByRole("region", { name: "team" }), "Spent"), spent);
+  await button(page, "team").click();
+  assert.equal(await fact(page.getByRole("dialog", { name: "team" }), "Spent"), spent);
 });
 
 test("pages and filters runs, and shows a run's attempts and its text as text", async (t) => {
@@ -147,11 +148,12 @@ test("finds a run by its id or by any name on show, and Back keeps the run and t
 });
 
 test("resets a budget after asking, and says so when the gateway has gone", async (t) => {
-  const page = await open(t, "budgets");
+  const page = await open(t, "budgets?budget=team");
   await button(page, "Reset").click();
   await button(page.getByRole("alertdialog"), "Reset").click();
   await sees(page, /^0% used/);
   await eventually(async () => assert.equal((await gateway.admin("/budgets/team")).spentUsd, 0));
+  await button(page, "Close").click();
   await gateway.kill();
   await button(page, "Refresh").click();
   await sees(page.getByRole("alert"), "did not answer");

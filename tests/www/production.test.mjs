@@ -216,7 +216,9 @@ test("Overview and Runs agree, a skipped model is explained, and a budget that r
   await hasRows(page, "Runs", failed);
 
   await goTo(page, "Budgets");
-  const budget = page.getByRole("region", { name: "tight" });
+  await sees(rows(page, "Budgets").filter({ hasText: "tight" }), "refusing calls");
+  await button(page, "tight").click();
+  const budget = page.getByRole("dialog", { name: "tight" });
   await sees(budget, "refusing calls");
   await button(budget, "Reset").click();
   await button(page.getByRole("alertdialog"), "Reset").click();

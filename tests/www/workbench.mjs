@@ -219,11 +219,15 @@ export async function runSuite(page, whileRunning) {
   await page.waitForFunction(isNew, before, { timeout: 120_000, polling: 100 });
 }
 
-export async function exported(page, format) {
+/** The text of the file that `act` downloads. */
+export async function downloaded(page, act) {
   const download = page.waitForEvent("download");
-  await choose(page, button(page, "Export"), format);
+  await act();
   return readFileSync(await (await download).path(), "utf8");
 }
+
+export const exported = (page, format) =>
+  downloaded(page, () => choose(page, button(page, "Export"), format));
 
 /** Everything that the page has written down, and its address, as one text. */
 export const everythingStored = async (page) =>

@@ -3,7 +3,7 @@ import { Plus, Trash2 } from "lucide-react";
 import { Fragment, type Ref, useImperativeHandle, useRef, useState } from "react";
 import { ModelSection } from "../model/ModelSection.tsx";
 import { Button, Field, IconButton, Select } from "../ui/controls.tsx";
-import { Form, type FormHandle } from "../ui/Form.tsx";
+import { binder, Form, type FormHandle } from "../ui/Form.tsx";
 import { plural } from "../ui/format.ts";
 import { Fold, Section } from "../ui/layout.tsx";
 import { Modal } from "../ui/Modal.tsx";
@@ -121,10 +121,7 @@ function Endpoints({ ref }: { ref: Ref<Apply> }) {
   const [typed, setTyped] = useState(untyped);
   const [protocol, setProtocol] = useState<Protocol>("openai-chat");
   const form = usePendingForm(ref, Object.values(typed).some(Boolean));
-  const bound = (field: keyof typeof typed) => ({
-    value: typed[field],
-    onChange: (value: string) => setTyped({ ...typed, [field]: value }),
-  });
+  const bound = binder(typed, setTyped);
   function add() {
     const name = typed.name.trim().toLowerCase();
     if (!/^[a-z][a-z0-9-]*$/.test(name)) throw new Error("A name has letters, digits and hyphens.");

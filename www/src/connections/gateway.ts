@@ -10,6 +10,8 @@ export interface GatewayAccess {
 export interface GatewayRequest {
   method?: string;
   body?: object;
+  /** What the reply must be. */
+  type?: "json" | "csv";
 }
 
 function messageIn(body: string): string | undefined {
@@ -20,12 +22,12 @@ function messageIn(body: string): string | undefined {
   }
 }
 
-/** Calls one of a gateway's JSON routes for the text of its reply, and throws its message if it declines. */
+/** Calls one of a gateway's routes, and throws its message if it declines. */
 export async function callGateway(
   { url, key }: GatewayAccess,
   path: string,
-  { method = "GET", body }: GatewayRequest = {},
-): Promise<string> {
+  { method = "GET", body, type = "json" }: GatewayRequest = {},
+): Promise<Response> {
   if (!/^[ -~]*$/.test(key)) throw new Error("The key holds characters that no key has. Paste it again.");
   const response = await fetch(`${url}${path}`, {
     method,
@@ -38,9 +40,8 @@ export async function callGateway(
     const hint = url === location.origin ? "" : `, and that gateway.corsOrigins lists ${location.origin}`;
     throw new Error(`${url} did not answer. Check that the gateway is running${hint}.`);
   });
-  const text = await response.text();
-  if (response.ok && response.headers.get("content-type")?.includes("json")) return text;
-  const message = messageIn(text);
+  if (response.ok && response.headers.get("content-type")?.includes(type)) return response;
+  const message = messageIn(await response.text());
   if (response.status === 401 && message) {
     // A gateway that has no keys says that it is closed, and then no key would do.
     throw new Error(
@@ -54,7 +55,8 @@ export async function callGateway(
 
 /** The connection that this tab has changes only once the new one is known to work. */
 export async function connectGateway(access: GatewayAccess) {
-  const { data }: { data: { id: string }[] } = JSON.parse(await callGateway(access, "/v1/models"));
+  const reply = await callGateway(access, "/v1/models");
+  const { data }: { data: { id: string }[] } = await reply.json();
   setGatewayUrl(access.url);
   useKeys.setState({ [GATEWAY]: access.key });
   useOffered.setState({ [GATEWAY]: data.map(({ id }) => `${GATEWAY}/${id}`) });

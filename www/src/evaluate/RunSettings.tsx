@@ -1,6 +1,6 @@
 import { GATEWAY, useKeys } from "../connections/keys.ts";
 import { ModelPicker } from "../connections/ModelPicker.tsx";
-import { Field, Select } from "../ui/controls.tsx";
+import { Checkbox, Field, Select } from "../ui/controls.tsx";
 import { isCatalogFile } from "../workspace/project.ts";
 import { fromSuite, mayHoldCases, suites, useSuite } from "./workspace.ts";
 
@@ -56,14 +56,11 @@ export function RunSettings() {
         <Field label="Calls at once" placeholder="Default" min={1} {...amount("concurrency")} />
         <Field label="Cap, in USD" placeholder="None" min={0} step="any" {...amount("maxCostUsd")} />
       </div>
-      <label className="row muted">
-        <input
-          type="checkbox"
-          checked={reusesAnswers}
-          onChange={(event) => suites.edit({ reusesAnswers: event.target.checked })}
-        />
-        Reuse answers to requests that were made before
-      </label>
+      <Checkbox
+        label="Reuse answers to requests that were made before"
+        value={reusesAnswers}
+        onChange={(reusesAnswers) => suites.edit({ reusesAnswers })}
+      />
     </>
   );
 }

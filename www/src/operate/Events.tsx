@@ -18,7 +18,10 @@ const tones: Record<Event["type"], Tone> = {
   "model.refusal": "warn",
   "model.error": "bad",
   "budget.denied": "bad",
+  "budget.created": "accent",
+  "budget.changed": "accent",
   "budget.reset": "accent",
+  "budget.deleted": "accent",
   "key.issued": "accent",
   "key.changed": "accent",
   "key.revoked": "accent",
@@ -68,11 +71,15 @@ function detailOf(event: Event): string {
 }
 
 export function Audit() {
-  const fields = { type: { label: "Event", options: anyOf(Object.keys(tones)) }, ...useCommonFilters() };
+  const fields = {
+    type: { label: "Event", options: anyOf(Object.keys(tones)) },
+    vendor: { label: "Vendor" },
+    ...useCommonFilters(),
+  };
   const list = useList<Event>("/audit", only(useAddress().filters, Object.keys(fields)));
   const columns: Column<Event>[] = [
     { title: "Event", cell: ({ type }) => <Badge tone={tones[type]}>{type}</Badge> },
-    { title: "Detail", cell: detailOf },
+    { title: "Detail", cell: (event) => <span className="prose">{detailOf(event)}</span> },
     figure(
       "Tokens",
       ofCall((event) => tokensOf(event.usage)),

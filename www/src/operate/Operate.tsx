@@ -1,12 +1,14 @@
 import { QueryClientProvider } from "@tanstack/react-query";
 import {
   Activity,
+  Coins,
   Gauge,
   KeyRound,
   List,
   LogOut,
   RefreshCw,
   ScrollText,
+  Server,
   ShieldAlert,
   Wallet,
 } from "lucide-react";
@@ -19,19 +21,23 @@ import { Form } from "../ui/Form.tsx";
 import { Empty } from "../ui/states.tsx";
 import { useAddress } from "./address.ts";
 import { queries, signIn, signOut, useAdmin } from "./admin.ts";
-import { Budgets } from "./Budgets.tsx";
+import { Budgets } from "./budgets/Budgets.tsx";
 import { Audit, Refusals } from "./Events.tsx";
-import { IssuedSecret } from "./IssueKey.tsx";
-import { Keys } from "./Keys.tsx";
+import { IssuedSecret } from "./keys/IssuedSecret.tsx";
+import { Keys } from "./keys/Keys.tsx";
 import { StaleNotice, UpdatedAt } from "./Loaded.tsx";
+import { Offerings } from "./Offerings.tsx";
 import { RunDetails } from "./RunDetails.tsx";
 import { Runs } from "./Runs.tsx";
+import { Spend } from "./Spend.tsx";
 import "../styles/operate.css";
 
 const sections = [
   { path: "overview", title: "Overview", Icon: Activity, View: deferred(() => import("./Overview.tsx")) },
   { path: "runs", title: "Runs", Icon: List, View: Runs },
+  { path: "spend", title: "Spend", Icon: Coins, View: Spend },
   { path: "budgets", title: "Budgets", Icon: Wallet, View: Budgets },
+  { path: "offerings", title: "Offerings", Icon: Server, View: Offerings },
   { path: "refusals", title: "Refusals", Icon: ShieldAlert, View: Refusals },
   { path: "audit", title: "Audit", Icon: ScrollText, View: Audit },
   { path: "keys", title: "Keys", Icon: KeyRound, View: Keys },
@@ -43,7 +49,7 @@ function SignIn() {
   return (
     <div className="card stack sign-in">
       <Empty icon={Gauge} title="Operate a gateway">
-        <p>See its runs, spend, refusals and audit log, and manage its keys.</p>
+        <p>See its runs, spend, refusals and audit log, and manage its keys and budgets.</p>
       </Empty>
       <Form className="stack" onSubmit={() => signIn({ url: readGatewayUrl(url), key: key.trim() })}>
         <Field label="Gateway URL" required value={url} onChange={setUrl} />

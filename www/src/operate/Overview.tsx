@@ -5,7 +5,7 @@ import { useMemo } from "react";
 import { navigate } from "../shell/route.ts";
 import { Chart } from "../ui/Chart.tsx";
 import { Segments } from "../ui/controls.tsx";
-import { count, roughDuration, spend, usd } from "../ui/format.ts";
+import { count, roughDuration, usd } from "../ui/format.ts";
 import { Facts, Section } from "../ui/layout.tsx";
 import { percent } from "../ui/rules.ts";
 import { Empty } from "../ui/states.tsx";
@@ -14,6 +14,7 @@ import { useAddress } from "./address.ts";
 import { useList, useReply } from "./admin.ts";
 import { FirstCall } from "./FirstCall.tsx";
 import { Gaps, Loaded, Paged } from "./Loaded.tsx";
+import { spendOf, tokensOf } from "./stats.ts";
 
 const DAY_MS = 86_400_000;
 
@@ -22,10 +23,6 @@ const spans = [
   ["30", "30 days"],
   ["90", "90 days"],
 ] as const;
-
-const spendOf = (row: StatsRow) => spend(row.spendUsd, row.unpricedAttempts > 0);
-const tokensOf = (row: StatsRow) =>
-  count(row.inputTokens + row.cacheReadTokens + row.cacheWriteTokens + row.outputTokens);
 
 function daily(rows: StatsRow[], from: string, y: "runs" | "spendUsd"): PlotOptions {
   const format = y === "runs" ? count : usd;
@@ -97,6 +94,7 @@ function Totals({ stats: { total, data }, from }: { stats: Stats; from: string }
       </Empty>
     );
   }
+  const lookups = total.cacheHits + total.cacheMisses;
   const facts = {
     Runs: count(total.runs),
     Spend: spendOf(total),
@@ -105,6 +103,7 @@ function Totals({ stats: { total, data }, from }: { stats: Stats; from: string }
     Refusals: count(total.refusals),
     "Over budget": count(total.budgetDenials),
     "Turned away": turnedAway > 0 ? count(turnedAway) : null,
+    "Cache hits": lookups > 0 ? `${count(total.cacheHits)} · ${percent(total.cacheHits / lookups)}` : null,
     Tokens: tokensOf(total),
     "Latency, p95": roughDuration(total.p95LatencyMs),
   };
@@ -115,6 +114,7 @@ function Totals({ stats: { total, data }, from }: { stats: Stats; from: string }
         <small>
           Failed leaves out refused runs. Failovers and refusals count each model that was passed over or
           declined. Latencies are estimated from a histogram.
+          {lookups > 0 && " The rate of cache hits is of the requests that looked in the cache."}
         </small>
       </div>
       <div className="tiles">

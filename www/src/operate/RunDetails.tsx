@@ -14,6 +14,8 @@ import { Findings, Outcome, RunFacts, Timeline, wasLost } from "../ui/run.tsx";
 import { Notice } from "../ui/states.tsx";
 import { useAddress } from "./address.ts";
 import { useList } from "./admin.ts";
+import { describeTags } from "./attribution.ts";
+import { useBudgetTitle } from "./budgets/names.ts";
 import { Loaded, Paged } from "./Loaded.tsx";
 import { RunTable } from "./RunTable.tsx";
 import { fetchRun, isText, type StoredRun } from "./record.ts";
@@ -22,6 +24,7 @@ const loadPromptMaker = onDemand(() => import("./to-prompt.ts"));
 
 /** A run's attempts are saved when it ends. */
 function whyNoAttempts(run: RunRecord): string {
+  if (run.cache === "hit") return "It was answered from the response cache, so it called no model.";
   if (run.status === "running") return "It is still running. Its attempts are recorded when it ends.";
   if (wasLost(run)) return "Its attempts were never recorded. It may have called a model, and been billed.";
   return "This run called no model itself.";
@@ -65,20 +68,25 @@ function Content({ run }: { run: RunRecord }) {
 function Details({ run, json }: StoredRun) {
   const { openRun } = useAddress();
   const children = useList<RunRecord>("/runs", { parentId: run.id });
-  const { parentId, error } = run;
+  const { parentId, cachedFrom, error } = run;
+  const budgetTitle = useBudgetTitle();
   const facts = {
     Status: <Outcome run={run} />,
     Started: utcTime(run.startedAt),
     Client: run.agentId,
+    User: run.user?.id,
+    Tags: describeTags(run.tags) || null,
     "Route or prompt": run.prompt,
     Model: run.model,
-    Budget: run.budget,
+    Budget: run.budget && budgetTitle(run.budget),
+    "Response cache": run.cache,
   };
   return (
     <>
       <Facts facts={facts} />
       <RunFacts run={run} />
       {parentId && <Button onPress={() => openRun(parentId)}>Open the parent run</Button>}
+      {cachedFrom && <Button onPress={() => openRun(cachedFrom)}>Open the run that was cached</Button>}
       {error && (
         <Notice tone="bad">
           <b className="sentence">{wasLost(run) ? "lost" : words(error.class)}</b>

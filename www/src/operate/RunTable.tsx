@@ -1,11 +1,13 @@
 import type { RunRecord } from "fairlead";
 import { count, spend, utcTime, words } from "../ui/format.ts";
 import { durationOf, hasFailedOver, Outcome, tokensOf, wasLost } from "../ui/run.tsx";
+import { Badge } from "../ui/states.tsx";
 import { figure, Table } from "../ui/Table.tsx";
 
 const statusOf = (run: RunRecord) => (
   <span className="row">
     <Outcome run={run} />
+    {run.cache === "hit" && <Badge tone="accent">cached</Badge>}
     {run.parentId && <small>child run</small>}
     {hasFailedOver(run) && <small>failed over</small>}
     {run.servedByFallback && <small>by a fallback</small>}
@@ -14,6 +16,8 @@ const statusOf = (run: RunRecord) => (
     )}
   </span>
 );
+
+const user = { title: "User", cell: (run: RunRecord) => <span className="name">{run.user?.id}</span> };
 
 export function RunTable({ runs, onOpen }: { runs: RunRecord[]; onOpen(id: string): void }) {
   return (
@@ -28,6 +32,7 @@ export function RunTable({ runs, onOpen }: { runs: RunRecord[]; onOpen(id: strin
         { title: "Started", cell: (run) => utcTime(run.startedAt) },
         { title: "Status", cell: statusOf },
         { title: "Client", cell: (run) => run.agentId },
+        ...(runs.some(({ user }) => user) ? [user] : []),
         { title: "Route or prompt", cell: (run) => run.prompt },
         { title: "Model", cell: (run) => <code>{run.model}</code> },
         figure<RunRecord>("Attempts", (run) =>

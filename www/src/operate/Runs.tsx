@@ -6,7 +6,8 @@ import { Button } from "../ui/controls.tsx";
 import { deferredDialog } from "../ui/Deferred.tsx";
 import { only, useAddress } from "./address.ts";
 import { useList, useNames } from "./admin.ts";
-import { anyOf, days, type FilterFields, Filters } from "./Filters.tsx";
+import { ExportCsv } from "./ExportCsv.tsx";
+import { anyOf, days, type FilterFields, Filters, useAttributionFilters } from "./Filters.tsx";
 import { FirstCall } from "./FirstCall.tsx";
 import { Paged } from "./Loaded.tsx";
 import { RunTable } from "./RunTable.tsx";
@@ -29,7 +30,7 @@ const levels = [
 
 /** As in Overview, a child run counts as part of its parent, whose cost includes it. */
 const queryOf = (filters: Query): Query => ({
-  ...only(filters, ["client", "prompt", "model", "from", "to"]),
+  ...only(filters, ["client", "user", "budget", "tags", "prompt", "model", "from", "to"]),
   ...statuses[filters.status ?? ""],
   topLevel: filters.children ? "" : "true",
 });
@@ -56,6 +57,7 @@ export function Runs() {
   const fields: FilterFields = {
     status: { label: "Status", options: anyOf(Object.keys(statuses)) },
     client: { label: "Client", suggestions: names?.clients },
+    ...useAttributionFilters().fields,
     prompt: { label: "Route or prompt", suggestions: names && [...names.routes, ...names.prompts] },
     model: { label: "Model", suggestions: names?.models },
     ...days,
@@ -69,8 +71,9 @@ export function Runs() {
       <Paged list={list} none={["No runs", hint]}>
         {(runs) => (
           <>
-            <div className="spread">
+            <div className="spread wrapping">
               <p className="muted">A run's tokens and cost include those of its child runs.</p>
+              <ExportCsv name="runs" path="/runs" query={{ ...query, limit: "500" }} />
               <Button icon={FlaskConical} onPress={() => setMakingSuite(true)}>
                 Make a suite
               </Button>

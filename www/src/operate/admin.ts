@@ -29,15 +29,14 @@ export function signOut() {
   queries.clear();
 }
 
-/** The reply as it was written. */
-export async function adminText(path: string, request?: GatewayRequest): Promise<string> {
+export async function adminReply(path: string, request?: GatewayRequest): Promise<Response> {
   const { access } = useAdmin.getState();
   if (!access) throw new Error("Sign in again.");
   return callGateway(access, `/admin${path}`, request);
 }
 
 export const admin = async <Reply>(path: string, request?: GatewayRequest): Promise<Reply> =>
-  JSON.parse(await adminText(path, request));
+  (await adminReply(path, request)).json();
 
 /** Changes something, and then reads again whatever is on show. */
 export async function amend<Reply>(method: string, path: string, body?: object): Promise<Reply> {
@@ -46,8 +45,13 @@ export async function amend<Reply>(method: string, path: string, body?: object):
   return reply;
 }
 
-export const useReply = <Reply>(path: string, query: Query = {}) =>
-  useQuery({ queryKey: [path, query], queryFn: () => admin<Reply>(withQuery(path, query)) });
+export const replyTo = <Reply>(path: string, query: Query = {}) => ({
+  queryKey: [path, query],
+  queryFn: () => admin<Reply>(withQuery(path, query)),
+});
+
+export const useReply = <Reply>(path: string, query?: Query, enabled = true) =>
+  useQuery({ ...replyTo<Reply>(path, query), enabled });
 
 export const useNames = () => useReply<Names>("/names").data;
 
@@ -57,14 +61,30 @@ export interface Rows<Row> {
   gaps: string[];
 }
 
+const rowsOf = <Row>(pages: Page<Row>[]): Rows<Row> => ({
+  rows: pages.flatMap((page) => page.data),
+  gaps: [...new Set(pages.flatMap((page) => page.gaps ?? []))],
+});
+
+/** Every page of a list that is short, or must be whole to be sorted. */
+export async function readAll<Row, Reply extends Page<Row> = Page<Row>>(path: string, query: Query = {}) {
+  const pages: Reply[] = [];
+  for (let cursor = ""; ; ) {
+    const last = await admin<Reply>(withQuery(path, { ...query, cursor }));
+    pages.push(last);
+    if (!last.nextCursor) return { ...rowsOf<Row>(pages), last };
+    cursor = last.nextCursor;
+  }
+}
+
+export const useAll = <Row, Reply extends Page<Row> = Page<Row>>(path: string, query: Query = {}) =>
+  useQuery({ queryKey: ["all", path, query], queryFn: () => readAll<Row, Reply>(path, query) });
+
 export const useList = <Row>(path: string, query: Query = {}) =>
   useInfiniteQuery({
     queryKey: ["list", path, query],
     queryFn: ({ pageParam: cursor }) => admin<Page<Row>>(withQuery(path, { ...query, cursor })),
     initialPageParam: "",
     getNextPageParam: (page) => page.nextCursor,
-    select: ({ pages }): Rows<Row> => ({
-      rows: pages.flatMap((page) => page.data),
-      gaps: [...new Set(pages.flatMap((page) => page.gaps ?? []))],
-    }),
+    select: ({ pages }) => rowsOf(pages),
   });

@@ -3,7 +3,7 @@
 import type { Message, RunRecord } from "fairlead";
 import { parseExact } from "../ui/exact.ts";
 import { textOf } from "../ui/format.ts";
-import { adminText } from "./admin.ts";
+import { adminReply } from "./admin.ts";
 
 export interface StoredRun {
   run: RunRecord;
@@ -12,7 +12,7 @@ export interface StoredRun {
 
 /** Its messages and tool calls keep their numbers as they were written. */
 export async function fetchRun(id: string): Promise<StoredRun> {
-  const json = await adminText(`/runs/${encodeURIComponent(id)}`);
+  const json = await (await adminReply(`/runs/${encodeURIComponent(id)}`)).text();
   const { messages, toolCalls } = parseExact(json) as RunRecord;
   return { run: { ...JSON.parse(json), messages, toolCalls }, json };
 }

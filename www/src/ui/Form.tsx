@@ -15,6 +15,14 @@ interface FormProps {
   onSubmit(): unknown;
 }
 
+/** Gives each of a form's values as the props of the control that edits it. */
+export const binder =
+  <Values,>(values: Values, onChange: (values: Values) => void) =>
+  <Name extends keyof Values>(name: Name) => ({
+    value: values[name],
+    onChange: (value: Values[Name]) => onChange({ ...values, [name]: value }),
+  });
+
 export function Form({ ref, className, children, onSubmit }: FormProps) {
   const form = useRef<HTMLFormElement>(null);
   const [error, setError] = useState<string>();

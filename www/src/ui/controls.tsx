@@ -92,6 +92,21 @@ export function Field({ label, bare, suggestions, onChange, ...rest }: FieldProp
   );
 }
 
+interface CheckboxProps {
+  label: string;
+  value: boolean;
+  onChange(value: boolean): void;
+}
+
+export function Checkbox({ label, value, onChange }: CheckboxProps) {
+  return (
+    <label className="row muted">
+      <input type="checkbox" checked={value} onChange={(event) => onChange(event.target.checked)} />
+      {label}
+    </label>
+  );
+}
+
 interface ChoiceProps<Value extends string> extends Labelled {
   value: Value;
   options: readonly (readonly [Value, string])[];

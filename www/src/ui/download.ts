@@ -1,5 +1,6 @@
-export function download(name: string, content: string | Uint8Array) {
-  const href = URL.createObjectURL(new Blob([content.slice()], { type: "application/octet-stream" }));
+export function download(name: string, ...parts: (string | Uint8Array)[]) {
+  const copies = parts.map((part) => part.slice());
+  const href = URL.createObjectURL(new Blob(copies, { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   URL.revokeObjectURL(href);
 }

@@ -50,6 +50,8 @@ export const messageOf = (error: unknown) => (error instanceof Error ? error.mes
 /** The value of a number field, which may be left empty. */
 export const numberOf = (text: string) => (text === "" ? undefined : Number(text));
 
+export const textOfNumber = (amount: Amount) => String(amount ?? "");
+
 export const describeCall = (call: ToolCall) => `${call.name}(${JSON.stringify(call.arguments)})`;
 
 function textOfPart(part: Part): string {

@@ -24,15 +24,19 @@ export function Outcome({ run }: { run: Pick<RunSummary, "status" | "refused"> }
   return <Badge tone={tones[run.status]}>{run.status}</Badge>;
 }
 
+const hasLostRace = ({ error }: Attempt) => error?.code === "race_lost";
+
 /** It was answered after an earlier choice failed, or was skipped for having failed other runs. */
 export function hasFailedOver({ status, model, vendor, attempts, selection }: RunSummary): boolean {
   const isOther = (choice: { model: string; vendor: string }) =>
     choice.model !== model || choice.vendor !== vendor;
-  const failed = attempts.filter(({ error }) => error);
-  const skipped = selection?.candidates.filter(({ availability }) =>
-    ["circuit_open", "rate_limited"].includes(availability),
+  const failed = attempts.filter((attempt) => attempt.error && !hasLostRace(attempt));
+  const candidates = selection?.candidates ?? [];
+  const answering = candidates.findIndex((candidate) => !isOther(candidate));
+  const skipped = candidates.filter(
+    ({ availability }, rank) => rank < answering && ["circuit_open", "rate_limited"].includes(availability),
   );
-  return status === "completed" && [...failed, ...(skipped ?? [])].some(isOther);
+  return status === "completed" && [...failed, ...skipped].some(isOther);
 }
 
 export function RunFacts({ run }: { run: RunSummary }) {
@@ -84,6 +88,7 @@ export function Findings({ run }: { run: RunSummary }) {
 
 function verdictOf(attempt: Attempt, wasInvalid: boolean): [Tone, string] {
   const { error, stopReason, category } = attempt;
+  if (hasLostRace(attempt)) return ["neutral", "lost the race"];
   if (error) return ["bad", `${error.status ?? ""} ${words(error.class)}`.trim()];
   if (stopReason === "refusal") return ["warn", category ? `refused: ${words(category)}` : "refused"];
   if (stopReason === "max_tokens") return ["warn", "cut at the token limit"];
@@ -106,6 +111,7 @@ export function Timeline({ run }: { run: RunSummary }) {
         const left = `${((attempt.startedAt - start) / span) * 100}%`;
         const { durationMs, firstContentMs, usage, costUsd, error } = attempt;
         const figures = [
+          attempt.isHedge && "a hedge",
           duration(durationMs),
           firstContentMs !== null && `first at ${duration(firstContentMs)}`,
           usage && tokensOf(usage),
