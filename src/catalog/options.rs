@@ -31,6 +31,11 @@ layered! {
 }
 
 impl ProviderSettings {
+    /// None if a connection may be silent for ever.
+    pub fn idle_limit_ms(&self) -> Option<u64> {
+        self.idle_timeout_ms.map_or(Some(600_000), Millis::as_limit)
+    }
+
     pub(super) fn check(&self) -> Result<(), &'static str> {
         match (&self.thinking, self.thinking_mode) {
             (Some(Some(_)), Some(Some(_))) => Err("give `thinking` or `thinkingMode`, not both"),

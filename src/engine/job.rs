@@ -86,14 +86,13 @@ impl Job {
 
     /// The first thing in the request that refers to state in a provider's account, such as a file's id.
     pub fn stored_reference(&self) -> Option<String> {
-        let reference = match self {
+        match self {
             Self::Chat(ChatJob { input, .. }) | Self::Count(input) => match input {
                 ChatInput::Neutral(conversation) => stored::in_conversation(conversation),
                 ChatInput::Proxied(client) => stored::in_body(client.body()),
             },
             Self::Kind { form, .. } => stored::in_body(form.fields()),
-        };
-        reference.map(Into::into)
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::task::{Context, Poll};
 
-use crate::catalog::{Millis, ProviderSettings};
+use crate::catalog::ProviderSettings;
 use crate::chat::{Bound, Error, ErrorClass};
 use crate::engine::driver::{DriverCall, DriverEvent, DriverReply};
 use crate::engine::run::Run;
@@ -15,7 +15,6 @@ use crate::limits;
 use crate::select::Target;
 use crate::wire::{self, Encoded};
 
-const IDLE_TIMEOUT_MS: u64 = 600_000;
 /// A consumer may fall behind for this long, or for the idle timeout if that is longer.
 const CONSUMER_TIMEOUT_MS: u64 = 600_000;
 /// Most replies are smaller, and are not worth the bookkeeping.
@@ -126,7 +125,7 @@ impl<'a> Connection<'a> {
     ) -> Self {
         let Destination { target, provider, deadline } = destination;
         let timeout_ms = run.plan.settings.timeout_ms.as_limit();
-        let idle_ms = provider.idle_timeout_ms.map_or(Some(IDLE_TIMEOUT_MS), Millis::as_limit);
+        let idle_ms = provider.idle_limit_ms();
         let mut timeouts = run.timeouts(&activity.cancellation, *deadline);
         timeouts.limit(Bound::Timeout, timeout_ms);
         Self {

@@ -49,7 +49,7 @@ enum Input {
     Released(Usage),
 }
 
-pub(super) struct ChatCall<'a, 'chat> {
+pub(super) struct ChatAttempt<'a, 'chat> {
     chat: &'a Chat<'chat>,
     hop: &'a Hop,
     input: Input,
@@ -61,7 +61,7 @@ pub(super) struct ChatCall<'a, 'chat> {
     pub forwarded_body: Option<Rc<String>>,
 }
 
-impl<'a, 'chat> ChatCall<'a, 'chat> {
+impl<'a, 'chat> ChatAttempt<'a, 'chat> {
     pub fn new(chat: &'a Chat<'chat>, hop: &'a Hop, job: ChatJob, prepared: Prepared) -> Self {
         let collector = Collector::default();
         Self { chat, hop, input: Input::Held(job), prepared, collector, events: None, forwarded_body: None }
@@ -272,7 +272,7 @@ impl<'a, 'chat> ChatCall<'a, 'chat> {
     }
 }
 
-impl Call for ChatCall<'_, '_> {
+impl Call for ChatAttempt<'_, '_> {
     fn demand(&self, offering: &Offering) -> Option<Demand> {
         let Input::Held(job) = &self.input else { return None };
         let Prepared { exchange, parameters, .. } = &self.prepared;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::call::{ChatCall, Prepared};
+use super::call::{ChatAttempt, Prepared};
 use super::check::Feedback;
 use super::content;
 use super::credit::Hop;
@@ -41,7 +41,7 @@ pub(super) struct ChatOutput {
 }
 
 impl<'a, 'chat> Operation for ChatOperation<'a, 'chat> {
-    type Call = ChatCall<'a, 'chat>;
+    type Call = ChatAttempt<'a, 'chat>;
     type Output = ChatOutput;
 
     fn prepare(&self, Destination { target, provider, .. }: &Destination) -> Result<Self::Call, Error> {
@@ -120,13 +120,13 @@ impl<'a, 'chat> Operation for ChatOperation<'a, 'chat> {
             encoded,
             sent,
         };
-        Ok(ChatCall::new(self.chat, self.hop, ChatJob { input, recipient }, prepared))
+        Ok(ChatAttempt::new(self.chat, self.hop, ChatJob { input, recipient }, prepared))
     }
 
     fn finish(&self, call: Self::Call, succeeded: bool) -> ChatOutput {
         let chat = self.chat;
         let observed = call.observed();
-        let ChatCall { prepared, mut collector, events, forwarded_body, .. } = call;
+        let ChatAttempt { prepared, mut collector, events, forwarded_body, .. } = call;
         let Prepared { offering, mut exchange, mut sent, mut parameters, .. } = prepared;
         // A client that was promised a typed value must not find a draft before it.
         let hides_value = collector.think_block.was_found() && chat.run.plan.checks_output();
