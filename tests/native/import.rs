@@ -281,6 +281,8 @@ fn no_key_that_was_written_in_the_file_is_printed() {
         ("c", "model: openai/x, api_base: 'https://lab.test/v1?code=canary-4'"),
         ("d", "model: bedrock/x, aws_secret_access_key: canary-5"),
         ("e", "model: vertex_ai/x, vertex_credentials: { private_key: canary-6 }"),
+        ("f", "model: groq/x, extra_body: { data_sources: [{ authentication: { key: canary-10 } }] }"),
+        ("g", "model: gpt-4o-mini"),
     ];
     let rest = "general_settings: { master_key: canary-7, database_url: canary-8 }\nenvironment_variables: { K: canary-9 }";
     let Outcome { text, catalog, left, changed } = import(&config(&deployments, rest));
@@ -288,8 +290,27 @@ fn no_key_that_was_written_in_the_file_is_printed() {
         ![&text, &left, &changed].iter().any(|printed| printed.contains("canary")),
         "{text}{left}{changed}"
     );
-    notes(&changed, "model_list[0].litellm_params.api_key: the key is not copied; put it in OPENAI_API_KEY");
-    assert_eq!(catalog["vendors"]["openai"], json!({ "headers": { "X-Team": "search" } }));
+    notes(
+        &changed,
+        "model_list[0].litellm_params.api_key: the key is not copied; put it in IMPORTED_OPENAI_KEY",
+    );
+    notes(&left, "model_list[5].litellm_params.extra_body: ");
+    let written = json!({ "apiKeyEnv": "IMPORTED_OPENAI_KEY", "headers": { "X-Team": "search" } });
+    assert_eq!(catalog["vendors"]["openai"], written);
+    assert_eq!(catalog["vendors"]["openai-2"], json!({ "preset": "openai" }));
+}
+
+#[test]
+fn what_is_lost_when_deployments_are_merged_is_listed() {
+    let deployments = [
+        ("a", "model: groq/x, tpm: 100"),
+        ("a", "model: groq/x, tpm: 200"),
+        ("b", "model: groq/x, extra_body: { n: 1 }"),
+        ("b", "model: groq/y, extra_body: { n: 2 }"),
+    ];
+    let Outcome { left, .. } = import(&config(&deployments, ""));
+    notes(&left, "model_list[1]: it is its group's second");
+    notes(&left, "model_list[3]: a group has one `extra_body`");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
-use super::endpoint::{Endpoint, Key, variable_in};
+use super::endpoint::{Endpoint, Key, could_hold_key, variable_in};
 use super::providers::Provider;
 use super::reasons::reason_for;
 use super::settings::take_time_limits;
@@ -105,7 +105,7 @@ impl Deployment {
             order: params.number("order").map(f64::round),
             facts: Map::new(),
             parameters: take_parameters(&mut params),
-            extra_body: params.take("extra_body"),
+            extra_body: take_extra_body(&mut params),
             limits: take_time_limits(&mut params, "timeout"),
             group,
             api_name,
@@ -142,6 +142,10 @@ impl Deployment {
             section.finish(reason_for);
         }
         Ok(deployment)
+    }
+
+    pub fn is_same_offering(&self, other: &Self) -> bool {
+        self.vendor == other.vendor && self.api_name == other.api_name
     }
 
     pub fn offering(&self) -> Map<String, Value> {
@@ -191,6 +195,15 @@ fn read_kind(info: &mut Section, names: [&str; 2]) -> Result<Option<ModelKind>, 
         }
     };
     Ok(found.map(|(kind, ..)| *kind))
+}
+
+fn take_extra_body(params: &mut Section) -> Option<Value> {
+    let body = params.take("extra_body")?;
+    if could_hold_key("extra_body", &body) {
+        params.leave("extra_body", "`vendorOptions` are plain text, and this could hold a key");
+        return None;
+    }
+    Some(body)
 }
 
 fn take_parameters(params: &mut Section) -> Map<String, Value> {

@@ -164,13 +164,26 @@ fn read_key(params: &mut Section) -> Key {
     }
 }
 
+fn could_be_key(name: &str, text: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    WORDS_NEAR_KEYS.iter().any(|word| name.contains(word)) || variable_in(text).is_some()
+}
+
+pub fn could_hold_key(name: &str, value: &Value) -> bool {
+    match value {
+        Value::String(text) => could_be_key(name, text),
+        Value::Array(items) => items.iter().any(|item| could_hold_key(name, item)),
+        Value::Object(members) => members.iter().any(|(name, member)| could_hold_key(name, member)),
+        _ => false,
+    }
+}
+
 fn read_headers(params: &mut Section) -> Map<String, Value> {
     let mut headers = Map::new();
     for key in ["headers", "extra_headers"] {
         let mut section = params.section(key);
         for (name, value) in section.take_all() {
-            let may_be_secret = WORDS_NEAR_KEYS.iter().any(|word| name.to_ascii_lowercase().contains(word));
-            match text_of(&value).filter(|value| !may_be_secret && variable_in(value).is_none()) {
+            match text_of(&value).filter(|text| !could_be_key(&name, text)) {
                 Some(value) => headers.extend([(name, value.into())]),
                 None => {
                     section.leave(&name, "a vendor's `headers` are plain text, and this one could hold a key")

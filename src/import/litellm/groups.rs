@@ -10,7 +10,21 @@ use crate::import::section::{Notes, tidy};
 pub struct Group(Vec<Deployment>);
 
 impl Group {
-    pub fn add(&mut self, new: Deployment) {
+    pub fn add(&mut self, mut new: Deployment, notes: &Notes) {
+        if let Some(first) = self.0.iter().find(|old| old.is_same_offering(&new))
+            && (first.offering(), first.order) != (new.offering(), new.order)
+        {
+            let why = "it is its group's second at this address and model, so only its weight is carried";
+            notes.left.add(&new.place, why);
+        }
+        if let Some(first) = self.0.iter().find(|old| old.vendor == new.vendor)
+            && !is_pattern(&new.group)
+            && first.extra_body != new.extra_body
+        {
+            let why = "a group has one `extra_body` for each vendor, which is that of its first deployment";
+            notes.left.add(&new.place, why);
+            new.extra_body.clone_from(&first.extra_body);
+        }
         self.0.push(new);
     }
 
@@ -95,10 +109,7 @@ impl Group {
     fn members(&self) -> Vec<(&Deployment, Map<String, Value>)> {
         let mut members: Vec<(&Deployment, f64)> = Vec::new();
         for (deployment, weight) in self.0.iter().zip(self.weights()) {
-            let is_same = |other: &Deployment| {
-                other.vendor == deployment.vendor && other.api_name == deployment.api_name
-            };
-            match members.iter_mut().find(|(other, _)| is_same(other)) {
+            match members.iter_mut().find(|(other, _)| other.is_same_offering(deployment)) {
                 Some((_, sum)) => *sum += weight,
                 None => members.push((deployment, weight)),
             }

@@ -45,7 +45,7 @@ pub fn litellm(file: &SourceFile) -> Result<Imported, CatalogError> {
     let mut groups = IndexMap::<String, Group>::new();
     for (place, entry) in listed {
         match Deployment::read(Section::new(place.clone(), entry, &notes), &credentials, &mut vendors) {
-            Ok(deployment) => groups.entry(deployment.group.clone()).or_default().add(deployment),
+            Ok(deployment) => groups.entry(deployment.group.clone()).or_default().add(deployment, &notes),
             Err(why) => notes.left.add(&place, &format!("this deployment is left out: {why}")),
         }
     }

@@ -53,11 +53,11 @@ impl Vendors {
     }
 }
 
-/// The variable that stands in for a key which was written in the file.
+/// The variable that stands in for a key which was written in the file. It is not the vendor's usual one,
+/// which another deployment may read for another account.
 pub fn variable_for(vendor: &str) -> String {
     let name = vendor.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_").to_ascii_uppercase();
-    let start = if name.starts_with(|first: char| first.is_ascii_digit()) { "_" } else { "" };
-    format!("{start}{name}_API_KEY")
+    format!("IMPORTED_{name}_KEY")
 }
 
 fn spec_of(name: &str, provider: &Provider, endpoint: &Endpoint) -> Map<String, Value> {
