@@ -35,6 +35,7 @@ pub struct Ended<C> {
 struct Running<'a, C> {
     task: Task<'a, (Scheduled<C>, Result<Attempted, Error>)>,
     activity: Rc<Activity>,
+    is_hedge: bool,
     race_after_ms: Option<u64>,
     hedge_after_ms: Option<u64>,
 }
@@ -64,7 +65,7 @@ impl<'a, C: Call + 'a> Race<'a, C> {
 
     pub fn start(&mut self, mut scheduled: Scheduled<C>) {
         let run = self.run;
-        let race_after_ms = scheduled.race_after_ms;
+        let Scheduled { is_hedge, race_after_ms, .. } = scheduled;
         let hedge_after_ms = scheduled.hedge_after_ms.filter(|_| !self.has_contender());
         let activity = Rc::new(Activity::new(run.context.cancellation.child()));
         let watched = activity.clone();
@@ -76,7 +77,7 @@ impl<'a, C: Call + 'a> Race<'a, C> {
             };
             (scheduled, attempted)
         });
-        self.running.push(Running { task, activity: watched, race_after_ms, hedge_after_ms });
+        self.running.push(Running { task, activity: watched, is_hedge, race_after_ms, hedge_after_ms });
         self.reset_timers();
     }
 
@@ -87,10 +88,12 @@ impl<'a, C: Call + 'a> Race<'a, C> {
 
     /// Each loser still ends through [`Self::next`], so that it is paid for and recorded.
     fn stop_all_but(&mut self, winner: usize) {
+        let has_hedge_won = self.running.get(winner).is_some_and(|running| running.is_hedge);
         for (index, running) in self.running.iter_mut().enumerate() {
             running.race_after_ms = None;
             running.hedge_after_ms = None;
-            if index > winner {
+            // To be slower than a hedge, or than a call that began earlier, is no sign of a hang.
+            if has_hedge_won || index > winner {
                 running.activity.excuse_silence();
             }
             if index != winner {

@@ -88,6 +88,15 @@ fn no_hedge_goes_to_a_candidate_in_bad_health_and_losing_from_behind_is_no_failu
     has(&rig.chat(hedged()), json!({ "model": "ma", "attempts": [{}] }));
 }
 
+#[test]
+fn a_healthy_candidate_that_loses_to_hedges_keeps_its_traffic() {
+    let rig = plain();
+    rig.world.serve("a", [ok().after(5000)]);
+    rig.world.serve("b", [ok().after(100)]);
+    let winners: Vec<_> = (0..6).map(|_| rig.chat(hedged())["model"].clone()).collect();
+    assert!(winners[0] == "mb" && winners[5] == "ma", "{winners:?}");
+}
+
 /// Takes a second to settle the first call.
 struct SlowToSettle(World, MemoryLedger, RefCell<Vec<u64>>);
 
