@@ -63,6 +63,17 @@ pub struct CachedAnswer {
 pub enum CachedBody {
     /// A client's whole reply, or the events of its stream, exactly as they were sent.
     Sent(String),
-    /// What a result is made from, each as JSON: a list that holds the reply's message, and the value.
-    Result { messages: String, value: Option<String> },
+    /// What a result is made from, each as JSON: a list that holds the reply's message, and the rest.
+    Result { messages: String, value: Option<String>, logprobs: Option<String> },
+}
+
+impl CachedBody {
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Sent(sent) => sent.len(),
+            Self::Result { messages, value, logprobs } => {
+                messages.len() + value.iter().chain(logprobs).map(String::len).sum::<usize>()
+            }
+        }
+    }
 }

@@ -64,7 +64,8 @@ fn replay(cached: CachedAnswer, job: &Job, stream: Option<&OutputStream>) -> Res
             events.frame(&sent);
             stream.end_with(events);
         }
-        (CachedBody::Result { messages, value }, _) => {
+        (CachedBody::Result { messages, value, logprobs }, _) => {
+            content.logprobs = logprobs.map(Json::parse).transpose()?;
             content.value = value.map(Json::parse).transpose()?;
             content.message = Message::read_list(Document::parse(messages)?.root())?.pop();
             let parts = content.message.as_ref().map(|message| message.content.clone()).unwrap_or_default();

@@ -173,12 +173,16 @@ fn no_cache_fetches_a_fresh_answer_and_no_store_keeps_none() {
 fn a_stored_prompt_and_embeddings_are_cached_too() {
     let prompt = json!({ "template": "Count {{ thing }}", "outputExample": { "count": 1 } });
     let front = caching(json!({ "prompts": { "count": plus(cached_route(), prompt) } }));
-    front.world.serve("a", [Served::text("Sure: {\"count\": 12345678901234567890}")]);
+    let message = json!({ "role": "assistant", "content": "Sure: {\"count\": 12345678901234567890}" });
+    let logprobs = json!({ "content": [{ "token": "Sure", "logprob": -0.5 }] });
+    let choice = json!({ "message": message, "logprobs": logprobs, "finish_reason": "stop" });
+    front.world.serve("a", [Served::json(json!({ "choices": [choice] }))]);
     let run = |body: Value| ask(&front, Ask::post("/v1/prompts/count/run", body));
     let cats = json!({ "data": { "thing": "cats" } });
     let [miss, hit] = [(); 2].map(|()| run(cats.clone()));
     assert_eq!([status(&miss), status(&hit)], ["miss", "hit"]);
     assert!(hit.text.contains(r#""value":{"count": 12345678901234567890}"#), "{}", hit.text);
+    assert!(hit.json()["logprobs"].to_string().contains("-0.5"), "{}", hit.text);
     for field in ["success", "text", "message", "model", "servedModel", "stopReason"] {
         assert_eq!(hit.json()[field], miss.json()[field], "{field}");
     }

@@ -14,7 +14,7 @@ use crate::gateway::exchange::Incoming;
 use crate::gateway::server::memory::Permit;
 use crate::gateway::server::process::ProcessState;
 use crate::gateway::server::runtime::Runtime;
-use crate::host::Task;
+use crate::host::{ReplyMemory, Task};
 use crate::json::encode;
 use crate::limits::CACHED_ANSWER_BYTES;
 use crate::record::Status;
@@ -32,6 +32,8 @@ pub(in crate::gateway::server) struct RequestCache {
     may_read: bool,
     may_write: bool,
     miss: RefCell<Option<Miss>>,
+    /// Covers the answer of a hit.
+    hit_permit: Permit,
 }
 
 /// A request that is fetching an answer which may be kept.
@@ -64,6 +66,7 @@ impl RequestCache {
             may_read: !says("no-cache") && !says("no-store"),
             may_write: !says("no-store"),
             miss: RefCell::new(None),
+            hit_permit: process.memory.permit(runtime.host.clock.clone()),
         })
     }
 
@@ -84,7 +87,10 @@ impl RequestCache {
         let key = self.key(query);
         let lead = match self.may_read {
             true => match self.answer_or_lead(key, query.timeout_ms).await {
-                Ok(answer) => return Some(Arc::unwrap_or_clone(answer)),
+                Ok(answer) => {
+                    self.hit_permit.hold(answer.body.bytes());
+                    return Some(Arc::unwrap_or_clone(answer));
+                }
                 Err(lead) => lead,
             },
             false => Lead::new(&self.runtime, &self.process, key, None),
@@ -184,8 +190,9 @@ fn answer_to_keep(result: &RunResult, events: Option<String>) -> Option<CachedAn
         (None, None) if result.message.is_some() || (is_decision(result) && result.value.is_some()) => {
             let messages = encode(&result.message.as_slice());
             let value = result.value.as_ref().map(|value| value.raw().to_owned());
-            let bytes = messages.len() + value.as_ref().map_or(0, String::len);
-            (bytes <= CACHED_ANSWER_BYTES).then_some(CachedBody::Result { messages, value })?
+            let logprobs = result.logprobs.as_ref().map(|logprobs| logprobs.raw().to_owned());
+            Some(CachedBody::Result { messages, value, logprobs })
+                .filter(|body| body.bytes() <= CACHED_ANSWER_BYTES)?
         }
         _ => return None,
     };
