@@ -146,12 +146,11 @@ impl Alerts {
             if self.raised.borrow().contains_key(&cause) {
                 continue;
             }
-            let body = self.webhook_env.is_some().then(|| encode(&notice));
             let alert = Alert {
                 cause: cause.clone(),
                 budget: status.name.clone(),
                 resets_at: status.resets_at,
-                body,
+                body: encode(&notice),
             };
             let raising = runtime.call_within(TIMEOUT_MS, ObjectId::Keys, RaiseAlert { alert });
             if raising.await.map_err(|error| error.to_string())? {
@@ -180,10 +179,15 @@ fn has_reached(status: &BudgetStatus, threshold: f64, refused: Option<Money>) ->
 }
 
 fn describe(status: &BudgetStatus, threshold: f64) -> String {
-    let BudgetStatus { name, spent_usd, ceiling_usd, .. } = status;
+    let BudgetStatus { name, spent_usd, ceiling_usd, by_agent, .. } = status;
     let percent = (threshold * 10_000.0).round() / 100.0;
     let what = if threshold >= 1.0 { "has run out".into() } else { format!("has reached {percent}%") };
-    format!("budget `{name}` {what}: {spent_usd} of {ceiling_usd} is spent")
+    // A key's own budget is named only by the key's id.
+    let spender = match by_agent.first() {
+        Some((client, _)) if by_agent.len() == 1 => format!(", by `{client}`"),
+        _ => String::new(),
+    };
+    format!("budget `{name}` {what}: {spent_usd} of {ceiling_usd} is spent{spender}")
 }
 
 /// What the webhook is sent.

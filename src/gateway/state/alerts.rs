@@ -21,8 +21,8 @@ pub struct Alert {
     pub budget: String,
     /// When its period ends.
     pub resets_at: Option<u64>,
-    /// What is posted. None when there is no webhook.
-    pub body: Option<String>,
+    /// What is posted, also to a webhook that is set up only later.
+    pub body: String,
 }
 
 /// Keeps an alert, and says whether it is the first with its cause.
@@ -37,7 +37,7 @@ impl RaiseAlert {
         let is_new = sql.exists(
             "INSERT INTO alerts (cause, budget, resets_at, raised_at, claimed_until, body)
             VALUES (?, ?, ?, ?, 0, ?) ON CONFLICT DO NOTHING RETURNING cause",
-            &values![cause, budget, *resets_at, now_ms, body.as_ref()],
+            &values![cause, budget, *resets_at, now_ms, body],
         )?;
         if is_new {
             sql.execute(

@@ -43,7 +43,10 @@ fn each_threshold_is_posted_once_a_period_whatever_the_replicas_and_restarts() {
     replica.ask(short());
     assert_eq!(thresholds(&front), [0.5]);
     let post = &posts(&front)[0];
-    assert_eq!(post["text"], "Fairlead: budget `team` has reached 50%: $0.0009 of $0.0012 is spent");
+    assert_eq!(
+        post["text"],
+        "Fairlead: budget `team` has reached 50%: $0.0009 of $0.0012 is spent, by `app`"
+    );
     assert_eq!([&post["type"], &post["budget"], &post["period"]], ["budget.alert", "team", "2027-01-02"]);
 
     for _ in 0..3 {
@@ -149,4 +152,15 @@ fn without_a_webhook_an_alert_is_logged_once() {
         1
     );
     assert_eq!(posts(&front).len(), 0);
+}
+
+#[test]
+fn an_alert_is_posted_to_a_webhook_that_is_set_up_after_it() {
+    let sections = alerting(json!({ "ceilingUsd": 0.0006 }));
+    let mut front = start(plus(sections.clone(), json!({ "gateway": {} })));
+    front.ask(short());
+    assert_eq!(thresholds(&front), [0.0; 0]);
+    front.reload(sections);
+    front.ask(short());
+    assert_eq!(thresholds(&front), [0.5, 1.0]);
 }
