@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::traffic::RecentCalls;
 use super::{Circuits, Cooldowns, Traffic};
-use crate::catalog::{Catalog, deployment_id};
+use crate::catalog::{Catalog, deployment_id, is_pattern};
 
 words! {
     pub enum OfferingHealth {
@@ -41,7 +41,7 @@ pub struct OfferingStatus {
     pub share: Option<f64>,
 }
 
-/// The offerings of the catalog's models, and then any other that was called within the window.
+/// The offerings of the models that the catalog defines or its routes name, and then any other that was called within the window.
 pub fn offering_statuses(
     catalog: &Catalog,
     circuits: &Circuits,
@@ -67,7 +67,15 @@ pub fn offering_statuses(
         }
     };
     let mut by_model = IndexMap::<String, Vec<OfferingStatus>>::new();
-    for offering in catalog.models.values().flat_map(|model| &model.offerings) {
+    let mut models = catalog.models.clone();
+    for binding in catalog.prompts.values().flat_map(|prompt| &prompt.bindings) {
+        if !is_pattern(&binding.model)
+            && let Ok(model) = catalog.model(&binding.model)
+        {
+            models.insert(binding.model.clone(), model);
+        }
+    }
+    for offering in models.values().flat_map(|model| &model.offerings) {
         by_model.entry(offering.model.clone()).or_default().push(OfferingStatus {
             weight: offering.weight.map(|weight| weight.0),
             tokens_per_minute: offering.tokens_per_minute,

@@ -263,12 +263,13 @@ test("each offering shows its health and its share, and a lost race is no failov
   const page = await open(t, "offerings");
   const offering = (name) => rows(page, "Offerings").filter({ hasText: name });
   await sees(offering("scripted/outage"), "circuit open");
-  const [, , health, weight, share, called, , tokens] = await cellsOf(offering("lab/east"));
+  const [, , health, weight, share, ofAll, called, , tokens] = await cellsOf(offering("lab/east"));
   assert.deepEqual(
     [health, weight, Number.parseFloat(share), Number(called)],
     ["ready", "3", calls * 5, calls],
   );
   assert.match(tokens, /of 900,000$/);
+  assert.ok(Number.parseFloat(ofAll) < Number.parseFloat(share), ofAll);
 
   await ask("hedged");
   await hasRecorded("prompt=hedged", 1);

@@ -41,3 +41,13 @@ fn only_the_admin_reads_the_offerings_health_and_share() {
     }
     assert_eq!(front.ask(Ask::new("GET", "/admin/offerings")).status, 401);
 }
+
+#[test]
+fn an_offering_that_only_a_route_names_is_listed_before_it_is_called() {
+    let front = Front::new(
+        json!({ "models": {}, "routes": { "chat": { "models": ["a/x"] }, "o*": { "models": ["n/o*"] } } }),
+    );
+    let listed = front.admin("/offerings");
+    let models: Vec<_> = listed["offerings"].as_array().unwrap().iter().map(|it| &it["model"]).collect();
+    assert_eq!(models, ["a/x"]);
+}

@@ -36,16 +36,18 @@ function OfferingTable({ windowSeconds, offerings }: Reply) {
   if (offerings.length === 0) {
     return (
       <Empty icon={Server} title="No offerings yet">
-        <p>Those of the catalog's models are listed here, and any other once it has been called.</p>
+        <p>
+          Those of the catalog's models and routes are listed here, and any other once it has been called.
+        </p>
       </Empty>
     );
   }
+  const allCalls = offerings.reduce((sum, { calls }) => sum + calls, 0);
   return (
     <>
       <p className="muted">
-        Calls, failures and each offering's share of its model's calls are of the last{" "}
-        {plural(windowSeconds / 60, "minute")}. They are those of the process or isolate that answered, so a
-        gateway that has several shows only a part.
+        Calls, failures and shares are of the last {plural(windowSeconds / 60, "minute")}. They are those of
+        the process or isolate that answered, so a gateway that has several shows only a part.
       </p>
       <Table
         label="Offerings"
@@ -59,7 +61,8 @@ function OfferingTable({ windowSeconds, offerings }: Reply) {
           { title: "Offering", cell: ({ vendor, apiName }) => <code>{`${vendor}/${apiName}`}</code> },
           { title: "Health", cell: healthOf },
           figure<OfferingStatus>("Weight", ({ weight }) => decimal(weight)),
-          { title: "Share", cell: ({ share }) => <Share of={share} /> },
+          { title: "Share of its model", cell: ({ share }) => <Share of={share} /> },
+          { title: "Share of all", cell: ({ calls }) => <Share of={allCalls ? calls / allCalls : null} /> },
           figure<OfferingStatus>("Calls", ({ calls }) => count(calls)),
           figure<OfferingStatus>("Failed", ({ failures }) => count(failures)),
           figure("Tokens, last minute", tokensOf),
