@@ -72,7 +72,6 @@ test-quick: dependencies
 	@$(MAKE) --no-print-directory build PROFILE=$(PROFILE)
 	$(NODE_TEST) $(filter-out $(SLOW_TESTS),$(wildcard tests/*/*.test.mjs))
 
-test-agents: PARTS = tools worker
 test-agents: server
 	$(WITH) scripts/install-packages tests/agents
 	AGENTS=all $(NODE_TEST) "tests/agents/*.test.mjs"

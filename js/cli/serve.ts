@@ -72,6 +72,9 @@ export default defineCommand({
 async function reload(source: ProjectSource, workerd: Workerd, old: Served): Promise<Served> {
   try {
     const served = await source.read(old.generated);
+    // A file is empty for a while when a program's output is written to it.
+    if (Object.keys(served.catalog.vendors ?? {}).length === 0)
+      throw new Error("the catalog is empty, or lists no vendors");
     await workerd.reload(served.text, served.env);
     console.error("fairlead: reloaded the catalog and the environment");
     for (const [name, key] of Object.entries(served.generated)) {

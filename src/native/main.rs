@@ -39,7 +39,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
+    // A log that cannot be written would be reported on standard error too, and that panics.
+    let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
+    let logs = logs.with_target(false);
     match options.log_format {
         LogFormat::Text => logs.init(),
         LogFormat::Json => logs.json().flatten_event(true).init(),

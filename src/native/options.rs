@@ -29,9 +29,9 @@ pub struct Options {
     pub host: String,
 
     /// Where budgets, keys and records are kept: a folder, or a postgres:// URL
-    #[arg(long, value_name = "DIR_OR_URL", default_value = ".fairlead/state")]
-    #[arg(env = "FAIRLEAD_STATE", hide_env_values = true)]
-    pub state: String,
+    /// [default: $FAIRLEAD_STATE, or else .fairlead/state]
+    #[arg(long, value_name = "DIR_OR_URL")]
+    pub state: Option<String>,
 
     /// How long requests may take to finish when it is stopped
     #[arg(long, value_name = "SECONDS", default_value = "25", value_parser = read_drain)]

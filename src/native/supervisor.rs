@@ -2,11 +2,14 @@
 
 use std::cell::RefCell;
 use std::num::NonZeroUsize;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fairlead::gateway::server::{ProcessState, Server};
+use fairlead::host::Environment;
+use futures_util::future::maybe_done;
 use tokio::select;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{sleep, timeout};
@@ -21,6 +24,7 @@ use crate::threads::{Threads, local_runtime};
 use crate::tls;
 use crate::welcome::{print, welcome};
 
+const DEFAULT_STATE: &str = ".fairlead/state";
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 /// After the drain, the time for settling and saving what was ended, and for clients to read their errors.
 const GRACE: Duration = Duration::from_secs(4);
@@ -44,7 +48,8 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let project = Arc::new(project);
     let tls = RefCell::new(read_certificate(options)?);
-    let state = State::open(&options.state, server.catalog())?;
+    let location = options.state.clone().or_else(|| project.variables.filled("FAIRLEAD_STATE"));
+    let state = State::open(location.as_deref().unwrap_or(DEFAULT_STATE), server.catalog())?;
     let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
 
     local_runtime()?.block_on(async {
@@ -54,7 +59,7 @@ pub fn run(options: &Options) -> Result<()> {
         threads.check_storage().await;
         let scheme = if options.tls_cert.is_some() { "https" } else { "http" };
         let url = format!("{scheme}://{}", listener.address()?);
-        print(&welcome(&url, server.catalog(), &project.variables, &new_keys));
+        print(&welcome(&url, &state.place, server.catalog(), &project.variables, &new_keys));
         drop((server, project));
 
         let supervisor = Supervisor { options, process, threads, tls, generated_keys: generated_keys.into() };
@@ -90,24 +95,16 @@ struct Supervisor<'a> {
 impl Supervisor<'_> {
     async fn serve(&self, listener: Listener, signals: Signals, fingerprint: Fingerprint) {
         let Signals { hangup, mut interrupt, mut terminate } = signals;
-        let stopping = async {
-            select! {
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
-            }
-            self.drain(interrupt).await;
-        };
-        // Connections are accepted during the drain too, so that `/readyz` can say why they are refused.
         select! {
-            () = self.accept(listener) => {}
+            () = self.accept(&listener) => {}
             () = self.watch(hangup, fingerprint) => {}
-            () = stopping => {}
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
         }
-        self.threads.close_connections();
-        timeout(GRACE, until(|| self.threads.are_idle() && !self.threads.have_connections())).await.ok();
+        self.drain(listener, interrupt).await;
     }
 
-    async fn accept(&self, listener: Listener) {
+    async fn accept(&self, listener: &Listener) {
         loop {
             let socket = listener.accept().await;
             self.threads.serve(socket, self.tls.borrow().clone());
@@ -125,7 +122,10 @@ impl Supervisor<'_> {
             if is_asked || (now != loaded && now == seen) {
                 loaded = now.clone();
                 match self.reload() {
-                    Ok(()) => tracing::info!("reloaded the catalog and the environment"),
+                    Ok(()) => {
+                        tracing::info!("reloaded the catalog and the environment");
+                        self.threads.check_storage().await;
+                    }
                     Err(error) => tracing::error!("the reload failed, so the old catalog stays: {error:#}"),
                 }
             }
@@ -136,6 +136,8 @@ impl Supervisor<'_> {
     fn reload(&self) -> Result<()> {
         let mut project = Project::read(self.options)?;
         let server = Server::in_process(&project.catalog, self.process.clone())?;
+        // A file is empty for a while when a program's output is written to it.
+        ensure!(!server.catalog().vendors.is_empty(), "the catalog is empty, or lists no vendors");
         self.tls.replace(read_certificate(self.options)?);
         if self.options.generate_keys {
             let new_keys = self.generated_keys.borrow_mut().fill(server.catalog(), &mut project.variables)?;
@@ -146,19 +148,37 @@ impl Supervisor<'_> {
     }
 
     /// Gives the requests in flight their time to finish, and ends the rest with an error.
-    async fn drain(&self, mut interrupt: Signal) {
+    async fn drain(&self, listener: Listener, mut interrupt: Signal) {
         self.process.start_draining();
         tracing::info!("stopping; requests in flight have {} s to finish", self.options.drain.as_secs_f64());
         let second_interrupt = async {
             let began = tokio::time::Instant::now();
             while interrupt.recv().await.is_some() && began.elapsed() < REPEATED_SIGNAL {}
         };
+        let mut time_is_up = pin!(maybe_done(timeout(self.options.drain, second_interrupt)));
+        let finishing = async {
+            // This gives the records that are waiting for their store a last try.
+            self.threads.check_storage().await;
+            until(|| self.threads.are_idle()).await;
+        };
         select! {
-            () = until(|| self.threads.are_idle()) => {}
-            () = sleep(self.options.drain) => {}
-            () = second_interrupt => {}
+            // So that `/readyz` can say why requests are refused.
+            () = self.accept(&listener) => {}
+            () = finishing => {}
+            () = &mut time_is_up => {}
         }
+        drop(listener);
         self.threads.stop_requests();
+        self.threads.close_connections();
+        // A reply that has been paid for may still be on its way to a slow client.
+        let last_moment = async {
+            time_is_up.await;
+            sleep(GRACE).await;
+        };
+        select! {
+            () = until(|| self.threads.are_idle() && !self.threads.have_connections()) => {}
+            () = last_moment => {}
+        }
     }
 }
 

@@ -11,11 +11,12 @@ use crate::platform::Variables;
 use crate::workbench;
 
 /// Only keys that were made for this run are shown.
-pub fn welcome(url: &str, catalog: &Catalog, variables: &Variables, generated: &Keys) -> String {
+pub fn welcome(url: &str, state: &str, catalog: &Catalog, variables: &Variables, generated: &Keys) -> String {
     let mut lines = vec![format!("Fairlead is listening on {url}")];
     if workbench::is_included() {
         lines.push(format!("The workbench is at {url}/"));
     }
+    lines.push(format!("Its state is in {state}"));
     lines.extend(listing(generated));
     let Some(client) = catalog.clients.values().find(|client| variables.filled(&client.key_env).is_some())
     else {

@@ -73,6 +73,11 @@ test("the catalog, prompt files and .env are reloaded when they change", async (
     assert.deepEqual(await sent(), ["m1", "Bearer SECRET-0"]);
   });
 
+  await t.test("so does an empty one, as a shell's `>` leaves it", async () => {
+    assert.match(await change({ "fairlead.yaml": "" }), /the reload failed.*the catalog is empty/);
+    assert.deepEqual(await sent(), ["m1", "Bearer SECRET-0"]);
+  });
+
   await t.test("rotated keys take effect at once, and a new prompt runs", async () => {
     const prompt = "---\nmodels: [chat]\n---\nGreet {{ name }}";
     await change({

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
 import { eventually } from "../support/gateway.mjs";
+import { nativeOnly } from "../support/host.mjs";
 import { scratch } from "../support/process.mjs";
 import { startProvider } from "../support/provider.mjs";
 import { launchGateway } from "./commands.mjs";
@@ -44,6 +46,8 @@ test("on SIGTERM, open streams finish and are charged exactly, and new requests 
   const streams = times(5, async () => (await send(CHAT, "app", hello({ stream: true }))).text());
   await provider.received(5);
 
+  // As when Ctrl-C has also ended the program that its log was piped to.
+  server.child.stderr.destroy();
   const stopped = server.stop();
   await eventually(async () => assert.equal((await send("/readyz", "")).status, 503));
   const refused = await send(CHAT, "app", hello());
@@ -86,6 +90,19 @@ test("what outlasts the drain gets an error that the SDKs raise, and settles at 
     (await admin("/runs")).data.map((run) => run.error.code),
     Array(3).fill("shutting_down"),
   );
+});
+
+test("a reply that a slow client has yet to read is given the whole drain", nativeOnly, async (t) => {
+  const { provider, serve } = await project(t);
+  const { server, send } = await serve("--drain=600");
+  const text = "word ".repeat(3_000_000);
+  provider.play({ text, usage: { output: 10 } });
+  const reply = await send(CHAT, "app", hello());
+  const stopped = server.stop();
+  // Longer than the grace that follows a drain.
+  await sleep(5000);
+  assert.equal((await reply.json()).choices[0].message.content.length, text.length);
+  assert.equal(await stopped, 0);
 });
 
 test("start-up names the keys whose budget is gone", async (t) => {

@@ -43,6 +43,17 @@ test("a ledger that was cut short is refused by name, and left as it is", async 
   assert.equal((await gateway.admin("/budgets/team")).spentUsd, 0);
 });
 
+test("so is the ledger of a budget that the catalog does not name", async (t) => {
+  const { gateway } = await rig(t);
+  await gateway.admin("/budgets/search", { method: "PUT", body: { ceilingUsd: 5 } });
+  const { key } = await gateway.admin("/keys", { method: "POST", body: { name: "app", budget: "search" } });
+  assert.equal((await gateway.post(CHAT, hello(), { key })).status, 200);
+  await gateway.kill();
+  const file = objectFile(gateway.state, "budget:search");
+  truncateSync(file, 0);
+  await assert.rejects(gateway.start(), (error) => error.message.includes(`${file} held the spend`));
+});
+
 test("a corrupt shard is a named gap, the other answers, and the gateway is not ready", async (t) => {
   let file;
   const { gateway, expected } = await onReleasedState(t, ({ state }) => {

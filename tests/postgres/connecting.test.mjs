@@ -3,7 +3,9 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { launch } from "../gateway/commands.mjs";
 import { startGateway } from "../support/gateway.mjs";
+import { SERVER } from "../support/host.mjs";
 import { PASSWORD, startPostgres } from "../support/postgres.mjs";
 import { output, scratch } from "../support/process.mjs";
 
@@ -104,9 +106,19 @@ test("a URL as people write it works or is explained, and its password is never 
     [`${url}?connection_limit=1`, /from 3 to 100/],
     [`${url}_absent`, /does not exist/],
     [url.replace("postgres:", "mysql:"), /postgres:\/\//],
+    [url.replace("://", ":/"), /postgres:\/\//],
+    ["host=127.0.0.1 user=gateway password=s3cr3t", /postgres:\/\//],
   ]) {
     assert.match(await outcome(state, env), expected, state);
   }
+});
+
+test("the URL may be in .env", async (t) => {
+  const cwd = scratch({ "fairlead.yaml": "{}", ".env": `FAIRLEAD_STATE='${url}'\n` });
+  const server = launch(t, ["--port=0"], { cwd, command: SERVER });
+  await server.prints(/Its state is in Postgres at 127.0.0.1/);
+  assert.doesNotMatch(server.output, /s3cr3t/);
+  await server.stop();
 });
 
 test("a role that may not create schemas is told what it needs, and then needs no more", async () => {

@@ -2,7 +2,7 @@
 // ledger that was cut short would otherwise start again from $0.
 
 import { createHash, createHmac } from "node:crypto";
-import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
 import { join } from "node:path";
 import type { Catalog } from "../../types/requests.ts";
 
@@ -10,6 +10,7 @@ import type { Catalog } from "../../types/requests.ts";
 export const NAMESPACE_KEY = "fairlead";
 
 const PAGE_BYTES = 4096;
+const MOST_SHARDS = 256;
 /** A small database lists its tables on its first page, and every object's has this one. */
 const SIGN_OF_USE = "CREATE TABLE versions";
 
@@ -32,17 +33,31 @@ export function checkState(state: string, catalog: Catalog): string[] {
   ] as [object: string, contents: string][];
   for (const [object, contents] of essential) {
     const path = objectFile(state, object);
-    if (existsSync(path) && !holdsData(path))
-      throw new Error(
-        `${path} held ${contents}, and is now empty or cut short. Restore it from a backup; ` +
-          "or, to begin afresh, delete it and any file of that name that ends in -wal",
-      );
+    if (existsSync(path) && !holdsData(path)) throw lost(path, contents);
   }
-  const shards = Array.from({ length: catalog.records?.shards ?? 4 }, (_, shard) => `records:${shard}`);
-  return shards
-    .map((object) => objectFile(state, object))
-    .filter((path) => existsSync(path) && !firstPage(path))
-    .map((path) => `${path} held runs and audit events, and is now empty or cut short`);
+  const folder = join(state, NAMESPACE_KEY);
+  const names = existsSync(folder)
+    ? readdirSync(folder).filter((name) => /^[\da-f]{64}\.sqlite$/.test(name))
+    : [];
+  const warnings = [];
+  for (const path of names.map((name) => join(folder, name)).filter((path) => !firstPage(path))) {
+    const isShardOf = (kind: string) =>
+      Array.from({ length: MOST_SHARDS }, (_, shard) => objectFile(state, `${kind}:${shard}`)).includes(path);
+    if (isShardOf("records")) {
+      warnings.push(`${path} held runs and audit events, and is now empty or cut short`);
+    } else if (!isShardOf("cache") && path !== objectFile(state, "probe")) {
+      // A file's name does not tell its object, and the catalog names only some of the budgets.
+      throw lost(path, "the spend of a budget or the counts of a key");
+    }
+  }
+  return warnings;
+}
+
+function lost(path: string, contents: string): Error {
+  return new Error(
+    `${path} held ${contents}, and is now empty or cut short. Restore it from a backup; ` +
+      "or, to begin afresh, delete it and any file of that name that ends in -wal",
+  );
 }
 
 /** What was written lately, which may be everything, is in the write-ahead log beside the file. */

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use futures_util::future::{join, join_all, join3};
+use futures_util::future::{join, join_all};
 use indexmap::IndexMap;
 
 use super::backlog::Backlog;
@@ -52,14 +52,14 @@ pub(super) struct Outbox {
     /// When the request that will send what is pending is due to do so.
     due_at: Cell<Option<u64>>,
     retry_memory: Arc<MemoryLimiter>,
-    backlog: Backlog,
+    backlog: Arc<Backlog>,
     /// Random, to tell this isolate from the others.
     isolate_id: OnceCell<u32>,
     sequence: Cell<u64>,
 }
 
 impl Outbox {
-    pub fn new(catalog: &Catalog, shards: Rc<Shards>) -> Self {
+    pub fn new(catalog: &Catalog, shards: Rc<Shards>, backlog: Arc<Backlog>) -> Self {
         Self {
             retention_days: catalog.records.retention_days,
             exporter: catalog.gateway.otlp.clone().map(Exporter::new),
@@ -67,7 +67,7 @@ impl Outbox {
             pending: RefCell::default(),
             due_at: Cell::default(),
             retry_memory: MemoryLimiter::new(RETRIED_BYTES),
-            backlog: Backlog::default(),
+            backlog,
             isolate_id: OnceCell::new(),
             sequence: Cell::default(),
         }
@@ -86,7 +86,8 @@ impl Outbox {
         runtime.host.background.spawn(Box::pin(async move {
             sender.host.clock.sleep(GATHER_MS).await;
             outbox.due_at.set(None);
-            join3(outbox.save(&sender), outbox.backlog.retry(&sender), outbox.export(&sender)).await;
+            outbox.backlog.retry_soon(&sender);
+            join(outbox.save(&sender), outbox.export(&sender)).await;
         }));
     }
 

@@ -1,7 +1,5 @@
 //! What the readiness check remembers from one request to the next.
 
-use std::sync::atomic::AtomicBool;
-
 use crate::gateway::state::ObjectError;
 use crate::sync::Lock;
 
@@ -14,7 +12,6 @@ pub(super) struct Probes {
     /// Those of the last probe.
     pub failures: Lock<Vec<ObjectError>>,
     pub logged_problems: Lock<Vec<String>>,
-    pub has_checked_keys: AtomicBool,
 }
 
 impl Probes {

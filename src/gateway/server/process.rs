@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use super::backlog::Backlog;
 use super::cache::Flights;
 use super::memory::MemoryLimiter;
 use super::metrics::Metrics;
@@ -18,6 +19,7 @@ pub struct ProcessState {
     pub(super) engine: Arc<EngineState>,
     pub(super) memory: Arc<MemoryLimiter>,
     pub(super) health: Arc<Health>,
+    pub(super) backlog: Arc<Backlog>,
     pub(super) flights: Flights,
     pub(super) metrics: Metrics,
     pub(super) probes: Probes,
@@ -34,6 +36,7 @@ impl ProcessState {
             engine: Arc::default(),
             memory: MemoryLimiter::new(max_bytes_in_flight),
             health: Arc::default(),
+            backlog: Arc::default(),
             flights: Flights::default(),
             metrics: Metrics::default(),
             probes: Probes::default(),
@@ -46,6 +49,7 @@ impl ProcessState {
     /// From now on, every new request is answered with 503.
     pub fn start_draining(&self) {
         self.is_draining.store(true, Ordering::SeqCst);
+        self.backlog.make_due();
     }
 
     pub(super) fn is_draining(&self) -> bool {

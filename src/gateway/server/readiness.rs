@@ -1,7 +1,5 @@
 //! `/readyz`, which says whether this gateway should be sent requests.
 
-use std::sync::atomic::Ordering;
-
 use futures_util::future::{join, join_all};
 use serde::Serialize;
 
@@ -14,7 +12,7 @@ use crate::gateway::error_response::ErrorResponse;
 use crate::gateway::exchange::{HttpExchange, JSON};
 use crate::gateway::state::keys::ListOrphanedKeys;
 use crate::gateway::state::probe::{Open, TestWrite};
-use crate::gateway::state::{ObjectError, ObjectId, Role};
+use crate::gateway::state::{ObjectError, ObjectId, Role, makes_unready};
 use crate::host::Severity;
 use crate::json::encode;
 
@@ -35,6 +33,8 @@ pub(super) async fn answer(
     exchange: &mut HttpExchange<'_>,
 ) -> Result<(), ErrorResponse> {
     exchange.require_method(&["GET", "HEAD"])?;
+    // A gateway that is not ready, or is stopping, has no traffic under which they would be sent.
+    shared.process.backlog.retry_soon(runtime);
     let (code, report) = if shared.process.is_draining() {
         (503, ReadyReply { status: "draining", problems: None })
     } else {
@@ -55,10 +55,13 @@ pub(super) async fn answer(
 async fn storage_problems(shared: &Shared, runtime: &Runtime) -> Vec<String> {
     let catalog = &shared.engine.catalog;
     let probes = &shared.process.probes;
-    if probes.take_turn(runtime.now_ms()) {
-        let (failures, ()) = join(probe(catalog, runtime), check_keys_once(shared, runtime)).await;
-        *probes.failures.lock() = failures;
-    }
+    let probing = async {
+        if probes.take_turn(runtime.now_ms()) {
+            let failures = probe(catalog, runtime).await;
+            *probes.failures.lock() = failures;
+        }
+    };
+    join(probing, check_keys_once(shared, runtime)).await;
     let mut failures = probes.failures.lock().clone();
     failures.extend(shared.process.health.failures(runtime.now_ms()));
     failures.sort_by(|a, b| a.object.cmp(&b.object));
@@ -72,18 +75,16 @@ async fn storage_problems(shared: &Shared, runtime: &Runtime) -> Vec<String> {
     problems
 }
 
-/// Logs the issued keys whose budget the catalog no longer has. `fairlead serve` asks for `/readyz` as
-/// it starts, so there they are part of the start-up messages.
+/// Logs the issued keys whose budget the catalog no longer has. `fairlead serve` and `fairlead-server`
+/// ask for `/readyz` as they start and after a reload, so they say it then.
 async fn check_keys_once(shared: &Shared, runtime: &Runtime) {
     let catalog = &shared.engine.catalog;
-    let has_checked = &shared.process.probes.has_checked_keys;
-    if has_checked.load(Ordering::Relaxed) {
+    if shared.has_checked_keys.replace(true) {
         return;
     }
     let list =
         ListOrphanedKeys { budgets: catalog.budgets.keys().cloned().collect(), limit: ORPHANED_KEYS_LOGGED };
     let Ok(keys) = runtime.call_within(PROBE_TIMEOUT_MS, ObjectId::Keys, list).await else { return };
-    has_checked.store(true, Ordering::Relaxed);
     for key in keys {
         if let Some(problem) = key.budget.as_deref().map(missing_budget) {
             runtime.log(Severity::Warning, "gateway", format!("key {} of `{}`: {problem}", key.id, key.name));
@@ -98,10 +99,11 @@ async fn probe(catalog: &Catalog, runtime: &Runtime) -> Vec<ObjectError> {
     if catalog.records.enabled || catalog.records.audit {
         objects.extend((0..catalog.records.shards).map(|shard| (ObjectId::Records(shard), Role::Records)));
     }
-    let opening = objects
-        .into_iter()
-        .map(|(object, role)| runtime.call_within(PROBE_TIMEOUT_MS, object, Open { role }));
+    let opening = objects.into_iter().map(async |(object, role)| {
+        let outcome = runtime.call_within(PROBE_TIMEOUT_MS, object.clone(), Open { role }).await;
+        outcome.err().filter(|error| makes_unready(&object, &error.cause))
+    });
     let writing = runtime.call_within(PROBE_TIMEOUT_MS, ObjectId::Probe, TestWrite {});
     let (opened, written) = join(join_all(opening), writing).await;
-    opened.into_iter().chain([written]).filter_map(Result::err).collect()
+    opened.into_iter().chain([written.err()]).flatten().collect()
 }

@@ -39,7 +39,7 @@ impl Runtime {
     ) -> Result<Op::Output, ObjectError> {
         let call = self.state.call(object.clone(), operation);
         self.within(timeout_ms, call).await.unwrap_or_else(|| {
-            let cause = StorageError::Unreachable(format!("no answer came in {timeout_ms} ms"));
+            let cause = StorageError::TimedOut(format!("no answer came in {timeout_ms} ms"));
             Err(self.state.error_in(&object, cause))
         })
     }

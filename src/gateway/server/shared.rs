@@ -1,5 +1,6 @@
 //! What all of a server's requests share. It is plain data only, as a Worker requires.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -23,6 +24,8 @@ pub(super) struct Shared {
     pub shards: Rc<Shards>,
     pub outbox: Rc<Outbox>,
     pub process: Arc<ProcessState>,
+    /// Whether the issued keys' budgets have been looked for in this catalog.
+    pub has_checked_keys: Cell<bool>,
     /// None when nothing in the catalog asks for a cache.
     cache_sources: Option<Rc<Sources>>,
 }
@@ -34,7 +37,8 @@ impl Shared {
         Self {
             auth: Authenticator::new(process.clone()),
             alerts: Alerts::new(&engine.catalog),
-            outbox: Rc::new(Outbox::new(&engine.catalog, shards.clone())),
+            outbox: Rc::new(Outbox::new(&engine.catalog, shards.clone(), process.backlog.clone())),
+            has_checked_keys: Cell::default(),
             cache_sources: Sources::of(&engine.catalog, catalog_json).map(Rc::new),
             shards,
             process,

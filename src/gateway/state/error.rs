@@ -10,8 +10,10 @@ pub(super) type Result<T, E = StorageError> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum StorageError {
-    /// The call did not reach its object, or no answer came back.
+    /// The call did not reach its object, or its answer was lost.
     Unreachable(String),
+    /// The object was too busy, or the statement too slow.
+    TimedOut(String),
     /// The database refused a statement, as it does when its disk is full or its file is corrupt.
     Database(String),
     /// A message or a stored value does not have the form that this build writes.
@@ -33,7 +35,7 @@ pub struct FormatVersions {
 impl fmt::Display for StorageError {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Unreachable(why) | Self::Database(why) => out.write_str(why),
+            Self::Unreachable(why) | Self::TimedOut(why) | Self::Database(why) => out.write_str(why),
             Self::Malformed(why) => write!(out, "its data could not be read: {why}"),
             Self::NewerFormat(FormatVersions { stored, known }) => write!(
                 out,

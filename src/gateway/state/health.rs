@@ -51,11 +51,21 @@ impl Health {
         error: &ObjectError,
         now_ms: u64,
     ) {
-        // Without its cache the gateway still does all of its work.
-        if error.cause != StorageError::Upgrading && !matches!(object, ObjectId::Cache(_)) {
+        if makes_unready(&object, &error.cause) {
             self.failures
                 .lock()
                 .insert((object, request), RecentFailure { at_ms: now_ms, error: error.clone() });
         }
+    }
+}
+
+/// Whether a gateway that meets this failure should be sent no requests.
+pub fn makes_unready(object: &ObjectId, cause: &StorageError) -> bool {
+    match (object, cause) {
+        // Without its cache the gateway still does all of its work.
+        (ObjectId::Cache(_), _) | (_, StorageError::Upgrading) => false,
+        // One long search keeps a shard from every replica at once, and delays no request.
+        (ObjectId::Records(_), StorageError::TimedOut(_)) => false,
+        _ => true,
     }
 }

@@ -28,7 +28,7 @@ mod sql;
 pub use client::{StateClient, Storage};
 pub use durable_ledger::DurableLedger;
 pub use error::{FormatVersions, ObjectError, StorageError};
-pub use health::Health;
+pub use health::{Health, makes_unready};
 #[cfg(feature = "tools")]
 pub use local::{LocalState, OpenDatabase, RunPage, RunQuery};
 pub use object::Object;

@@ -8,9 +8,10 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use fairlead::catalog::Catalog;
 use fairlead::gateway::state::{Object, ObjectId, StorageError};
+use fairlead::limits::{CACHE_SHARDS, SHARDS};
 use memchr::memmem;
 use ring::{digest, hmac};
 use rusqlite::{Connection, ErrorCode};
@@ -68,20 +69,23 @@ impl Folder {
         for (object, contents) in ledgers.chain([(ObjectId::Keys, "the issued keys".into())]) {
             let path = self.file_of(&object);
             if path.exists() && !holds_data(&path) {
-                bail!(
-                    "{} held {contents}, and is now empty or cut short. Restore it from a backup; or, to begin \
-                     afresh, delete it and any file of that name that ends in -wal",
-                    path.display()
-                );
+                return Err(lost(&path, &contents));
             }
         }
-        for shard in 0..catalog.records.shards {
-            let path = self.file_of(&ObjectId::Records(shard));
-            if path.exists() && first_page(&path).is_none() {
+        for entry in fs::read_dir(&self.objects)? {
+            let path = entry?.path();
+            if !is_object_file(&path) || first_page(&path).is_some() {
+                continue;
+            }
+            let is_file_of = |object| self.file_of(&object) == path;
+            if (0..SHARDS).map(ObjectId::Records).any(is_file_of) {
                 tracing::warn!(
                     "{} held runs and audit events, and is now empty or cut short",
                     path.display()
                 );
+            } else if !(0..CACHE_SHARDS).map(ObjectId::Cache).chain([ObjectId::Probe]).any(is_file_of) {
+                // A file's name does not tell its object, and the catalog names only some of the budgets.
+                return Err(lost(&path, "the spend of a budget or the counts of a key"));
             }
         }
         Ok(())
@@ -105,6 +109,19 @@ impl Databases for Arc<Folder> {
     fn now_ms(&self) -> u64 {
         now_ms()
     }
+}
+
+fn is_object_file(path: &Path) -> bool {
+    let id = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".sqlite"));
+    id.is_some_and(|id| id.bytes().all(|digit| digit.is_ascii_hexdigit()))
+}
+
+fn lost(path: &Path, contents: &str) -> anyhow::Error {
+    anyhow!(
+        "{} held {contents}, and is now empty or cut short. Restore it from a backup; or, to begin afresh, \
+         delete it and any file of that name that ends in -wal",
+        path.display()
+    )
 }
 
 /// What was written lately, which may be everything, is in the write-ahead log beside the file.

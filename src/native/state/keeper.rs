@@ -1,15 +1,16 @@
 //! A thread that keeps objects. The calls that arrive while it waits for its database share their object's
 //! next commit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use fairlead::chat::Money;
 use fairlead::gateway::state::records::Tidy;
 use fairlead::gateway::state::{Object, ObjectId, StateCall, StateRequest, StateResponse, StorageError};
 use indexmap::IndexMap;
-use tokio::sync::oneshot;
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use super::databases::{Databases, PATIENCE, RETRY_PAUSE};
 
@@ -19,6 +20,7 @@ const MAX_CALLS_AT_ONCE: usize = 512;
 const MAX_OPEN: usize = 128;
 /// How long a busy ledger waits for more calls to share its commit.
 const GATHERING: Duration = Duration::from_millis(1);
+/// Through an outage, of those that charge something, and as many again of those that only release a hold.
 const MAX_KEPT_SETTLEMENTS: usize = 20_000;
 /// Alarms are not stored, and a replica that set one may be gone. So whatever may have had one is tidied at
 /// the start and then this often, and asks for its next.
@@ -31,6 +33,8 @@ pub struct Job {
     /// None if nobody is waiting.
     pub answer: Option<oneshot::Sender<Outcome>>,
     pub sent_at: Instant,
+    /// Its share of the room for records and answers that wait to be written.
+    pub room: Option<OwnedSemaphorePermit>,
 }
 
 pub struct Keeper {
@@ -126,21 +130,26 @@ impl Keeper {
         let now_ms = self.databases.now_ms();
         for (id, _) in self.alarms.extract_if(.., |_, at_ms| *at_ms <= now_ms) {
             let call = StateCall { request: Tidy {}.into(), expects_data: false };
-            self.waiting.entry(id).or_default().push(Job { call, answer: None, sent_at: Instant::now() });
+            self.waiting.entry(id).or_default().push(Job {
+                call,
+                answer: None,
+                sent_at: Instant::now(),
+                room: None,
+            });
         }
     }
 
     fn answer(&mut self, id: ObjectId, jobs: Vec<Job>) {
         let began = Instant::now();
         let (calls, senders): (Vec<_>, Vec<_>) =
-            jobs.into_iter().map(|job| (job.call, (job.answer, job.sent_at))).unzip();
+            jobs.into_iter().map(|job| (job.call, (job.answer, job.sent_at, job.room))).unzip();
         let outcomes = self.commit(&id, &calls).unwrap_or_else(|error| vec![Err(error); calls.len()]);
         let mut unfinished = Vec::new();
         let mut outage = None;
-        for ((call, (answer, sent_at)), outcome) in calls.into_iter().zip(senders).zip(outcomes) {
+        for ((call, (answer, sent_at, room)), outcome) in calls.into_iter().zip(senders).zip(outcomes) {
             match (outcome, answer) {
                 (Err(error @ StorageError::Unreachable(_)), answer) => {
-                    unfinished.push(Job { call, answer, sent_at });
+                    unfinished.push(Job { call, answer, sent_at, room });
                     outage = Some(error);
                 }
                 (outcome, Some(answer)) => drop(answer.send(outcome)),
@@ -205,8 +214,10 @@ impl Keeper {
     /// Fails the calls that are overdue. A settlement is still made once the database is back: it is safe to
     /// repeat, and without it the call's whole reservation would be charged.
     fn give_up(&mut self, error: &StorageError, is_overdue: impl Fn(&Job) -> bool) {
-        let mut room = MAX_KEPT_SETTLEMENTS;
+        let (mut room_for_charges, mut room_for_releases) = (MAX_KEPT_SETTLEMENTS, MAX_KEPT_SETTLEMENTS);
         self.waiting.retain(|_, jobs| {
+            // The engine sends a settlement again each time that it fails.
+            let mut kept_holds = HashSet::new();
             jobs.retain_mut(|job| {
                 if !is_overdue(job) {
                     return true;
@@ -214,8 +225,11 @@ impl Keeper {
                 if let Some(answer) = job.answer.take() {
                     answer.send(Err(error.clone())).ok();
                 }
-                let is_kept = room > 0 && matches!(job.call.request, StateRequest::Settle(_));
-                room -= usize::from(is_kept);
+                let StateRequest::Settle(settle) = &job.call.request else { return false };
+                let is_free = settle.charge.amount_usd == Money::default();
+                let room = if is_free { &mut room_for_releases } else { &mut room_for_charges };
+                let is_kept = *room > 0 && kept_holds.insert(settle.hold_id.clone());
+                *room -= usize::from(is_kept);
                 is_kept
             });
             !jobs.is_empty()

@@ -1,18 +1,22 @@
 //! Carries calls to the threads that keep the objects. An object always belongs to the same thread.
 
+use std::future::ready;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use fairlead::gateway::state::{ObjectId, StateCall, Storage, StorageError};
+use fairlead::gateway::state::{ObjectId, StateCall, StateRequest, Storage, StorageError};
 use fairlead::host::Task;
 use fairlead::limits::SHARDS;
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot};
 
 use super::databases::Databases;
 use super::keeper::{Job, Keeper, Outcome};
+
+/// Nobody waits for records and cached answers to be written, so only this bounds them behind a slow database.
+const MAX_QUEUED_BYTES: usize = 64 << 20;
 
 type Locate = dyn Fn(&ObjectId) -> Option<String> + Send + Sync;
 
@@ -20,6 +24,7 @@ type Locate = dyn Fn(&ObjectId) -> Option<String> + Send + Sync;
 pub struct Objects {
     queues: Vec<Sender<(ObjectId, Job)>>,
     locate: Arc<Locate>,
+    room: Arc<Semaphore>,
 }
 
 impl Objects {
@@ -37,7 +42,7 @@ impl Objects {
                 .context("cannot start a thread")?;
             queues.push(queue);
         }
-        Ok(Self { queues, locate })
+        Ok(Self { queues, locate, room: Arc::new(Semaphore::new(MAX_QUEUED_BYTES)) })
     }
 }
 
@@ -58,11 +63,26 @@ fn thread_of(object: &ObjectId, threads: usize) -> usize {
     }
 }
 
+fn text_bytes(request: &StateRequest) -> Option<usize> {
+    match request {
+        StateRequest::Save(save) => Some(save.bytes()),
+        StateRequest::EndClaim(end) => end.answer.as_ref().map(|answer| answer.text.len()),
+        _ => None,
+    }
+}
+
 impl Storage for Objects {
     fn send(&self, object: &ObjectId, call: StateCall) -> Task<'static, Outcome> {
+        let taking = text_bytes(&call.request)
+            .map(|bytes| self.room.clone().try_acquire_many_owned(bytes.try_into().unwrap_or(u32::MAX)));
+        let Ok(room) = taking.transpose() else {
+            return Box::pin(ready(Err(StorageError::TimedOut("too much is waiting to be written".into()))));
+        };
         let (answer, outcome) = oneshot::channel();
         if let Some(queue) = self.queues.get(thread_of(object, self.queues.len())) {
-            queue.send((object.clone(), Job { call, answer: Some(answer), sent_at: Instant::now() })).ok();
+            queue
+                .send((object.clone(), Job { call, answer: Some(answer), sent_at: Instant::now(), room }))
+                .ok();
         }
         Box::pin(async {
             outcome.await.map_err(|_| StorageError::Unreachable("its thread has ended".into()))?

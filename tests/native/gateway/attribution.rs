@@ -203,6 +203,13 @@ fn what_clients_wrote_stays_text_in_a_csv() {
         csv(&front, &format!("/runs?cursor={}", first.header("x-fairlead-next-cursor").unwrap())).len(),
         3
     );
+}
+
+#[test]
+fn an_export_fails_when_a_shard_does() {
+    let front = Front::new(priced(json!({})));
+    front.storage.keep_in_sqlite();
+    csv(&front, "/stats?groupBy=day");
     front.storage.execute(&ObjectId::Records(1), "DROP TABLE metadata");
     assert_eq!(
         front.ask_admin(Ask::new("GET", "/admin/stats?format=csv")).status,

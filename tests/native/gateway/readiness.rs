@@ -69,6 +69,30 @@ fn storage_that_never_answers_is_not_ready_and_is_probed_only_now_and_then() {
 }
 
 #[test]
+fn a_shard_that_is_busy_with_a_long_search_leaves_the_gateway_ready() {
+    let front = Front::new(paying_from("team"));
+    front.storage.outage.set(Some(Outage::BusyShards));
+    assert_eq!(readyz(&front), 200);
+}
+
+#[test]
+fn records_that_wait_for_their_store_outlast_a_reload_and_are_sent_on_the_way_out() {
+    let mut front = Front::new(json!({ "records": {} }));
+    front.storage.outage.set(Some(Outage::Failing));
+    assert_eq!(front.ask(Ask::hello()).status, 200);
+    front.world.advance(60_000);
+    assert_eq!(readyz(&front), 503);
+    front.world.advance(1);
+    front.storage.outage.set(None);
+    front.reload(json!({ "records": {} }));
+    front.server.start_draining();
+    assert_eq!(readyz(&front), 503);
+    front.world.advance(1000);
+    front.restart(json!({ "records": {} }));
+    assert_eq!(front.admin("/stats")["total"]["runs"], 1);
+}
+
+#[test]
 fn a_ledger_that_is_emptied_while_in_use_refuses_calls_and_is_named() {
     let front = Front::new(paying_from("team"));
     front.storage.keep_in_sqlite();
@@ -97,7 +121,8 @@ fn the_keys_of_a_renamed_budget_are_named_and_can_be_moved() {
     front.issue(json!({ "name": "free" }));
     let revoked = front.issue(json!({ "name": "gone", "budget": "old" }));
     front.ask_admin(Ask::new("DELETE", &format!("/admin/keys/{}", revoked["id"].as_str().unwrap())));
-    front.restart(paying_from("new"));
+    readyz(&front);
+    front.reload(paying_from("new"));
 
     assert_eq!(readyz(&front), 200);
     let logs = front.world.logs();

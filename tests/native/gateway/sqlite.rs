@@ -74,6 +74,8 @@ pub enum Outage {
     Failing,
     /// No call is ever answered.
     Silent,
+    /// The shards of records answer no call, as during a long search.
+    BusyShards,
 }
 
 /// Connects to one object's tables.
@@ -214,7 +216,10 @@ impl Storage for TestStorage {
     fn send(&self, object: &ObjectId, call: StateCall) -> Task<'static, Result<StateResponse, StorageError>> {
         self.calls.borrow_mut().push(call.request.clone());
         match self.outage.get() {
-            None => Box::pin(std::future::ready(self.commit(object, call))),
+            Some(Outage::BusyShards) if matches!(object, ObjectId::Records(_)) => {
+                Box::pin(std::future::pending())
+            }
+            None | Some(Outage::BusyShards) => Box::pin(std::future::ready(self.commit(object, call))),
             Some(Outage::Failing) => Box::pin(async { Err(StorageError::Unreachable("down".into())) }),
             Some(Outage::Silent) => Box::pin(std::future::pending()),
         }

@@ -10,7 +10,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_postgres::Client;
-use tokio_postgres::error::Severity;
+use tokio_postgres::error::{Severity, SqlState};
 
 use super::address::Address;
 use super::statement::{Statement, read_row};
@@ -181,6 +181,8 @@ fn classify(error: tokio_postgres::Error) -> StorageError {
     let ends_session = matches!(refusal.parsed_severity(), Some(Severity::Fatal | Severity::Panic));
     if ends_session || PASSING.iter().any(|code| refusal.code().code().starts_with(code)) {
         StorageError::Unreachable(message)
+    } else if *refusal.code() == SqlState::QUERY_CANCELED {
+        StorageError::TimedOut(message)
     } else {
         StorageError::Database(message)
     }
