@@ -4,13 +4,17 @@ use super::harness::{Bench, assert_has};
 use crate::support::Served;
 
 /// The URL and body that are sent, and the warnings. What is answered does not matter.
-fn request(id: &str, mut config: Value) -> (String, Value, String) {
+fn request(id: &str, config: Value) -> (String, Value, String) {
+    request_for("Hi", id, config)
+}
+
+fn request_for(text: &str, id: &str, mut config: Value) -> (String, Value, String) {
     let bench = Bench::new();
     bench.world.serve("new", [Served::error(400, "enough")]);
     config["apiBaseUrl"] = json!("https://new.test");
     config["apiKey"] = json!("written");
     let results = bench.run(
-        json!({ "providers": [{ "id": id, "config": config }], "tests": [{ "vars": { "text": "Hi" } }] }),
+        json!({ "providers": [{ "id": id, "config": config }], "tests": [{ "vars": { "text": text } }] }),
     );
     let sent = bench.world.sent().into_iter().next().unwrap_or_else(|| panic!("{}", results.cells[0].reason));
     (sent.url, sent.body, results.warnings.join("\n"))
@@ -38,6 +42,12 @@ fn gemini_gets_its_own_fields() {
     assert_eq!(url, "https://new.test/v1alpha/models/gemini-2.5-flash:generateContent");
     assert_eq!(body["systemInstruction"], json!({ "parts": [{ "text": "Be brief" }] }));
     assert_eq!((&body["generationConfig"], &body["tools"]), (&generation, &json!([{ "googleSearch": {} }])));
+}
+
+#[test]
+fn a_turn_in_geminis_own_form_needs_no_role() {
+    let (_, body, _) = request_for(r#"[{"parts":[{"text":"Hi"}]}]"#, "google:gemini-2.5-flash", json!({}));
+    assert_eq!(body["contents"], json!([{ "role": "user", "parts": [{ "text": "Hi" }] }]));
 }
 
 #[test]

@@ -26,7 +26,7 @@ pub fn write_body(dialect: Dialect, model: &str, fields: &Members, prompt: &str)
     if dialect == Dialect::Messages && !fields.contains_key("max_tokens") {
         body.field("max_tokens", MESSAGES_MAX_TOKENS);
     }
-    let chat = messages_in(prompt)?;
+    let chat = messages_in(prompt, dialect)?;
     let Some(messages) = chat.as_ref().map(Document::root) else {
         match dialect {
             Dialect::Responses => body.field("input", prompt),
@@ -57,7 +57,7 @@ pub fn write_body(dialect: Dialect, model: &str, fields: &Members, prompt: &str)
 }
 
 /// The messages of a chat prompt, in JSON or YAML. None for a prompt that is plain text.
-fn messages_in(prompt: &str) -> Result<Option<Document>, String> {
+fn messages_in(prompt: &str, dialect: Dialect) -> Result<Option<Document>, String> {
     let prompt = prompt.trim();
     if prompt.starts_with("- role:") {
         let json = yaml_to_json(&SourceFile { name: "the prompt".into(), text: prompt.into() });
@@ -66,7 +66,10 @@ fn messages_in(prompt: &str) -> Result<Option<Document>, String> {
             .map_err(|error| format!("the chat prompt is not YAML: {}", error.message));
     }
     let after_brackets = prompt.strip_prefix('[').and_then(|rest| rest.trim_start().strip_prefix('{'));
-    if !after_brackets.is_some_and(|rest| rest.contains("\"role\"")) || !prompt.ends_with(']') {
+    // A turn in Gemini's own form need not name its role.
+    let has_turns =
+        |rest: &str| rest.contains("\"role\"") || (dialect == Dialect::Gemini && rest.contains("\"parts\""));
+    if !after_brackets.is_some_and(has_turns) || !prompt.ends_with(']') {
         return Ok(None);
     }
     let advice = "write a variable inside quotes, or as `{{ name | dump }}`";
