@@ -320,3 +320,23 @@ fn any_name_survives_the_way_through_yaml() {
         assert_eq!(column(&imported.catalog["models"][name]["offerings"], "apiName"), "a b");
     }
 }
+
+#[test]
+fn what_a_deployment_takes_from_elsewhere_is_followed_or_listed() {
+    let deployments = [
+        ("gemini", "model: vertex_ai/gemini-2.5-flash"),
+        ("named", "model: 'openai/${MODEL:-qwen}'"),
+        ("gpt", "model: azure/x, api_base: os.environ/AZURE_BASE, api_key: '${TEAM_KEY:-none}'"),
+        (
+            "claude",
+            "model: claude-sonnet-4-5, input_cost_per_token: 0.000002, output_cost_per_token: 0.00001",
+        ),
+    ];
+    let rest = "litellm_settings: { vertex_project: p, vertex_location: europe-west4 }";
+    let Outcome { text, catalog, left, changed } = import(&config(&deployments, rest));
+    assert!(text.contains("/projects/p/locations/europe-west4/") && text.contains("TEAM_KEY"), "{text}");
+    assert_eq!(catalog["models"]["claude"]["price"], json!({ "input": 2, "output": 10, "cacheRead": 0.2 }));
+    notes(&left, "model_list[1]: this deployment is left out: a catalog cannot take a model's name");
+    notes(&changed, "api_base: `/openai/v1` is added to AZURE_BASE");
+    notes(&changed, "master_key: every caller needs a key here");
+}

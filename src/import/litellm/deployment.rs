@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
-use super::endpoint::{Endpoint, Key, could_hold_key, variable_in};
+use super::endpoint::{Endpoint, Key, could_hold_key};
 use super::providers::Provider;
 use super::reasons::reason_for;
 use super::settings::take_time_limits;
@@ -72,6 +72,7 @@ impl Deployment {
     pub fn read(
         mut entry: Section,
         credentials: &IndexMap<String, Map<String, Value>>,
+        vertex_defaults: &Map<String, Value>,
         vendors: &mut Vendors,
     ) -> Result<Self, String> {
         let group = entry.text("model_name").ok_or("it has no `model_name`")?;
@@ -81,12 +82,15 @@ impl Deployment {
             params.fill_from(credentials.get(&name).ok_or("its credential is not in `credential_list`")?);
         }
         let model = params.text("model").ok_or("it has no `litellm_params.model`")?;
-        if variable_in(&model).is_some() || variable_in(&group).is_some() {
+        if [&model, &group].iter().any(|name| name.contains("os.environ/") || name.contains("${")) {
             return Err("a catalog cannot take a model's name from the environment".into());
         }
         let (provider, api_name) = Provider::of(&model, params.text("custom_llm_provider").as_deref())?;
         if is_pattern(&api_name) && !is_pattern(&group) {
             return Err("its `model` has a `*`, and its `model_name` has none".into());
+        }
+        if provider.preset_name() == "vertex" {
+            params.fill_from(vertex_defaults);
         }
         let vendor = vendors.draft(&provider, Endpoint::read(&provider, &mut params)?);
 
@@ -114,7 +118,7 @@ impl Deployment {
             deployment.limits.insert("transientRetries".into(), tidy(retries.round()));
         }
         if !is_pattern(&deployment.group) {
-            deployment.facts = take_facts(&provider, &mut params, &mut info);
+            deployment.facts = take_facts(&provider, &deployment.api_name, &mut params, &mut info);
         } else if deployment.tokens_per_minute.is_some() {
             entry
                 .notes
@@ -220,7 +224,12 @@ fn take_parameters(params: &mut Section) -> Map<String, Value> {
     parameters
 }
 
-fn take_facts(provider: &Provider, params: &mut Section, info: &mut Section) -> Map<String, Value> {
+fn take_facts(
+    provider: &Provider,
+    api_name: &str,
+    params: &mut Section,
+    info: &mut Section,
+) -> Map<String, Value> {
     let mut facts = Map::new();
     for (theirs, ours) in [("max_input_tokens", "maxInputTokens"), ("max_output_tokens", "maxOutputTokens")] {
         facts.extend(
@@ -234,6 +243,9 @@ fn take_facts(provider: &Provider, params: &mut Section, info: &mut Section) -> 
     }
     let base_model = info.text("base_model").or_else(|| params.text("base_model"));
     if !price.is_empty() {
+        if let Some(list_price) = price_of(provider, base_model.as_deref().unwrap_or(api_name)) {
+            add_cache_rate(&mut price, &list_price);
+        }
         facts.insert("price".into(), price.into());
     } else if let Some(base_model) = base_model {
         match price_of(provider, &base_model) {
@@ -244,6 +256,16 @@ fn take_facts(provider: &Provider, params: &mut Section, info: &mut Section) -> 
         }
     }
     facts
+}
+
+/// A price without `cacheRead` charges cached tokens in full, so it gets the discount of the model's list price.
+fn add_cache_rate(price: &mut Map<String, Value>, list_price: &Value) {
+    let listed = |name: &str| list_price.get(name)?.as_f64().filter(|rate| *rate > 0.0);
+    if let Some(input) = price.get("input").and_then(Value::as_f64)
+        && let (Some(listed_input), Some(listed_read)) = (listed("input"), listed("cacheRead"))
+    {
+        price.entry("cacheRead").or_insert(tidy(input * listed_read / listed_input));
+    }
 }
 
 /// The built-in price of the model behind a deployment that has a name of its own.

@@ -45,9 +45,10 @@ pub struct Endpoint {
     pub headers: Map<String, Value>,
 }
 
-/// The variable in `os.environ/NAME`, or in the `${NAME}` that a deployment's scripts fill in.
+/// The variable in `os.environ/NAME`, or in the `${NAME}` or `${NAME:-default}` that a deployment's scripts fill in.
 pub fn variable_in(value: &str) -> Option<&str> {
     let name = value.strip_prefix("os.environ/").or_else(|| value.strip_prefix("${")?.strip_suffix('}'))?;
+    let name = name.split_once(":-").map_or(name, |(name, _)| name);
     name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_').then_some(name)
 }
 
@@ -98,6 +99,13 @@ impl Endpoint {
         let url = match variable_in(url) {
             Some(variable) => {
                 self.label = Some(label_of_variable(variable));
+                let ending = with_version(&self.preset, "");
+                if !ending.is_empty() {
+                    params.remark(
+                        "api_base",
+                        &format!("`{ending}` is added to {variable}, so leave it out there"),
+                    );
+                }
                 format!("${{{variable}}}")
             }
             None => {
@@ -132,8 +140,11 @@ impl Endpoint {
         if self.preset == "vertex" {
             let credentials =
                 params.take("vertex_credentials").map(|given| text_of(&given).unwrap_or_default());
-            let variable =
-                credentials.as_deref().and_then(variable_in).unwrap_or("GOOGLE_SERVICE_ACCOUNT_JSON");
+            // Google's own tools read a path from that variable.
+            let named = credentials.as_deref().and_then(variable_in);
+            let variable = named
+                .filter(|name| *name != "GOOGLE_APPLICATION_CREDENTIALS")
+                .unwrap_or("GOOGLE_SERVICE_ACCOUNT_JSON");
             let what = format!("put the service account's JSON in {variable}; a file's path is not read");
             params.notes.changed.add(&params.place, &what);
             self.key = Key::Variable(variable.into());

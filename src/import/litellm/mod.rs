@@ -41,10 +41,13 @@ pub fn litellm(file: &SourceFile) -> Result<Imported, CatalogError> {
     }
 
     let credentials = read_credentials(&mut root);
+    let mut settings = Settings::take_from(&mut root);
+    let vertex_defaults = settings.take_vertex_defaults();
     let mut vendors = Vendors::default();
     let mut groups = IndexMap::<String, Group>::new();
     for (place, entry) in listed {
-        match Deployment::read(Section::new(place.clone(), entry, &notes), &credentials, &mut vendors) {
+        let entry = Section::new(place.clone(), entry, &notes);
+        match Deployment::read(entry, &credentials, &vertex_defaults, &mut vendors) {
             Ok(deployment) => groups.entry(deployment.group.clone()).or_default().add(deployment, &notes),
             Err(why) => notes.left.add(&place, &format!("this deployment is left out: {why}")),
         }
@@ -57,7 +60,6 @@ pub fn litellm(file: &SourceFile) -> Result<Imported, CatalogError> {
             .map(|note| format!("\n  {}: {}", note.places.join(", "), note.message));
         return Err(fail(format!("none of its deployments can be carried:{}", reasons.collect::<String>())));
     }
-    let mut settings = Settings::take_from(&mut root);
     let routes = Routing::read(&mut settings, &groups).routes();
     let models = groups.iter().filter_map(|(name, group)| Some((name.clone(), group.model()?))).collect();
 

@@ -41,6 +41,12 @@ impl<'n> Settings<'n> {
         }
     }
 
+    /// What holds for each deployment at Vertex AI that does not say otherwise.
+    pub fn take_vertex_defaults(&mut self) -> Object {
+        let take = |key: &str| Some((key.to_owned(), self.litellm.take(key)?));
+        ["vertex_project", "vertex_location"].into_iter().filter_map(take).collect()
+    }
+
     /// The catalog's sections that these settings fill.
     pub fn into_sections(mut self) -> [(&'static str, Object); 5] {
         self.carry_failover();
@@ -157,8 +163,13 @@ impl<'n> Settings<'n> {
         let given = self.general.text("master_key");
         let variable = given.as_deref().and_then(variable_in).unwrap_or("LITELLM_MASTER_KEY");
         self.clients.insert("master".into(), json!({ "keyEnv": variable }));
+        let first = match &given {
+            None => "every caller needs a key here, so make one up: ",
+            Some(given) if variable_in(given).is_none() => "it is not copied, so set it: ",
+            Some(_) => "",
+        };
         let what = format!(
-            "the key in {variable} calls models, as the client `master`; the admin routes take FAIRLEAD_ADMIN_KEY"
+            "{first}the key in {variable} calls models, as the client `master`; the admin routes take FAIRLEAD_ADMIN_KEY"
         );
         self.general.remark("master_key", &what);
     }
