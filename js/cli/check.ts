@@ -35,7 +35,9 @@ export default defineCommand({
       const names = keyless.map(({ name }) => name).join(", ");
       console.log(`The catalog is valid.${names && ` No candidate has a key for: ${names}.`}`);
     }
-    return options["require-keys"] && keyless.length > 0 ? FAILED : 0;
+    const isUnusable = ({ candidates }: Inspection) =>
+      candidates.length > 0 && candidates.every(({ available, problem }) => !available || problem);
+    return options["require-keys"] && inspections.some(isUnusable) ? FAILED : 0;
   },
 });
 
@@ -54,6 +56,7 @@ function describe({ name, isRoute, candidates, error, reasoningRequests }: Inspe
   return [
     `${isRoute ? "route" : "prompt"} ${name}`,
     columns(rows),
+    ...new Set(candidates.map(({ problem }) => problem && `  cannot call ${problem}`)),
     error && `  note: ${error.message}`,
     ...reasoningRequests.map((phrase) => `  note: "${phrase}" asks for reasoning, which some models refuse`),
   ]

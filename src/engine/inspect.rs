@@ -16,6 +16,7 @@ use crate::govern::reasoning_requests;
 use crate::json::Json;
 use crate::prompt::compose;
 use crate::select::{Access, Candidate, CandidatePool, Health};
+use crate::wire;
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(feature = "declarations", derive(ts_rs::TS), ts(rename = "RenderResultFields"))]
@@ -55,6 +56,8 @@ pub struct CandidateInspection {
     pub needs_key: bool,
     pub api_key_env: Vec<String>,
     pub priced: bool,
+    /// Why it cannot be called although it is `available`, such as a variable of its URL that is not set.
+    pub problem: Option<String>,
 }
 
 impl Engine {
@@ -82,12 +85,7 @@ impl Engine {
 
     /// Whether a model's thinking can be turned off; None when that has not been verified.
     pub fn thinking_switchable(&self, model: &str) -> Result<Option<bool>, String> {
-        Ok(self
-            .catalog
-            .model(model)?
-            .offerings
-            .first()
-            .and_then(|first| crate::wire::thinking_switchable(first)))
+        Ok(self.catalog.model(model)?.offerings.first().and_then(|first| wire::thinking_switchable(first)))
     }
 
     /// A run of the prompt that is planned and never started, and its candidates in order.
@@ -120,7 +118,16 @@ impl Engine {
         for candidate in candidates {
             let access = Selector::new(&run).keyring().access(&candidate).await;
             let offering = &candidate.offering;
+            let provider = run.plan.provider_at(&offering.vendor, &self.catalog);
+            let locate =
+                |credential| wire::base_url(&offering.vendor, credential, &provider, &run.context.host);
+            let problem = match &access {
+                Access::Missing => None,
+                Access::Keyless => locate(None).err(),
+                Access::With(credential) => locate(Some(credential)).err(),
+            };
             inspected.push(CandidateInspection {
+                problem: problem.map(|error| error.message.clone()),
                 model: offering.model.clone(),
                 vendor: offering.vendor.name.clone(),
                 available: access != Access::Missing,

@@ -32,7 +32,7 @@ mod translation;
 mod turns;
 mod vendor_options;
 
-pub use address::{address, insecure_warning};
+pub use address::{address, base_url, insecure_warning};
 use client::{ClientCodec, Head};
 pub use client::{ClientRequest, Stamp, write_error, write_stream_error};
 pub use codec::{DeltaSink, Encoded, StreamDecoder, StreamEncoder, deltas_of};

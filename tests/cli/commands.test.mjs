@@ -88,6 +88,21 @@ test("check shows each candidate's key, and never the key", async () => {
   assert.equal((await fairlead(["check", "--require-keys"])).code, 1);
 });
 
+test("check names what would stop a candidate that has a key", async () => {
+  const catalog = `vendors: { lab: { baseUrl: "\${LAB_URL}", apiKeyEnv: LAB_KEY } }
+routes: { chat: { models: [lab/m] } }`;
+  for (const [url, code, said] of [
+    ["", 1, /cannot call vendor `lab`: set the variable LAB_URL/],
+    ["http://lab.test/v1", 1, /cannot call vendor `lab`: its key would cross the network unencrypted/],
+    ["https://lab.test/v1", 0, /has a key.*\n\n/],
+  ]) {
+    const files = { "fairlead.yaml": catalog, ".env": `LAB_KEY=k\nLAB_URL=${url}\n` };
+    const ended = await fairlead(["check", "--require-keys"], files);
+    assert.match(ended.stdout, said);
+    assert.equal(ended.code, code);
+  }
+});
+
 const failures = [
   [["run", "geo/capital"], project, 1, /country/],
   [["run", "geo/capitol"], project, 1, /did you mean `geo\/capital`/],

@@ -18,25 +18,11 @@ pub fn address(
     provider: &ProviderSettings,
     host: &Host,
 ) -> Result<HttpRequest, Error> {
-    // Another vendor may be set up correctly, so these fail over.
-    let unusable = |why: &str| {
-        Error::new(ErrorClass::Authentication, format!("vendor `{}`: {why}", vendor.name))
-            .with_code("vendor_setup")
-    };
-    let variable = |name: &str| host.environment.variable(name);
-    let for_key = vendor.key_base_url.as_ref().filter(|_| matches!(credential, Some(Credential::Key(_))));
-    let claude_cloud = vendor.claude_cloud();
-    if for_key.is_some() && claude_cloud == Some(Cloud::Vertex) {
-        return Err(unusable("Vertex AI does not serve Claude for an API key; give it a service account"));
-    }
-    let mut base = fill_url(for_key.unwrap_or(&vendor.base_url), &variable).map_err(|why| unusable(&why))?;
-    if let Some(cloud) = claude_cloud {
-        base = clouds::claude_base(cloud, &base).into();
-    }
-    if claude_cloud == Some(Cloud::Vertex) {
+    let base = base_url(vendor, credential, provider, host)?;
+    if vendor.claude_cloud() == Some(Cloud::Vertex) {
         encoded = clouds::for_vertex(encoded)?;
     }
-    let url = join(&vertex_host(base), &encoded.path);
+    let url = join(&base, &encoded.path);
     if credential.is_none() && !vendor.is_keyless(&*host.environment) {
         let names = if vendor.api_key_env.is_empty() {
             "its `apiKeyEnv`".into()
@@ -47,11 +33,6 @@ pub fn address(
             ErrorClass::NoCredentials,
             format!("vendor `{}` has no key; set {names}", vendor.name),
         ));
-    }
-    let is_local = vendor.is_local && for_key.is_none();
-    if credential.is_some() && !is_local && is_exposed(&url) && provider.allow_insecure_http != Some(true) {
-        let why = "its key would cross the network unencrypted; use https, or set `allowInsecureHttp`";
-        return Err(unusable(why).with_code("insecure_http"));
     }
 
     let mut request = HttpRequest { url, headers: Vec::with_capacity(6), body: encoded.body.into_bytes() };
@@ -66,7 +47,7 @@ pub fn address(
     for (name, value) in &vendor.headers {
         set_header(&mut request, name.clone().into(), value.clone());
     }
-    let key_header = if claude_cloud == Some(Cloud::Azure) && vendor.auth == Auth::ApiKey {
+    let key_header = if vendor.claude_cloud() == Some(Cloud::Azure) && vendor.auth == Auth::ApiKey {
         Auth::XApiKey
     } else {
         vendor.auth
@@ -75,7 +56,10 @@ pub fn address(
         None => {}
         // A runtime that rejects a header quotes it in its error, key and all.
         Some(given) if !given.secrets().iter().all(|secret| is_header_value(secret.expose())) => {
-            return Err(unusable("its key holds a line break or a character outside ASCII; copy it again"));
+            return Err(unusable(
+                vendor,
+                "its key holds a line break or a character outside ASCII; copy it again",
+            ));
         }
         Some(Credential::Key(key)) if key_header != Auth::Bearer => {
             set_header(&mut request, key_header.as_str().into(), key.expose().into());
@@ -85,10 +69,10 @@ pub fn address(
         }
         Some(keys @ Credential::Aws { .. }) => {
             let region = auth::signing_region(vendor, &request.url, &*host.environment)
-                .map_err(|why| unusable(&why))?;
+                .map_err(|why| unusable(vendor, &why))?;
             auth::sign_v4(&mut request, keys, &region, "bedrock", host.clock.now_ms());
         }
-        Some(_) => return Err(unusable("its credential was not exchanged for a token")),
+        Some(_) => return Err(unusable(vendor, "its credential was not exchanged for a token")),
     }
     Ok(request)
 }
@@ -97,6 +81,39 @@ pub fn address(
 pub fn insecure_warning(vendor: &Vendor, provider: &ProviderSettings) -> Option<String> {
     (provider.allow_insecure_http == Some(true) && is_exposed(&vendor.base_url))
         .then(|| format!("the key of vendor `{}` crosses the network unencrypted", vendor.name))
+}
+
+/// Where the vendor is called with this credential, or what is wrong with how it is set up.
+pub fn base_url<'v>(
+    vendor: &'v Vendor,
+    credential: Option<&Credential>,
+    provider: &ProviderSettings,
+    host: &Host,
+) -> Result<Cow<'v, str>, Error> {
+    let variable = |name: &str| host.environment.variable(name);
+    let for_key = vendor.key_base_url.as_ref().filter(|_| matches!(credential, Some(Credential::Key(_))));
+    let claude_cloud = vendor.claude_cloud();
+    if for_key.is_some() && claude_cloud == Some(Cloud::Vertex) {
+        let why = "Vertex AI does not serve Claude for an API key; give it a service account";
+        return Err(unusable(vendor, why));
+    }
+    let template = for_key.unwrap_or(&vendor.base_url);
+    let mut base = fill_url(template, &variable).map_err(|why| unusable(vendor, &why))?;
+    if let Some(cloud) = claude_cloud {
+        base = clouds::claude_base(cloud, &base).into();
+    }
+    let is_local = vendor.is_local && for_key.is_none();
+    if credential.is_some() && !is_local && is_exposed(&base) && provider.allow_insecure_http != Some(true) {
+        let why = "its key would cross the network unencrypted; use https, or set `allowInsecureHttp`";
+        return Err(unusable(vendor, why).with_code("insecure_http"));
+    }
+    Ok(vertex_host(base))
+}
+
+/// Another vendor may be set up correctly, so this fails over.
+fn unusable(vendor: &Vendor, why: &str) -> Error {
+    Error::new(ErrorClass::Authentication, format!("vendor `{}`: {why}", vendor.name))
+        .with_code("vendor_setup")
 }
 
 fn is_exposed(url: &str) -> bool {
