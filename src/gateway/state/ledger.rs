@@ -164,7 +164,11 @@ fn write_leases(sql: &dyn Sql, changes: &IndexMap<String, Option<Lease>>) -> Res
         SET period = excluded.period, expires_at = excluded.expires_at, lapsed = excluded.lapsed, hold = excluded.hold",
         &changed,
     )?;
-    sql.execute_rows("DELETE FROM leases WHERE id IN (ROWS)", &deleted)
+    match &deleted[..] {
+        // For a list, SQLite makes a temporary table, which costs more than one deletion.
+        [only] => sql.execute("DELETE FROM leases WHERE id = ?", only),
+        several => sql.execute_rows("DELETE FROM leases WHERE id IN (ROWS)", several),
+    }
 }
 
 fn write_spend(sql: &dyn Sql, changes: &IndexMap<Account, Option<Spend>>) -> Result<()> {

@@ -26,6 +26,8 @@ impl Sqlite {
             Durability::PowerLoss => "FULL",
             Durability::ProcessExit => "NORMAL",
         };
+        // The folder's lock keeps other gateways out, so a transaction need not take and release its own.
+        connection.pragma_update(None, "locking_mode", "EXCLUSIVE").map_err(failed)?;
         connection.pragma_update(None, "journal_mode", "WAL").map_err(failed)?;
         connection.pragma_update(None, "synchronous", synchronous).map_err(failed)?;
         Ok(Self(connection))
