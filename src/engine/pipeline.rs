@@ -30,7 +30,7 @@ impl Engine {
         request: Result<Request, Error>,
         sink: Option<&'a mut dyn Sink>,
     ) -> Task<'a, RunResult> {
-        Box::pin(execute(self.clone(), context, request, Lineage::default(), sink, None))
+        Box::pin(execute(self.clone(), context, request.map(Box::new), Lineage::default(), sink, None))
     }
 
     /// The same for a client's request of another kind than chat. A reply that is too large to hold is
@@ -41,7 +41,7 @@ impl Engine {
         request: Request,
         body: &'a dyn BodySink,
     ) -> Task<'a, RunResult> {
-        Box::pin(execute(self.clone(), context, Ok(request), Lineage::default(), None, Some(body)))
+        Box::pin(execute(self.clone(), context, Ok(request.into()), Lineage::default(), None, Some(body)))
     }
 }
 
@@ -51,27 +51,28 @@ fn execute_child(
     request: Request,
     lineage: Lineage,
 ) -> Task<'static, RunResult> {
-    Box::pin(execute(engine, context, Ok(request), lineage, None, None))
+    Box::pin(execute(engine, context, Ok(request.into()), lineage, None, None))
 }
 
+/// The request is boxed because a future keeps room for its arguments for as long as it runs.
 async fn execute(
     engine: Rc<Engine>,
     context: Context,
-    request: Result<Request, Error>,
+    request: Result<Box<Request>, Error>,
     lineage: Lineage,
     sink: Option<&mut dyn Sink>,
     body: Option<&dyn BodySink>,
 ) -> RunResult {
     let (mut request, was_read) = match request {
         Ok(request) => (request, Ok(())),
-        Err(error) => (Request::default(), Err(error)),
+        Err(error) => (Box::default(), Err(error)),
     };
     let kind = request.input.kind();
     let job = match &lineage.arm {
         Some(arm) => Job::Chat(arm.job.clone()),
         None => Job::from(std::mem::take(&mut request.input)),
     };
-    let (run, planned) = Run::plan(engine, context, request, kind, lineage);
+    let (run, planned) = Run::plan(engine, context, *request, kind, lineage);
     let record = record::begin(&run, &job);
 
     let stream = sink.map(|sink| OutputStream::new(&run, sink, job.client_protocol()));

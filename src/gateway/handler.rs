@@ -95,8 +95,8 @@ impl ModelHandler<'_, '_> {
         Ok(request)
     }
 
-    async fn run(&mut self, request: Request, stream: bool) -> Result<Finished, ErrorResponse> {
-        let request = self.admit(request)?;
+    async fn run(&mut self, request: Box<Request>, stream: bool) -> Result<Finished, ErrorResponse> {
+        let request = self.admit(*request)?;
         let mut sink = EventStream { exchange: self.exchange, permissions: self.permissions, is_open: false };
         let result = self.engine.run(self.context.clone(), Ok(request), stream.then_some(&mut sink)).await;
         let was_streamed = sink.is_open;
@@ -121,12 +121,13 @@ impl ModelHandler<'_, '_> {
     async fn chat(&mut self, protocol: Protocol) -> Result<RunResult, ErrorResponse> {
         let client = self.client_request(protocol).await?;
         let stream = client.stream;
-        self.proxy(Request::proxied(client), stream).await
+        self.proxy(Box::new(Request::proxied(client)), stream).await
     }
 
     async fn count_tokens(&mut self) -> Result<RunResult, ErrorResponse> {
         let client = self.client_request(Protocol::Anthropic).await?;
-        self.proxy(Request { input: Input::Count(client.clone()), ..Request::proxied(client) }, false).await
+        let request = Box::new(Request { input: Input::Count(client.clone()), ..Request::proxied(client) });
+        self.proxy(request, false).await
     }
 
     async fn other_kind(&mut self, path: &str) -> Result<RunResult, ErrorResponse> {
@@ -150,7 +151,7 @@ impl ModelHandler<'_, '_> {
     }
 
     /// Runs a request whose reply is in its client's own form.
-    async fn proxy(&mut self, request: Request, stream: bool) -> Result<RunResult, ErrorResponse> {
+    async fn proxy(&mut self, request: Box<Request>, stream: bool) -> Result<RunResult, ErrorResponse> {
         let Finished { result, was_streamed } = self.run(request, stream).await?;
         if !was_streamed {
             self.reply_whole(&result);
@@ -175,7 +176,7 @@ impl ModelHandler<'_, '_> {
         let mut out = Writer::default();
         out.object().field("model", model).field("state", state).field("questions", questions).end_object();
         let request = self.engine.read_kind_request(ModelKind::Decision, out.take())?;
-        let result = self.run(request, false).await?.result;
+        let result = self.run(Box::new(request), false).await?.result;
         if result.success {
             out.object().field("model", &result.model).field("answers", &result.value);
             out.key("usage")
@@ -194,7 +195,7 @@ impl ModelHandler<'_, '_> {
         let prompt = self.engine.prompt(name)?;
         let body = self.body().await?;
         let (request, stream) = read_prompt_run(if body.is_empty() { b"{}".into() } else { body })?;
-        let request = Request { prompt: Some(prompt), ..request };
+        let request = Box::new(Request { prompt: Some(prompt), ..request });
         let Finished { result, was_streamed } = self.run(request, stream).await?;
         if was_streamed {
             return Ok(result);

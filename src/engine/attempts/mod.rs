@@ -16,7 +16,7 @@ use attempt::Attempted;
 pub use connection::{Connection, Destination, check_reply_size};
 use operation::Scheduled;
 pub use operation::{Call, Operation};
-use race::{Ended, Event, Race};
+use race::{Event, Race};
 use router::Router;
 pub use unreported::RequestNotes;
 
@@ -100,16 +100,16 @@ impl<'a> AttemptLoop<'a> {
     /// Calls candidates until one answers. A refusal is an answer.
     pub async fn call<O: Operation>(&mut self, operation: &O) -> Called<O::Output> {
         let mut race = Race::new(self.run);
-        match self.router.first(operation, self.attempts.is_empty()).await {
+        // The other steps and the large values are boxed, since every open stream holds room for the largest.
+        match Box::pin(self.router.first(operation, self.attempts.is_empty())).await {
             Ok(first) => race.start(first),
             Err(error) => return Called::Failed(error, None),
         }
         let mut last_output = None;
         let mut last_error = None;
-        // The rarer steps are boxed, since every open stream holds room for the largest.
         while let Some(event) = race.next().await {
-            let Ended { scheduled, attempted, is_superseded } = match event {
-                Event::Ended(ended) => *ended,
+            let ended = match event {
+                Event::Ended(ended) => ended,
                 Event::Silent(silence_ms) => {
                     if let Some(rival) =
                         Box::pin(self.router.rival(operation, silence_ms, self.next_number())).await
@@ -131,31 +131,31 @@ impl<'a> AttemptLoop<'a> {
                     continue;
                 }
             };
-            if is_superseded {
-                self.record(attempted, !race.is_empty());
+            if ended.is_superseded {
+                self.record(ended.attempted, !race.is_empty());
                 continue;
             }
-            self.router.return_to(&scheduled.destination.target);
-            let Some(error) = attempted.attempt.error.clone() else {
+            self.router.return_to(&ended.scheduled.destination.target);
+            let Some(error) = ended.attempted.attempt.error.clone() else {
                 self.record_losers(&mut race).await;
                 self.router.note_success();
-                self.record(attempted, false);
-                return Called::Answered(operation.finish(scheduled.call, true));
+                self.record(ended.attempted, false);
+                return Called::Answered(operation.finish(ended.scheduled.call, true));
             };
-            if scheduled.call.is_committed() {
+            if ended.scheduled.call.is_committed() {
                 self.record_losers(&mut race).await;
             }
             let (output, next) =
-                Box::pin(self.recover(operation, scheduled, &error, race.has_contender())).await;
+                Box::pin(self.recover(operation, ended.scheduled, &error, race.has_contender())).await;
             if let Some(next) = next {
                 race.start(next);
             }
-            self.record(attempted, !race.is_empty());
-            last_output = output.or(last_output);
+            self.record(ended.attempted, !race.is_empty());
+            last_output = output.map(Box::new).or(last_output);
             last_error = Some(self.with_attempts(error));
         }
         let error = self.run.context.cancellation.reason().cloned().or(last_error);
-        Called::Failed(error.unwrap_or_else(Error::cancelled), last_output)
+        Called::Failed(error.unwrap_or_else(Error::cancelled), last_output.map(|output| *output))
     }
 
     /// What a failed call gave, unless it is to be sent again, and the call that follows it.

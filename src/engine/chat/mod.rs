@@ -79,15 +79,15 @@ async fn converse(
         answer.refusals =
             refusal::tally(run, std::mem::take(&mut answer.refusals), attempts.current(), &observed);
         if let Some(refusal) = observed.finish.and_then(|finish| finish.refusal) {
-            if !chat.is_committed() && chain.advance(attempts, refusal, redeemed_for).await? {
+            if !chat.is_committed() && Box::pin(chain.advance(attempts, refusal, redeemed_for)).await? {
                 continue;
             }
             return Ok(forwarded_body);
         }
         chain.spend_credit();
 
-        let Some(checked) = check(run, children, &attempts.current().candidate, &answer.content).await?
-        else {
+        let checking = Box::pin(check(run, children, &attempts.current().candidate, &answer.content));
+        let Some(checked) = checking.await? else {
             answer.content.value = check::unchecked_value(run, &answer.content);
             return Ok(forwarded_body);
         };

@@ -13,7 +13,7 @@ pub enum CallForm {
 }
 
 /// A tool as the client declared it.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct ClientTool {
     pub namespace: Option<String>,
     pub name: String,
@@ -22,20 +22,20 @@ pub struct ClientTool {
     pub wanted_encryption: bool,
 }
 
-/// By the name that providers know each by. It shares nothing with the request, so a stream that holds it
-/// does not keep the request's body in memory.
+impl ClientTool {
+    pub(super) fn plain(name: &str) -> Self {
+        Self { namespace: None, name: name.into(), form: CallForm::Function, wanted_encryption: false }
+    }
+}
+
+/// The tools that are not plain functions, by the name that providers know each by. It shares nothing with
+/// the request, so a stream that holds it does not keep the request's body in memory.
 #[derive(Default)]
 pub struct ClientTools(pub(super) HashMap<String, ClientTool>);
 
 impl ClientTools {
     /// A name that the model made up is passed on as a function's, for the client to answer.
     pub fn called(&self, name: &str) -> ClientTool {
-        let plain = || ClientTool {
-            namespace: None,
-            name: name.into(),
-            form: CallForm::Function,
-            wanted_encryption: false,
-        };
-        self.0.get(name).map_or_else(plain, Clone::clone)
+        self.0.get(name).cloned().unwrap_or_else(|| ClientTool::plain(name))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::client_tools::{CallForm, ClientTools};
+use super::client_tools::{CallForm, ClientTool, ClientTools};
 use super::function::{Function, ToolName};
 use super::places::{Change, Namespace, changes, listed};
 use super::provider::{ProviderTool, ProviderToolKind};
@@ -107,9 +107,8 @@ impl Toolbox {
     }
 
     pub fn client_tools(&self) -> ClientTools {
-        let tools =
-            self.functions.values().map(|function| (function.tool.name.clone(), function.declared.clone()));
-        ClientTools(tools.collect())
+        let unusual = self.functions.values().filter(|it| it.declared != ClientTool::plain(&it.tool.name));
+        ClientTools(unusual.map(|it| (it.tool.name.clone(), it.declared.clone())).collect())
     }
 }
 
