@@ -1,4 +1,4 @@
-# fairlead-server, with the workbench in it. docs/deployment.md says how to run it.
+# fairlead-server, with the workbench in it. docs/server.md says how to run it.
 
 FROM node:24-bookworm-slim AS node
 
@@ -21,11 +21,10 @@ RUN apt-get update \
     && install -d -o 10001 -g 10001 /var/lib/fairlead
 COPY --from=build /fairlead-server /usr/local/bin/
 USER 10001:10001
-# The catalog's folder is mounted here.
-WORKDIR /etc/fairlead
-ENV FAIRLEAD_STATE=/var/lib/fairlead
+# The state goes below this, unless FAIRLEAD_STATE is set, which the catalog's .env may do.
+WORKDIR /var/lib/fairlead
 VOLUME /var/lib/fairlead
 EXPOSE 8787
 HEALTHCHECK --interval=10s --timeout=8s \
     CMD ["curl", "--fail", "--silent", "--noproxy", "*", "http://127.0.0.1:8787/readyz"]
-ENTRYPOINT ["fairlead-server", "--host", "0.0.0.0"]
+ENTRYPOINT ["fairlead-server", "--host", "0.0.0.0", "--catalog", "/etc/fairlead"]

@@ -11,6 +11,8 @@ const MAX_DRAIN_SECONDS: f64 = 86_400.0;
 /// The Fairlead gateway. It has no `Debug`, because `state` may hold a password.
 #[derive(Parser)]
 #[command(name = "fairlead-server", version, about = "Runs the Fairlead gateway", long_about = None)]
+// So that an option of an image's entry point can be given again.
+#[command(args_override_self = true)]
 pub struct Options {
     /// The catalog, or its folder
     #[arg(long, value_name = "FILE", default_value = ".")]
