@@ -19,15 +19,14 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::exchange::{Aborted, ClientRequest, ReplyReader};
 use crate::gateway::Gateway;
+use crate::short_reads::ShortReads;
 use crate::workbench;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a connection may wait for its next request. A load balancer that reuses a connection just as we
 /// close it fails the request, so this outlasts their own limits, of which Google's 600 s is the longest.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(620);
-/// The most that is read at once, and so the longest head. A connection keeps its buffer for as long as it
-/// streams, so this counts for much of what thousands of them cost.
-const READ_BUFFER_BYTES: usize = 16 * 1024;
+const MAX_HEAD_BYTES: usize = 16 * 1024;
 /// A proxy may send all of its traffic down one HTTP/2 connection.
 const MAX_STREAMS: u32 = 10_000;
 
@@ -59,14 +58,10 @@ async fn serve_http(
     closing: Watcher,
 ) {
     let mut builder = Builder::new(ThisThread);
-    builder
-        .http1()
-        .timer(TokioTimer::new())
-        .header_read_timeout(IDLE_TIMEOUT)
-        .max_buf_size(READ_BUFFER_BYTES);
+    builder.http1().timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT).max_buf_size(MAX_HEAD_BYTES);
     builder.http2().timer(TokioTimer::new()).max_concurrent_streams(MAX_STREAMS);
     let service = service_fn(move |request| answer(gateway.clone(), request));
-    closing.watch(builder.serve_connection(TokioIo::new(stream), service)).await.ok();
+    closing.watch(builder.serve_connection(TokioIo::new(ShortReads(stream)), service)).await.ok();
 }
 
 async fn answer(

@@ -19,6 +19,7 @@ mod options;
 mod platform;
 mod project;
 mod provider_response;
+mod short_reads;
 mod state;
 mod supervisor;
 mod threads;
