@@ -22,11 +22,6 @@ const proposals = [
   "nontrapping-float-to-int",
 ];
 
-/** LLVM then keeps large functions apart and copies structs with one instruction, so the code compresses better. */
-const compressible = ["inline-max-stacksize=32", "max-store-memcpy=1", "max-store-memmove=1"].map(
-  (option) => `-Cllvm-args=-${option}`,
-);
-
 export function buildWasm(build: Build, profile: Profile): void {
   const folder = `target/wasm/${profile}/${build}`;
   unlessFresh(folder, import.meta.filename, () => {
@@ -48,7 +43,7 @@ function compile(build: Build, profile: Profile): void {
   const remaps = [`--remap-path-prefix=${cargoHome}=cargo`, `--remap-path-prefix=${root}=fairlead`];
   const release = ["--release", `--config=target.${target}.rustflags=${JSON.stringify(remaps)}`];
   // Browsers download the core. The others gain nothing above "s": their time goes to cache misses.
-  if (build === "core") release.push('--config=profile.release.opt-level="z"', "--", ...compressible);
+  if (build === "core") release.push('--config=profile.release.opt-level="z"');
   run(
     "cargo",
     "rustc",

@@ -38,7 +38,9 @@ fn is_composed(schema: Node) -> bool {
 /// the arguments that the schema takes. None if the root is neither a union nor a reference.
 pub fn with_plain_root(schema: &Json) -> Option<Json> {
     // Spares most tools a parse.
-    if !schema.raw().contains("Of\"") && !schema.raw().contains("$ref") {
+    // `str::contains` has no SIMD in wasm, and this reads every tool of every request.
+    let mentions = |word: &str| memchr::memmem::find(schema.raw().as_bytes(), word.as_bytes()).is_some();
+    if !mentions("Of\"") && !mentions("$ref") {
         return None;
     }
     let document = schema.document().ok()?;
