@@ -271,6 +271,11 @@ test("each offering shows its health and its share, and a lost race is no failov
   assert.match(tokens, /of 900,000$/);
   assert.ok(Number.parseFloat(ofAll) < Number.parseFloat(share), ofAll);
 
+  provider.play({ status: 404 });
+  await ask("lab/gone");
+  await button(page, "Refresh").click();
+  await sees(offering("lab/gone"), "failing");
+
   await ask("hedged");
   await hasRecorded("prompt=hedged", 1);
   await goTo(page, "Runs");

@@ -15,8 +15,10 @@ const healths: Record<OfferingStatus["health"], [Tone, string]> = {
   at_token_limit: ["warn", "at its token limit"],
 };
 
-function healthOf({ health, openCircuits, retryAfterMs }: OfferingStatus) {
-  const [tone, text] = healths[health];
+function healthOf({ health, openCircuits, retryAfterMs, calls, failures }: OfferingStatus) {
+  // It is ready again once its circuit's time is up, whether or not it has answered since.
+  const isFailing = health === "ready" && calls > 0 && failures >= calls;
+  const [tone, text]: [Tone, string] = isFailing ? ["bad", "failing"] : healths[health];
   const notes = [
     openCircuits > 0 && `for ${plural(openCircuits, "client")}`,
     retryAfterMs && `tried again in ${duration(retryAfterMs)}`,
