@@ -2,7 +2,7 @@
 
 import { toJson } from "../engine/json.ts";
 import { Session } from "../engine/session.ts";
-import type { EvalPlan, EvalResult, SandboxJob } from "../generated/types.ts";
+import type { EvalPlan, EvalResult } from "../generated/types.ts";
 import { loadTools } from "../tools.ts";
 import type { EngineOptions, Ledger } from "../types/options.ts";
 import { endpointCaller } from "./endpoint.ts";
@@ -63,10 +63,9 @@ async function start<T>(
     ledger: own.ledger ?? ledgerOf(engine),
   });
   const usual = sandbox ? undefined : nodeSandbox();
-  const runner = sandbox ?? usual?.run;
   const stopped = new AbortController();
   const stop = () => stopped.abort();
-  const inSandbox = runner && inTurn(runner, stopped.signal);
+  const inSandbox = sandbox ? inTurn(sandbox, stopped.signal) : usual?.run;
   const callEndpoint = endpointCaller(own.fetch ?? ((url, init) => fetch(url, init)), stopped.signal);
   signal?.addEventListener("abort", stop);
   try {
@@ -90,7 +89,7 @@ async function start<T>(
           read: (path: string) => folder.read(path),
           list: (path: string, depth: number) => folder.list(path, depth),
           hasSandbox: inSandbox !== undefined,
-          runInSandbox: inSandbox,
+          runInSandbox: (job: string) => inSandbox?.(JSON.parse(job)),
           hasPrograms: programs !== undefined,
           runProgram: (job: string, timeoutMs: number) => programs?.run(JSON.parse(job), timeoutMs),
           runProgramNow: (job: string) => programs?.runNow(JSON.parse(job)),
@@ -123,15 +122,16 @@ async function readWorkbook(bytes: ArrayBuffer): Promise<string> {
 }
 
 /** One job at a time, so that none is timed while it waits for another. */
-function inTurn(sandbox: Sandbox, stopped: AbortSignal) {
+function inTurn(sandbox: Sandbox, stopped: AbortSignal): Sandbox {
   let last: Promise<unknown> = Promise.resolve();
-  return (job: string) => {
+  return (job) => {
     const run = async () => {
       stopped.throwIfAborted();
-      return sandbox(JSON.parse(job) as SandboxJob);
+      return sandbox(job);
     };
-    last = last.then(run, run);
-    return last;
+    const answer = last.then(run, run);
+    last = answer;
+    return answer;
   };
 }
 

@@ -9,7 +9,11 @@ use crate::eval::values::{clip, json_of, parse, text_of_json};
 use crate::json::{Document, Json, Node, Writer, encode};
 use crate::limits;
 
-const RUNNER: &str = include_str!("runner.js");
+// The sandbox compiles these anew for each job, which is most of a job's cost, so a job holds only those it needs.
+const CALL: &str = include_str!("call.js");
+const CHECK: &str = include_str!("check.js");
+const COMPILE_INLINE: &str = include_str!("inline.js");
+const COMPILE_FILE: &str = include_str!("file.js");
 const REASON_CHARACTERS: usize = 2000;
 
 #[derive(Clone)]
@@ -52,7 +56,7 @@ impl Returned {
     }
 }
 
-/// The start of a job for `runner.js`. `signature` is None for a file.
+/// The start of a job for `call.js`, or of a snippet for `check.js`. `signature` is None for a file.
 pub fn javascript_job(code: &str, signature: Option<Signature>) -> Writer {
     let mut job = Writer::default();
     job.object().field("code", code);
@@ -94,16 +98,15 @@ impl Runner {
         let job = match script {
             Script::Inline { language: Language::JavaScript, code } => {
                 let mut job = javascript_job(&code.render(data)?, Some(signature));
-                return self
-                    .run_javascript(job.field("values", json_of(&arguments)).end_object().as_str())
-                    .await;
+                job.field("values", json_of(&arguments)).end_object();
+                return self.run_javascript(CALL, job.as_str(), &[COMPILE_INLINE]).await;
             }
             Script::File(ScriptFile { language: Language::JavaScript, code, name, .. })
                 if self.programs.is_none() =>
             {
                 let mut job = javascript_job(code, None);
                 job.optional("name", name.as_ref()).field("values", json_of(&arguments));
-                return self.run_javascript(job.end_object().as_str()).await;
+                return self.run_javascript(CALL, job.end_object().as_str(), &[COMPILE_FILE]).await;
             }
             Script::File(ScriptFile { language: Language::JavaScript, path, name, .. }) => {
                 ProgramJob::Module {
@@ -131,8 +134,18 @@ impl Runner {
         Returned::read(&programs.run(job, self.timeout_ms).await?)
     }
 
-    pub async fn run_javascript(&self, job: &str) -> Result<Returned, String> {
-        let script = format!("({RUNNER})(JSON.parse({}))", encode(&job));
+    /// The value is a list of each snippet's syntax error, or null.
+    pub async fn check_javascript(&self, snippets: &Json) -> Result<Returned, String> {
+        self.run_javascript(CHECK, snippets.raw(), &[COMPILE_INLINE, COMPILE_FILE]).await
+    }
+
+    async fn run_javascript(
+        &self,
+        function: &str,
+        json: &str,
+        compilers: &[&str],
+    ) -> Result<Returned, String> {
+        let script = format!("({function})(JSON.parse({}), {})", encode(&json), compilers.join(", "));
         match self.programs {
             Some(_) => self.run_program(&ProgramJob::Inline { script }).await,
             None => Returned::read(&self.in_sandbox(script, false).await?),

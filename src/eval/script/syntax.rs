@@ -57,7 +57,7 @@ pub async fn find_syntax_errors(loader: &Loader<'_>) -> IndexMap<String, Option<
         loader.found.snippets.keys().partition(|snippet| snippet.starts_with(PYTHON_START));
     let mut errors = IndexMap::new();
     if !javascript.is_empty() {
-        let checked = runner.run_javascript(object([("check", &list(&javascript))]).raw()).await;
+        let checked = runner.check_javascript(&list(&javascript)).await;
         errors.extend(wrong(&javascript, checked));
     }
     if !python.is_empty() {
