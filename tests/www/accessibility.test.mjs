@@ -8,6 +8,7 @@ import { root } from "../support/process.mjs";
 import {
   button,
   choose,
+  chromiumOnly,
   column,
   evaluated,
   field,
@@ -73,7 +74,7 @@ async function tabTo(page, target) {
   assert.fail(`Tab never reached ${target}`);
 }
 
-test("the playground has no serious fault", async (t) => {
+test("the playground has no serious fault", chromiumOnly, async (t) => {
   const page = await visit(t);
   const inspect = inspector(t, page);
   for (const number of [1, 2, 3]) await sees(column(page, number), "completed");
@@ -99,7 +100,7 @@ test("the playground has no serious fault", async (t) => {
   await inspect("history");
 });
 
-test("evaluation has no serious fault", async (t) => {
+test("evaluation has no serious fault", chromiumOnly, async (t) => {
   const page = await visit(t, "evaluate");
   const inspect = inspector(t, page);
   await evaluated(page);
@@ -134,7 +135,7 @@ test("evaluation has no serious fault", async (t) => {
   await inspect("evaluate-running");
 });
 
-test("operating has no serious fault", async (t) => {
+test("operating has no serious fault", chromiumOnly, async (t) => {
   const page = await visit(t, "operate");
   const inspect = inspector(t, page);
   await signIn(page, "wrong");
@@ -171,7 +172,7 @@ test("operating has no serious fault", async (t) => {
   await inspect("budget");
 });
 
-test("an engine that is slow to load, and then fails to, is explained", async (t) => {
+test("an engine that is slow to load, and then fails to, is explained", chromiumOnly, async (t) => {
   const held = Promise.withResolvers();
   const page = await visit(t, "", {
     prepare: (page) => page.route("**/*.wasm", (route) => held.promise.then(() => route.abort())),
@@ -184,7 +185,7 @@ test("an engine that is slow to load, and then fails to, is explained", async (t
   await inspect("load-failed");
 });
 
-test("all three views work from the keyboard alone", async (t) => {
+test("all three views work from the keyboard alone", chromiumOnly, async (t) => {
   const page = await visit(t);
   const { keyboard } = page;
   const activate = (target) => tabTo(page, target).then(() => keyboard.press("Enter"));

@@ -130,6 +130,7 @@ test("an endless script or pattern is stopped, and later cases still run", async
 
 test("the sandbox runs nothing when it is opened with the page's origin", async (t) => {
   const page = await visit(t, "operate");
+  await sees(page, "Admin key");
   await page.goto(`${gateway.url}/sandbox.html`);
   const madeWorker = await page.evaluate(() => {
     let made = false;

@@ -7,6 +7,7 @@ import { startProvider } from "../support/provider.mjs";
 import {
   assertNoMarkupRan,
   button,
+  chromiumOnly,
   downloaded,
   fact,
   field,
@@ -26,6 +27,7 @@ const { gateway, visit } = await startWorkbench({
   vendors: { scripted: {}, lab: provider.vendor("openai-chat") },
   models: {
     steady: echo,
+    retired: { vendor: "lab", apiName: "gone", price: echo.price },
     shared: {
       offerings: [
         { vendor: "lab", apiName: "east", price: echo.price, weight: 3, tokensPerMinute: 900_000 },
@@ -222,7 +224,7 @@ test("spend is grouped by user, tag and budget, leads to its runs, and is export
   await hasRows(page, "Runs", 3);
 });
 
-test("an export of runs has every page, under one row of headings", async (t) => {
+test("an export of runs has every page, under one row of headings", chromiumOnly, async (t) => {
   for (let count = 0; count < 5; count++) await ask("chat", { headers: { "x-fairlead-user": "paged" } });
   await hasRecorded("user=paged", 5);
   const page = await open(t, "runs?user=paged");
@@ -272,7 +274,7 @@ test("each offering shows its health and its share, and a lost race is no failov
   assert.ok(Number.parseFloat(ofAll) < Number.parseFloat(share), ofAll);
 
   provider.play({ status: 404 });
-  await ask("lab/gone");
+  await ask("retired");
   await button(page, "Refresh").click();
   await sees(offering("lab/gone"), "failing");
 

@@ -26,7 +26,10 @@ const catalog = {
 /** With FIREFOX set to the path of an ordinary Firefox, the tests drive that instead, over WebDriver BiDi. */
 export const inFirefox = Boolean(process.env.FIREFOX);
 
-/** For a test that needs Chromium's own protocol or APIs, or chooses a folder, which BiDi cannot. */
+/**
+ * For a test that needs Chromium's own protocol or APIs, or what Playwright cannot do in Firefox: choose a
+ * folder, set the colour scheme, rewrite a request's URL, or keep the focus when Tab passes the page's end.
+ */
 export const chromiumOnly = { skip: inFirefox };
 
 async function launchFirefox() {
