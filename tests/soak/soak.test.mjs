@@ -110,8 +110,9 @@ async function soak(t, start) {
   });
   t.diagnostic(`spent $${budget.spentUsd}, of which $${budget.estimatedUsd} is estimated for cut calls`);
 
-  // The provider closes idle connections after a few seconds, so only a leaked one stays.
-  await eventually(() => assert.equal(provider.connections(), 0));
+  // The provider closes a connection a few seconds after its last reply, so only a leaked one stays.
+  // A pool may also hold a spare that it never used, until its own idle limit.
+  await eventually(() => assert.equal(provider.usedConnections(), 0));
 }
 
 describe(`${pace.seconds} s of mixed traffic fails no good request, leaks nothing and keeps exact books`, {

@@ -65,8 +65,8 @@ export async function startProvider(...firstSteps) {
     url,
     /** Each is `{ protocol, stream, method, path, headers, bytes, text, body, at, open, closed }`. */
     requests,
-    /** How many connections are open, idle ones included. */
-    connections: () => sockets.size,
+    /** How many connections that have carried a request are still open, idle ones included. */
+    usedConnections: () => [...sockets].filter((socket) => socket.bytesRead > 0).length,
     /** A catalog's entry for this provider. */
     vendor: (protocol, more) => ({ protocol, baseUrl: protocol === "bedrock" ? url : `${url}/v1`, ...more }),
     /** Replaces the script, and forgets the requests so far. */
